@@ -1,0 +1,1 @@
+//! Spark SQL parser, analyzer, optimizer and physical planner.

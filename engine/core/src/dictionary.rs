@@ -1,0 +1,103 @@
+//! Views of strings, and sorted dictionaries of them.
+
+use std::fmt;
+
+/// The 16-byte cell of a string, binary or nested value. It does not own its bytes.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct View {
+    pub address: *const u8,
+    /// Negative for NULL.
+    pub len: i64,
+}
+
+// SAFETY: a view is only an address; reading through it is unsafe and the bytes are immutable.
+unsafe impl Send for View {}
+// SAFETY: as above.
+unsafe impl Sync for View {}
+
+impl View {
+    pub const NULL: View = View { address: std::ptr::dangling(), len: -1 };
+
+    #[inline]
+    pub fn of(bytes: &[u8]) -> Self {
+        Self { address: bytes.as_ptr(), len: bytes.len() as i64 }
+    }
+
+    /// `None` for NULL.
+    ///
+    /// # Safety
+    /// The viewed bytes must live for `'a`.
+    #[inline]
+    pub unsafe fn get<'a>(self) -> Option<&'a [u8]> {
+        // SAFETY: the caller vouches for the bytes.
+        (self.len >= 0).then(|| unsafe { std::slice::from_raw_parts(self.address, self.len as usize) })
+    }
+}
+
+/// Distinct strings in ascending byte order, so that codes compare as their strings do.
+pub struct Dictionary {
+    views: Vec<View>,
+    bytes: Vec<u8>,
+}
+
+impl Dictionary {
+    /// Sorts `entries` and drops repeats.
+    pub fn new<'a>(entries: impl IntoIterator<Item = &'a [u8]>) -> Self {
+        let mut entries: Vec<&[u8]> = entries.into_iter().collect();
+        entries.sort_unstable();
+        entries.dedup();
+        let bytes = entries.concat();
+        let mut rest = &bytes[..];
+        let mut views = Vec::with_capacity(entries.len());
+        for entry in entries {
+            let (copy, tail) = rest.split_at(entry.len());
+            views.push(View::of(copy));
+            rest = tail;
+        }
+        Self { views, bytes }
+    }
+
+    pub fn len(&self) -> usize {
+        self.views.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.views.is_empty()
+    }
+
+    #[inline]
+    pub fn get(&self, code: usize) -> &[u8] {
+        self.resolve(self.views[code])
+    }
+
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = &[u8]> {
+        self.views.iter().map(|view| self.resolve(*view))
+    }
+
+    /// The code of `entry`, or else the code of the first entry after it.
+    pub fn find(&self, entry: &[u8]) -> Result<usize, usize> {
+        self.views.binary_search_by(|view| self.resolve(*view).cmp(entry))
+    }
+
+    /// The entries by code, for kernels.
+    pub fn views(&self) -> &[View] {
+        &self.views
+    }
+
+    pub fn size_in_bytes(&self) -> usize {
+        self.bytes.len() + size_of_val(&self.views[..])
+    }
+
+    #[inline]
+    fn resolve(&self, view: View) -> &[u8] {
+        // SAFETY: every view points into `bytes`, which never changes.
+        unsafe { view.get() }.unwrap_or_default()
+    }
+}
+
+impl fmt::Debug for Dictionary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Dictionary of {}", self.len())
+    }
+}

@@ -1,0 +1,32 @@
+//! What every layer of Sinter shares: types, values, formats, errors, settings, memory and the table trait.
+//!
+//! ```
+//! use sinter_core::{Format, Range};
+//!
+//! // A nullable column known to hold 1990 to 2020 takes one byte a row.
+//! let years = Format::int(Range::new(1990, 2020), true);
+//! assert_eq!(years.cell().width, 1);
+//! ```
+
+mod batch;
+mod dictionary;
+mod error;
+mod format;
+pub mod memory;
+mod parallel;
+mod range;
+mod settings;
+pub mod table;
+mod types;
+mod value;
+
+pub use batch::{Batch, Column, KeepAlive};
+pub use dictionary::{Dictionary, View};
+pub use error::{Error, Result, Span, nearest_names};
+pub use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
+pub use format::{Cell, Domain, Format, NULL_DOUBLE_BITS, NULL_FLOAT_BITS};
+pub use parallel::{Parallel, Serial, with_stack};
+pub use range::Range;
+pub use settings::{Settings, SimdLevel};
+pub use types::{DataType, DayTimeField, Field, MAX_PRECISION, Repr, Schema, YearMonthField};
+pub use value::{Datum, Scalar};

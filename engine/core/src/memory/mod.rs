@@ -1,0 +1,10 @@
+//! Off-heap memory, charged to a session's budget.
+
+mod arena;
+mod budget;
+mod buffer;
+mod pool;
+
+pub use arena::Arena;
+pub use budget::{Budget, Reservation};
+pub use buffer::Buffer;

@@ -1,0 +1,82 @@
+//! A session's settings. Those that Spark has keep its names and defaults.
+
+use std::collections::BTreeMap;
+use std::num::NonZero;
+
+use jiff::tz::TimeZone;
+
+/// The widest vector instructions that precompiled stages may use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum SimdLevel {
+    Portable,
+    Avx2,
+    /// With the F, BW, DQ, VL, VBMI and VBMI2 extensions.
+    Avx512,
+}
+
+impl SimdLevel {
+    /// This level, lowered to what the processor has.
+    pub fn supported(self) -> Self {
+        #[cfg(target_arch = "x86_64")]
+        {
+            use std::arch::is_x86_feature_detected as has;
+            if has!("avx2") && has!("bmi1") && has!("bmi2") && has!("popcnt") {
+                let base = has!("avx512f") && has!("avx512bw") && has!("avx512dq") && has!("avx512vl");
+                return self.min(if base && has!("avx512vbmi") && has!("avx512vbmi2") {
+                    Self::Avx512
+                } else {
+                    Self::Avx2
+                });
+            }
+        }
+        Self::Portable
+    }
+}
+
+/// A query reads one snapshot of these from start to end.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// `spark.sql.ansi.enabled`
+    pub ansi: bool,
+    /// `spark.sql.caseSensitive`
+    pub case_sensitive: bool,
+    /// `spark.sql.session.timeZone`
+    pub time_zone: TimeZone,
+    /// The time zone as the user spelled it.
+    pub time_zone_name: String,
+    /// `sinter.threads`
+    pub threads: usize,
+    /// `sinter.memory.limit`, in bytes.
+    pub memory_limit: usize,
+    /// `sinter.simd`
+    pub simd: SimdLevel,
+    /// `sinter.debug.fold`: when false, constants go through kernels as columns do.
+    pub fold_constants: bool,
+    /// `sinter.debug.disable`: names of optimizer rules and specializations to leave out.
+    pub disabled: Vec<String>,
+    /// Every key that was set, with its text.
+    pub entries: BTreeMap<String, String>,
+}
+
+impl Settings {
+    pub fn is_enabled(&self, optimization: &str) -> bool {
+        !self.disabled.iter().any(|name| name == optimization)
+    }
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            ansi: true,
+            case_sensitive: false,
+            time_zone: TimeZone::UTC,
+            time_zone_name: "UTC".into(),
+            threads: std::thread::available_parallelism().map_or(1, NonZero::get),
+            memory_limit: usize::MAX,
+            simd: SimdLevel::Avx512,
+            fold_constants: true,
+            disabled: Vec::new(),
+            entries: BTreeMap::new(),
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! The contract between sources of rows and the engine.
+//!
+//! A [`Table`] opens a [`Scan`], whose column formats are fixed so that one kernel serves all of it. A scan is cut
+//! into morsels, which workers read batch by batch through a [`Reader`]. The executor prunes morsels by their bounds,
+//! and asks for each column only when it knows which rows it still wants.
+
+use std::ops;
+use std::sync::Arc;
+
+use crate::memory::Budget;
+use crate::{Format, Parallel, Range, Result, Scalar, Schema, SimdLevel};
+
+/// The most rows in a reader's batch.
+pub const BATCH_ROWS: usize = 4096;
+
+/// The condition with which a reader reports a value that breaks its column's format.
+/// The executor then runs the query again without trusting statistics.
+pub const FALSE_STATISTICS: &str = "FAILED_READ_FILE.FALSE_STATISTICS";
+
+pub trait Table: Send + Sync {
+    /// For plans and messages, such as `parquet /data/people`.
+    fn describe(&self) -> String;
+
+    fn schema(&self) -> &Schema;
+
+    /// The exact row count, or the best estimate.
+    fn rows(&self) -> u64;
+
+    /// Computed on first use, and then kept.
+    fn statistics(&self, column: usize) -> &ColumnStatistics;
+
+    fn scan(self: Arc<Self>, request: &ScanRequest<'_>) -> Result<Arc<dyn Scan>>;
+}
+
+/// For the optimizer. Only `unique` and `never_null` may affect an answer; the rest are estimates.
+#[derive(Clone, Debug, Default)]
+pub struct ColumnStatistics {
+    /// Proven: no value but NULL stands twice.
+    pub unique: bool,
+    /// Proven.
+    pub never_null: bool,
+    /// The values ascend, so neighbouring rows have near values.
+    pub ascending: bool,
+    pub distinct: Option<f64>,
+    pub null_fraction: f64,
+    pub bounds: Option<(Scalar, Scalar)>,
+    /// The values of up to 1,024 random rows, the same rows for every column. Empty where that would mean reading.
+    pub sample: Vec<Scalar>,
+}
+
+pub struct ScanRequest<'a> {
+    /// Positions in the table's schema. The scan numbers its columns by their place here.
+    pub columns: &'a [usize],
+    /// Whether formats may be narrowed by what a file says of itself.
+    pub trust_statistics: bool,
+    pub budget: &'a Budget,
+    pub simd: SimdLevel,
+    pub parallel: &'a dyn Parallel,
+}
+
+#[derive(Clone, Debug)]
+pub struct ScanColumn {
+    pub format: Format,
+    pub layout: Layout,
+    /// Proven: no value is NULL, or less than the one in the row before.
+    pub sorted: bool,
+    /// Proven: no value but NULL stands twice.
+    pub unique: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Layout {
+    /// One cell a row.
+    Cells,
+    /// Strings end to end in a heap. Row `i` runs from the `u32` at `i` to the one at `i + 1`, each without
+    /// [`NULL_OFFSET_FLAG`], which marks row `i` as NULL when it is set on the latter.
+    Offsets,
+}
+
+pub const NULL_OFFSET_FLAG: u32 = 1 << 31;
+
+/// Stable strings and dictionaries live as long as the scan.
+pub trait Scan: Send + Sync {
+    fn columns(&self) -> &[ScanColumn];
+
+    /// No fewer than the rows that the readers will return.
+    fn max_rows(&self) -> u64;
+
+    /// Each partition's morsels. Together they count up from zero, in the order of the rows.
+    fn partitions(&self) -> Vec<ops::Range<usize>>;
+
+    /// A range that holds a morsel's integers or codes, NULL aside. It is empty if all are NULL.
+    fn bounds(&self, morsel: usize, column: usize) -> Option<Range>;
+
+    /// A reader for one worker, which keeps its buffers from morsel to morsel.
+    fn reader(self: Arc<Self>) -> Result<Box<dyn Reader>>;
+}
+
+/// Where a batch's column lies.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct ColumnData {
+    /// The first row's cell or offset. At least 64 bytes after the last one may be read.
+    pub cells: *const u8,
+    /// What offsets count from. At least 64 bytes after the last string may be read.
+    pub heap: *const u8,
+}
+
+/// # Safety
+/// Kernels index memory by what a reader returns, so each wanted cell must obey its column's format, and stay valid
+/// until the next call of `open` or `advance`.
+pub unsafe trait Reader: Send {
+    fn open(&mut self, morsel: usize) -> Result<()>;
+
+    /// Moves to the morsel's next batch and returns its row count: at most [`BATCH_ROWS`], and zero at the end.
+    fn advance(&mut self) -> Result<usize>;
+
+    /// A column of the current batch, asked for at most once a batch and perhaps not at all. If `wanted` lists rows
+    /// (ascending), the cells of all other rows may hold anything.
+    fn column(&mut self, column: usize, wanted: Option<&[u16]>) -> Result<ColumnData>;
+}

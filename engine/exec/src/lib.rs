@@ -1,0 +1,1 @@
+//! Relational operators: code generators beside their run-time structures.

@@ -1,0 +1,1 @@
+//! Typed expressions, their emitter, and Spark's functions and casts.

@@ -1,0 +1,1 @@
+//! A typed builder over Cranelift, with code memory and a kernel cache.

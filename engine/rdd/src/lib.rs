@@ -1,0 +1,1 @@
+//! Partitions, dependencies and the DAG scheduler.
