@@ -1,1 +1,4 @@
 //! Spark SQL parser, analyzer, optimizer and physical planner.
+
+pub mod analyzer;
+pub mod ast;
