@@ -1,1 +1,42 @@
-//! Partitions, dependencies and the DAG scheduler.
+//! Partitions, dependencies and the scheduler that runs them.
+//!
+//! ```
+//! use std::ops::Range;
+//! use sinter_core::Result;
+//! use sinter_rdd::{Rdd, Scheduler, Shuffle, Split, TaskContext};
+//!
+//! struct Squares([Range<usize>; 2]);
+//!
+//! impl Rdd for Squares {
+//!     type Output = usize;
+//!
+//!     fn partitions(&self) -> &[Range<usize>] {
+//!         &self.0
+//!     }
+//!
+//!     fn compute(&self, split: Split, _: &TaskContext<'_>) -> Result<usize> {
+//!         Ok(split.index * split.index)
+//!     }
+//! }
+//!
+//! let scheduler = Scheduler::new(4);
+//! let squares = Squares([0..3, 3..5]);
+//! assert_eq!(scheduler.run_splits(&squares, &[1, 4])?, [1, 16]);
+//!
+//! let total = Shuffle::new(squares, |_, squares, _| Ok(squares.into_iter().sum::<usize>()));
+//! assert_eq!(*scheduler.materialize(&total)?, 30);
+//! # Ok::<(), sinter_core::Error>(())
+//! ```
+
+mod job;
+mod pool;
+mod rdd;
+mod scheduler;
+mod shuffle;
+#[cfg(test)]
+mod tests;
+
+pub use job::{Cancellation, TaskContext};
+pub use rdd::{Dependency, Lineage, Partitioner, Rdd, Split, Stage};
+pub use scheduler::Scheduler;
+pub use shuffle::Shuffle;

@@ -1,0 +1,132 @@
+//! Cuts a lineage into stages at its wide dependencies, and runs each stage as a job.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use sinter_core::{Error, HashSet, Parallel, Result};
+
+use crate::job::{Job, Task};
+use crate::pool::Pool;
+use crate::{Cancellation, Dependency, Lineage, Rdd, Shuffle, Split, TaskContext};
+
+/// Clones share their threads, which start with the first job of several tasks and end with the last clone.
+#[derive(Clone)]
+pub struct Scheduler {
+    pool: Arc<Pool>,
+    cancellation: Option<Cancellation>,
+}
+
+impl Scheduler {
+    /// `threads` includes the thread that submits a job.
+    pub fn new(threads: usize) -> Self {
+        Self { pool: Arc::new(Pool::new(threads)), cancellation: None }
+    }
+
+    /// A scheduler on the same threads, whose jobs fail once `cancellation` is set.
+    pub fn with_cancellation(&self, cancellation: Cancellation) -> Self {
+        Self { pool: Arc::clone(&self.pool), cancellation: Some(cancellation) }
+    }
+
+    pub fn workers(&self) -> usize {
+        self.pool.workers()
+    }
+
+    /// Fails once cancelled. For long work outside any job.
+    pub fn check(&self) -> Result<()> {
+        self.cancellation.as_ref().map_or(Ok(()), Cancellation::check)
+    }
+
+    /// The output of every split, in order.
+    pub fn run_all<R: Rdd>(&self, rdd: &R) -> Result<Vec<R::Output>> {
+        self.run_stage(rdd, rdd.split_count(), &|position| position)
+    }
+
+    /// The outputs of the given splits, in the order given.
+    pub fn run_splits<R: Rdd>(&self, rdd: &R, splits: &[usize]) -> Result<Vec<R::Output>> {
+        if let Some(split) = splits.iter().find(|split| **split >= rdd.split_count()) {
+            return Err(Error::internal(format_args!("no split {split} among {}", rdd.split_count())));
+        }
+        self.run_stage(rdd, splits.len(), &|position| splits[position])
+    }
+
+    /// The shuffle's output, computed if this is its first use.
+    pub fn materialize<'s, P: Rdd, T>(&self, shuffle: &'s Shuffle<'_, P, T>) -> Result<&'s T> {
+        shuffle.output_or_run(self)
+    }
+
+    fn run_stage<R: Rdd>(
+        &self,
+        rdd: &R,
+        count: usize,
+        index_at: &(dyn Fn(usize) -> usize + Sync),
+    ) -> Result<Vec<R::Output>> {
+        self.materialize_inputs(rdd)?;
+        let partitions = rdd.partitions();
+        let split_at = |position| {
+            let index = index_at(position);
+            Split { partition: partitions.partition_point(|splits| splits.end <= index), index }
+        };
+        let has_locations = count > 1 && (0..partitions.len()).any(|partition| rdd.location(partition).is_some());
+        let placement = has_locations
+            .then(|| Placement::new(self.workers(), (0..count).map(|at| rdd.location(split_at(at).partition))));
+        let outputs: Vec<_> = (0..count).map(|_| Mutex::new(None)).collect();
+        self.run_job(count, &|position, task| {
+            let position = placement.as_ref().map_or(position, |placement| placement.take(task.worker()));
+            let output = rdd.compute(split_at(position), task)?;
+            *outputs[position].lock() = Some(output);
+            Ok(())
+        })?;
+        Ok(outputs.into_iter().filter_map(Mutex::into_inner).collect())
+    }
+
+    /// Walks the narrow dependencies, which are all one stage, and runs the stages at their edge.
+    fn materialize_inputs(&self, rdd: &dyn Lineage) -> Result<()> {
+        let mut pending = rdd.parents();
+        pending.reverse();
+        let mut visited: HashSet<*const dyn Lineage> = HashSet::default();
+        while let Some(dependency) = pending.pop() {
+            match dependency {
+                Dependency::Wide(stage) => stage.materialize(self)?,
+                Dependency::Narrow(parent) if visited.insert(parent) => pending.extend(parent.parents().iter().rev()),
+                Dependency::Narrow(_) => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn run_job(&self, count: usize, task: &Task<'_>) -> Result<()> {
+        let job = Job::new(count, task, self.cancellation.as_ref());
+        self.pool.run(&job);
+        job.finish()
+    }
+}
+
+impl Parallel for Scheduler {
+    fn workers(&self) -> usize {
+        self.pool.workers()
+    }
+
+    fn run(&self, count: usize, task: &(dyn Fn(usize, usize) -> Result<()> + Sync)) -> Result<()> {
+        self.run_job(count, &|index, context: &TaskContext<'_>| task(index, context.worker()))
+    }
+}
+
+/// A job's unstarted tasks by the worker that they prefer; the last queue holds those that prefer none.
+struct Placement(Mutex<Vec<VecDeque<usize>>>);
+
+impl Placement {
+    fn new(workers: usize, locations: impl Iterator<Item = Option<usize>>) -> Self {
+        let mut queues = vec![VecDeque::new(); workers + 1];
+        for (position, location) in locations.enumerate() {
+            queues[location.unwrap_or(workers).min(workers)].push_back(position);
+        }
+        Self(Mutex::new(queues))
+    }
+
+    fn take(&self, worker: usize) -> usize {
+        let mut queues = self.0.lock();
+        let own = queues[worker].pop_front();
+        own.or_else(|| queues.iter_mut().rev().find_map(VecDeque::pop_front)).expect("a task for each turn")
+    }
+}
