@@ -1,0 +1,166 @@
+//! Batches as Arrow arrays.
+
+use std::sync::Arc;
+
+use arrow_array::types::*;
+use arrow_array::{
+    ArrayRef, BinaryArray, BooleanArray, IntervalMonthDayNanoArray, NullArray, PrimitiveArray, RecordBatch,
+    RecordBatchOptions, StringArray,
+};
+use arrow_buffer::{BooleanBuffer, IntervalMonthDayNano, NullBuffer, OffsetBuffer};
+use arrow_schema::{DataType as Arrow, SchemaRef};
+use bytemuck::{Pod, cast_slice, cast_slice_mut};
+use sinter_core::{Batch, Cell, Column, DataType, Domain, Error, Format, Result, Schema, bail};
+
+use super::invalid;
+use crate::cells::{Lane, cell_view, null_cell, rebase, recode, with_lane};
+
+/// `arrow_schema` must be [`to_arrow_schema`](super::to_arrow_schema) of `schema`. The result shares no memory with
+/// the batch, so it outlives the session and counts against no budget.
+pub fn to_record_batch(batch: &Batch, schema: &Schema, arrow_schema: &SchemaRef) -> Result<RecordBatch> {
+    let columns = batch.columns.iter().zip(schema.iter()).zip(arrow_schema.fields());
+    let arrays =
+        columns.map(|((column, field), arrow)| to_array(column, batch.rows, &field.data_type, arrow.data_type()));
+    let options = RecordBatchOptions::new().with_row_count(Some(batch.rows));
+    RecordBatch::try_new_with_options(arrow_schema.clone(), arrays.collect::<Result<_>>()?, &options).map_err(invalid)
+}
+
+fn to_array(column: &Column, rows: usize, data_type: &DataType, arrow: &Arrow) -> Result<ArrayRef> {
+    let format = column.format();
+    let source = Cells { format, bytes: &column.cells()[..rows * format.cell().width], rows };
+    Ok(match data_type {
+        DataType::Null => Arc::new(NullArray::new(rows)),
+        DataType::Boolean => {
+            let values = source.numbers::<i8>();
+            Arc::new(BooleanArray::new(BooleanBuffer::collect_bool(rows, |row| values[row] == 1), source.nulls()))
+        }
+        DataType::Byte => source.primitive::<Int8Type>(arrow),
+        DataType::Short => source.primitive::<Int16Type>(arrow),
+        DataType::Int => source.primitive::<Int32Type>(arrow),
+        DataType::Long => source.primitive::<Int64Type>(arrow),
+        DataType::Float => source.primitive::<Float32Type>(arrow),
+        DataType::Double => source.primitive::<Float64Type>(arrow),
+        DataType::Decimal(..) => source.primitive::<Decimal128Type>(arrow),
+        DataType::Date => source.primitive::<Date32Type>(arrow),
+        DataType::Timestamp | DataType::TimestampNtz => source.primitive::<TimestampMicrosecondType>(arrow),
+        DataType::YearMonthInterval(..) => source.primitive::<IntervalYearMonthType>(arrow),
+        DataType::DayTimeInterval(..) => source.primitive::<DurationMicrosecondType>(arrow),
+        DataType::String | DataType::Char(_) | DataType::Varchar(_) => Arc::new(to_text(source.binary()?)?),
+        DataType::Binary => Arc::new(source.binary()?),
+        DataType::CalendarInterval => {
+            let values = source.values().into_iter().map(|value| value.map(to_month_day_nano).transpose());
+            Arc::new(values.collect::<Result<IntervalMonthDayNanoArray>>()?)
+        }
+        DataType::Array(..) | DataType::Map(..) | DataType::Struct(_) => {
+            return Err(Error::unsupported(format_args!("{data_type} in Arrow results")));
+        }
+    })
+}
+
+/// A column's cells, and with them the bytes that they view.
+struct Cells<'a> {
+    format: &'a Format,
+    bytes: &'a [u8],
+    rows: usize,
+}
+
+impl<'a> Cells<'a> {
+    fn nulls(&self) -> Option<NullBuffer> {
+        let valid = self.format.nullable.then(|| match self.format.domain {
+            Domain::Bytes { .. } => {
+                let cells = cast_slice::<u8, i128>(self.bytes);
+                BooleanBuffer::collect_bool(self.rows, |row| cells[row] >= 0)
+            }
+            _ => with_lane!(self.format.cell().width, T => {
+                let (cells, null) = (cast_slice::<u8, T>(self.bytes), T::wrap(null_cell(self.format)));
+                BooleanBuffer::collect_bool(self.rows, |row| cells[row] != null)
+            }),
+        });
+        valid.map(NullBuffer::new).filter(|nulls| nulls.null_count() > 0)
+    }
+
+    fn numbers<T: Pod>(&self) -> Vec<T> {
+        let mut values = vec![T::zeroed(); self.rows];
+        let (target, width) = (cast_slice_mut(&mut values), size_of::<T>());
+        match self.format.domain {
+            Domain::Int(_) => rebase(self.format.cell(), false, self.bytes, Cell { width, base: 0 }, target),
+            _ => {
+                let domain = if width == size_of::<f32>() { Domain::Float } else { Domain::Double };
+                recode(self.format, self.bytes, &Format { domain, nullable: self.format.nullable }, target)
+            }
+        }
+        values
+    }
+
+    fn primitive<T: ArrowPrimitiveType<Native: Pod>>(&self, arrow: &Arrow) -> ArrayRef {
+        let (mut values, nulls) = (self.numbers::<T::Native>(), self.nulls());
+        if let Some(nulls) = &nulls {
+            (!nulls.inner()).set_indices().for_each(|row| values[row] = T::Native::default());
+        }
+        Arc::new(PrimitiveArray::<T>::new(values.into(), nulls).with_data_type(arrow.clone()))
+    }
+
+    #[inline(always)]
+    fn for_each_value(&self, mut visit: impl FnMut(Option<&'a [u8]>)) {
+        if let Domain::Coded(dictionary) = &self.format.domain {
+            let Cell { width, base } = self.format.cell();
+            with_lane!(width, T => for &code in cast_slice::<u8, T>(self.bytes) {
+                let is_null = self.format.nullable && code == T::MIN;
+                visit((!is_null).then(|| dictionary.get((code.wide() as i64 + base) as usize)));
+            })
+        } else {
+            for &cell in cast_slice::<u8, i128>(self.bytes) {
+                // SAFETY: the cells are a column's, which owns what they view.
+                visit(unsafe { cell_view(cell).get() });
+            }
+        }
+    }
+
+    fn values(&self) -> Vec<Option<&'a [u8]>> {
+        let mut values = Vec::with_capacity(self.rows);
+        self.for_each_value(|value| values.push(value));
+        values
+    }
+
+    fn binary(&self) -> Result<BinaryArray> {
+        let (mut offsets, mut end) = (Vec::with_capacity(self.rows + 1), 0);
+        offsets.push(0);
+        self.for_each_value(|value| {
+            end += value.map_or(0, <[u8]>::len);
+            offsets.push(end as i32);
+        });
+        check_offset(end)?;
+        let mut heap = Vec::with_capacity(end);
+        self.for_each_value(|value| heap.extend_from_slice(value.unwrap_or_default()));
+        BinaryArray::try_new(OffsetBuffer::new(offsets.into()), heap.into(), self.nulls()).map_err(invalid)
+    }
+}
+
+fn check_offset(end: usize) -> Result<()> {
+    if end > i32::MAX as usize {
+        bail!("EXCEED_LIMIT_LENGTH", "A column of one Arrow batch cannot hold more than {} bytes or items.", i32::MAX);
+    }
+    Ok(())
+}
+
+/// Each invalid sequence becomes the replacement character.
+fn to_text(binary: BinaryArray) -> Result<StringArray> {
+    if binary.values().is_ascii() {
+        let (offsets, heap, nulls) = binary.into_parts();
+        // SAFETY: the parts are those of a valid array, and any run of ASCII is UTF-8.
+        return Ok(unsafe { StringArray::new_unchecked(offsets, heap, nulls) });
+    }
+    StringArray::try_from_binary(binary.clone()).or_else(|_| {
+        let repaired: Vec<_> = binary.iter().map(|value| value.map(String::from_utf8_lossy)).collect();
+        check_offset(repaired.iter().flatten().map(|text| text.len()).sum())?;
+        Ok(repaired.into_iter().collect())
+    })
+}
+
+fn to_month_day_nano(interval: &[u8]) -> Result<IntervalMonthDayNano> {
+    let [months, days] = bytemuck::pod_read_unaligned::<[i32; 2]>(&interval[..8]);
+    let Some(nanos) = bytemuck::pod_read_unaligned::<i64>(&interval[8..]).checked_mul(1000) else {
+        bail!("ARITHMETIC_OVERFLOW", "An interval's microseconds overflow Arrow's nanoseconds.");
+    };
+    Ok(IntervalMonthDayNano::new(months, days, nanos))
+}

@@ -1,0 +1,134 @@
+//! Arrow arrays as batches.
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::*;
+use arrow_array::{Array, RecordBatch};
+use arrow_schema::{DataType as Arrow, IntervalUnit, TimeUnit};
+use sinter_core::memory::Budget;
+use sinter_core::{Batch, Column, DataType, Datum, Error, Repr, Result, Schema, bail};
+
+use super::types::from_arrow_type;
+use crate::ColumnBuilder;
+
+const MILLIS_PER_DAY: i64 = 86_400_000;
+
+/// Copies the rows. `schema` must be [`from_arrow_schema`](super::from_arrow_schema) of the batch's.
+pub fn from_record_batch(batch: &RecordBatch, schema: &Schema, budget: &Budget) -> Result<Batch> {
+    if batch.num_columns() != schema.len() {
+        bail!("ARROW_TYPE_MISMATCH", "Expected {} Arrow columns, but got {}.", schema.len(), batch.num_columns());
+    }
+    let columns = batch.columns().iter().zip(schema.iter()).map(|(array, field)| {
+        let found = from_arrow_type(array.data_type())?;
+        if found.to_string() != field.data_type.to_string() {
+            bail!("ARROW_TYPE_MISMATCH", "Expected {} for `{}`, but got {found}.", field.data_type, field.name);
+        }
+        to_column(array, &field.data_type, budget)
+    });
+    Ok(Batch { rows: batch.num_rows(), columns: columns.collect::<Result<_>>()? })
+}
+
+fn to_column(array: &dyn Array, data_type: &DataType, budget: &Budget) -> Result<Column> {
+    let mut builder = ColumnBuilder::with_capacity(data_type, array.len(), budget)?;
+    let nulls = array.logical_nulls();
+    // Pushes each row by calling `push_row`, unless the row is NULL.
+    let mut each = |push_row: &mut dyn FnMut(usize, &mut ColumnBuilder) -> Result<()>| {
+        (0..array.len()).try_for_each(|row| match &nulls {
+            Some(nulls) if nulls.is_null(row) => builder.push(Datum::Null),
+            _ => push_row(row, &mut builder),
+        })
+    };
+    let (range, repr) = (data_type.range(), data_type.repr());
+    let exact = |value: Option<i128>| match value.filter(|value| range.is_some_and(|range| range.contains(*value))) {
+        Some(value) if repr == Repr::Decimal => Ok(Datum::Decimal(value)),
+        Some(value) => Ok(Datum::Int(value as i64)),
+        None => {
+            bail!("NUMERIC_VALUE_OUT_OF_RANGE", "An Arrow {} cannot be held exactly as {data_type}.", array.data_type())
+        }
+    };
+    macro_rules! exact {
+        ($arrow:ty) => {
+            exact!($arrow, |value| Some(i128::from(value)))
+        };
+        ($arrow:ty, $convert:expr) => {{
+            let values = array.as_primitive::<$arrow>().values();
+            each(&mut |row, builder| builder.push(exact($convert(values[row]))?))
+        }};
+    }
+    macro_rules! each {
+        ($values:expr, $datum:expr) => {{
+            let values = $values;
+            each(&mut |row, builder| builder.push($datum(values.value(row))))
+        }};
+    }
+    fn text(value: &str) -> Datum<'_> {
+        Datum::Bytes(value.as_bytes())
+    }
+    let micros = |unit: TimeUnit| move |value: i64| to_micros(value, unit);
+    match array.data_type() {
+        Arrow::Null => each(&mut |_, builder| builder.push(Datum::Null)),
+        Arrow::Boolean => each!(array.as_boolean(), Datum::from),
+        Arrow::Int8 => exact!(Int8Type),
+        Arrow::Int16 => exact!(Int16Type),
+        Arrow::Int32 => exact!(Int32Type),
+        Arrow::Int64 => exact!(Int64Type),
+        Arrow::UInt8 => exact!(UInt8Type),
+        Arrow::UInt16 => exact!(UInt16Type),
+        Arrow::UInt32 => exact!(UInt32Type),
+        Arrow::UInt64 => exact!(UInt64Type),
+        Arrow::Decimal32(..) => exact!(Decimal32Type),
+        Arrow::Decimal64(..) => exact!(Decimal64Type),
+        Arrow::Decimal128(..) => exact!(Decimal128Type, Some),
+        Arrow::Decimal256(..) => exact!(Decimal256Type, arrow_buffer::i256::to_i128),
+        Arrow::Date32 => exact!(Date32Type),
+        Arrow::Date64 => exact!(Date64Type, |millis: i64| Some(millis.div_euclid(MILLIS_PER_DAY).into())),
+        Arrow::Timestamp(unit @ TimeUnit::Second, _) => exact!(TimestampSecondType, micros(*unit)),
+        Arrow::Timestamp(unit @ TimeUnit::Millisecond, _) => exact!(TimestampMillisecondType, micros(*unit)),
+        Arrow::Timestamp(TimeUnit::Microsecond, _) => exact!(TimestampMicrosecondType),
+        Arrow::Timestamp(unit, _) => exact!(TimestampNanosecondType, micros(*unit)),
+        Arrow::Duration(unit @ TimeUnit::Second) => exact!(DurationSecondType, micros(*unit)),
+        Arrow::Duration(unit @ TimeUnit::Millisecond) => exact!(DurationMillisecondType, micros(*unit)),
+        Arrow::Duration(TimeUnit::Microsecond) => exact!(DurationMicrosecondType),
+        Arrow::Duration(unit) => exact!(DurationNanosecondType, micros(*unit)),
+        Arrow::Interval(IntervalUnit::YearMonth) => exact!(IntervalYearMonthType),
+        Arrow::Interval(IntervalUnit::MonthDayNano) => each(&mut |row, builder| {
+            let value = array.as_primitive::<IntervalMonthDayNanoType>().value(row);
+            let months_and_days = bytemuck::cast::<_, i64>([value.months, value.days]);
+            builder.push(Datum::Bytes(bytemuck::bytes_of(&[months_and_days, value.nanoseconds / 1000])))
+        }),
+        Arrow::Float16 => each!(array.as_primitive::<Float16Type>(), |value| Datum::Float(f64::from(value))),
+        Arrow::Float32 => each!(array.as_primitive::<Float32Type>(), |value| Datum::Float(f64::from(value))),
+        Arrow::Float64 => each!(array.as_primitive::<Float64Type>(), Datum::Float),
+        Arrow::Utf8 => each!(array.as_string::<i32>(), text),
+        Arrow::LargeUtf8 => each!(array.as_string::<i64>(), text),
+        Arrow::Utf8View => each!(array.as_string_view(), text),
+        Arrow::Binary => each!(array.as_binary::<i32>(), Datum::Bytes),
+        Arrow::LargeBinary => each!(array.as_binary::<i64>(), Datum::Bytes),
+        Arrow::BinaryView => each!(array.as_binary_view(), Datum::Bytes),
+        Arrow::FixedSizeBinary(_) => each!(array.as_fixed_size_binary(), Datum::Bytes),
+        Arrow::Dictionary(..) => {
+            let array = array.as_any_dictionary();
+            let entries = to_batch(array.values(), data_type, budget)?;
+            let keys = if entries.rows == 0 { Vec::new() } else { array.normalized_keys() };
+            each(&mut |row, builder| builder.push(entries.get(keys[row], 0, repr)))
+        }
+        other => Err(Error::unsupported(format_args!("the Arrow type {other}"))),
+    }?;
+    builder.finish()
+}
+
+/// A batch of one column.
+fn to_batch(array: &dyn Array, data_type: &DataType, budget: &Budget) -> Result<Batch> {
+    let column = sinter_core::with_stack(|| to_column(array, data_type, budget))?;
+    Ok(Batch { rows: array.len(), columns: vec![column] })
+}
+
+/// `None` if the value has a part finer than a microsecond.
+fn to_micros(value: i64, unit: TimeUnit) -> Option<i128> {
+    let value = i128::from(value);
+    match unit {
+        TimeUnit::Second => Some(value * 1_000_000),
+        TimeUnit::Millisecond => Some(value * 1000),
+        TimeUnit::Microsecond => Some(value),
+        TimeUnit::Nanosecond => (value % 1000 == 0).then_some(value / 1000),
+    }
+}

@@ -1,0 +1,15 @@
+//! Arrow, the format at the boundary.
+
+mod export;
+mod import;
+mod types;
+
+pub use export::to_record_batch;
+pub use import::from_record_batch;
+pub use types::{from_arrow_schema, to_arrow_schema};
+
+use sinter_core::Error;
+
+fn invalid(error: arrow_schema::ArrowError) -> Error {
+    Error::internal(format_args!("invalid Arrow data: {error}"))
+}
