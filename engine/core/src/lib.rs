@@ -27,6 +27,6 @@ pub use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
 pub use format::{Cell, Domain, Format, NULL_DOUBLE_BITS, NULL_FLOAT_BITS};
 pub use parallel::{Parallel, Serial, with_stack};
 pub use range::Range;
-pub use settings::{Settings, SimdLevel};
+pub use settings::{Settings, SimdLevel, parse_time_zone};
 pub use types::{DataType, DayTimeField, Field, MAX_PRECISION, Repr, Schema, YearMonthField};
 pub use value::{Datum, Scalar};

@@ -1,9 +1,14 @@
 //! A session's settings. Those that Spark has keep its names and defaults.
 
+mod environment;
+mod keys;
+mod zone;
+
 use std::collections::BTreeMap;
 use std::num::NonZero;
 
 use jiff::tz::TimeZone;
+pub use zone::parse_time_zone;
 
 /// The widest vector instructions that precompiled stages may use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -64,6 +69,7 @@ impl Settings {
     }
 }
 
+/// The same on every machine, the thread count aside. Sessions start from [`Settings::from_environment`].
 impl Default for Settings {
     fn default() -> Self {
         Self {
