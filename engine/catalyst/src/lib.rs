@@ -2,3 +2,4 @@
 
 pub mod analyzer;
 pub mod ast;
+pub mod parser;

@@ -36,7 +36,7 @@ pub enum ExprKind {
     /// The input's column at this place, counted from one.
     Position(i64),
     Star(Box<Star>),
-    /// A function, or an operator under the name that Spark's registry gives it: `+`, `negative`, `and`, `not`, `=`,
+    /// A function, or an operator under the name that Spark's registry gives it: `+`, `-` (unary too), `and`, `not`, `=`,
     /// `<=>`, `isnull`, `like`, `in`, `between`, and `when` with conditions and values in turn, then perhaps a default.
     Call(Box<Call>),
     Cast {
@@ -192,6 +192,14 @@ impl Expr {
     pub fn alias(self, name: impl Into<Name>) -> Self {
         let span = self.span();
         Self::new(ExprKind::Alias(self, vec![name.into()]), span)
+    }
+
+    pub fn unaliased(&self) -> &Expr {
+        let mut expr = self;
+        while let ExprKind::Alias(inner, _) = expr.kind() {
+            expr = inner;
+        }
+        expr
     }
 
     /// The text of a string literal.

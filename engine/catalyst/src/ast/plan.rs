@@ -89,6 +89,10 @@ pub enum PlanKind {
         input: Plan,
         count: Expr,
     },
+    /// `LIMIT ALL`, which lifts the bound on the rows of a recursive common table.
+    LimitAll(Plan),
+    /// The left side of `|>`. The operator after it sees only its output.
+    Piped(Plan),
     Offset {
         input: Plan,
         count: Expr,
@@ -155,7 +159,7 @@ pub struct Select {
 pub enum SelectSyntax {
     /// SQL's `SELECT`, or a DataFrame's `select` or `agg`.
     Plain,
-    /// `|> SELECT` or `|> EXTEND`, which may not aggregate.
+    /// `|> EXTEND` or `|> DROP`, which may not aggregate and leave qualified names in reach.
     Pipe,
     /// `|> AGGREGATE`: the items after the first `keys` must aggregate.
     PipeAggregate { keys: usize },
@@ -178,6 +182,8 @@ pub enum GroupingItem {
     Set(Vec<Expr>),
     /// The sets of each item in turn.
     Sets(Vec<GroupingItem>),
+    /// `keys GROUPING SETS (…)`: the sets may use only these keys, which are all in the output.
+    SetsOver(Vec<Expr>, Vec<GroupingItem>),
 }
 
 #[derive(Clone)]
@@ -320,6 +326,8 @@ impl Plan {
             | Sort { input, .. }
             | Limit { input, .. }
             | Offset { input, .. }
+            | LimitAll(input)
+            | Piped(input)
             | Sample { input, .. }
             | Repartition { input, .. }
             | Hint { input, .. }
