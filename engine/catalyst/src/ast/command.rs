@@ -173,6 +173,8 @@ pub struct CreateTable {
     pub options: Options,
     pub partitioned_by: Vec<Name>,
     pub location: Option<String>,
+    /// The table whose schema to copy.
+    pub like: Option<Path>,
     pub query: Option<Plan>,
 }
 

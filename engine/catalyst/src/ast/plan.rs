@@ -7,6 +7,7 @@ use sinter_core::table::Table;
 use sinter_core::{Span, with_stack};
 
 use super::{Expr, Name, Options, Path, SortKey, WindowSpec};
+use crate::analyzer::Catalog;
 
 #[derive(Clone)]
 pub struct Plan(Arc<Node>);
@@ -29,6 +30,11 @@ pub enum PlanKind {
     Table(Arc<dyn Table>),
     /// A common table expression, or a name in the catalog.
     Named(Path, Options),
+    /// Names below are looked up in this catalog, and common tables above are hidden.
+    Bound {
+        input: Plan,
+        catalog: Arc<dyn Catalog + Send + Sync>,
+    },
     /// Columns are named `col1`, `col2` and so on.
     Values(Vec<Vec<Expr>>),
     /// `range`, or a generator in `FROM`.
@@ -326,6 +332,7 @@ impl Plan {
             | Sort { input, .. }
             | Limit { input, .. }
             | Offset { input, .. }
+            | Bound { input, .. }
             | LimitAll(input)
             | Piped(input)
             | Sample { input, .. }

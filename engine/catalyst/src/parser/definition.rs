@@ -1,6 +1,6 @@
 //! `CREATE`, `ALTER` and `DROP`.
 
-use sinter_core::{Error, Field, Result};
+use sinter_core::{Error, Result};
 
 use super::cursor::Parser;
 use super::lexer::Kind;
@@ -55,7 +55,9 @@ impl Parser<'_> {
 
     /// Takes a comment or a list of properties, neither of which affects an answer.
     fn skip_description(&mut self) -> Result<bool> {
-        if self.eat_word("TBLPROPERTIES") || ["DBPROPERTIES", "PROPERTIES"].iter().any(|word| self.eat_words(&["WITH", word])) {
+        if self.eat_word("TBLPROPERTIES")
+            || ["DBPROPERTIES", "PROPERTIES"].iter().any(|word| self.eat_words(&["WITH", word]))
+        {
             return self.options().map(|_| true);
         }
         Ok(self.after(&["COMMENT"], Self::string)?.is_some())
@@ -100,6 +102,7 @@ impl Parser<'_> {
             options: Options::new(),
             partitioned_by: Vec::new(),
             location: None,
+            like: self.after(&["LIKE"], Self::path)?,
             query: None,
         };
         if self.at(Kind::Open) && !self.query_at(1) {
@@ -120,8 +123,10 @@ impl Parser<'_> {
                     parser.column_definition(&mut table)?;
                     Ok(table.columns[table.columns.len() - 1].name.clone())
                 })?;
-            } else if self.any_word_at(0, &["CLUSTERED", "CLUSTER", "SKEWED", "ROW", "LIKE"]) {
-                return Err(self.unsupported(&format!("the {} clause of CREATE TABLE", self.text_at(0).to_ascii_uppercase())));
+            } else if self.any_word_at(0, &["CLUSTERED", "CLUSTER", "SKEWED", "ROW"]) {
+                return Err(
+                    self.unsupported(&format!("the {} clause of CREATE TABLE", self.text_at(0).to_ascii_uppercase()))
+                );
             } else if !self.skip_description()? {
                 break;
             }
@@ -132,12 +137,14 @@ impl Parser<'_> {
     }
 
     fn column_definition(&mut self, table: &mut CreateTable) -> Result<()> {
-        let mut field: Field = self.field(0)?;
+        let mut field = self.field(0)?;
         loop {
             if self.eat_words(&["NOT", "NULL"]) {
                 field.nullable = false;
-            } else if let Some(value) = self.after(&["DEFAULT"], Self::expression)? {
-                table.defaults.push((field.name.clone(), value));
+            } else if self.eat_word("DEFAULT") {
+                let start = self.span();
+                let value = self.expression()?;
+                table.defaults.push((field.name.clone(), self.finish(value.kind().clone(), start)));
             } else if self.any_word_at(0, &["GENERATED", "PRIMARY", "UNIQUE", "CHECK", "REFERENCES", "CONSTRAINT"]) {
                 return Err(self.unsupported("constraints and generated columns"));
             } else if self.after(&["COMMENT"], Self::string)?.is_none() {
