@@ -167,6 +167,11 @@ impl Expr {
         self.0.span
     }
 
+    /// The same for all clones of an expression, and for no other while one of them lives.
+    pub fn identity(&self) -> usize {
+        Arc::as_ptr(&self.0).addr()
+    }
+
     /// The column of exactly this name, dots and all.
     pub fn column(name: impl Into<Name>) -> Self {
         ExprKind::Column(vec![name.into()]).into()

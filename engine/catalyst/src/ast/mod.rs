@@ -6,12 +6,14 @@
 //! use sinter_catalyst::ast::{Expr, Plan};
 //!
 //! let adults = Plan::named(["people"]).filter(Expr::call(">", vec![Expr::column("age"), Expr::int(17)]));
-//! assert_eq!(adults.inputs().len(), 1);
+//! assert_eq!(adults.to_string(), "'Filter (age > 17)\n+- 'UnresolvedRelation people\n");
 //! ```
 
 mod command;
 mod expr;
 mod plan;
+pub(crate) mod print;
+mod tree;
 
 use std::sync::Arc;
 
