@@ -2,4 +2,5 @@
 
 pub mod analyzer;
 pub mod ast;
+pub mod logical;
 pub mod parser;

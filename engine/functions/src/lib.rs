@@ -1,1 +1,24 @@
 //! Typed expressions, their emitter, and Spark's functions and casts.
+//!
+//! A function is defined once: as an emitter over the typed builder when it is a few instructions, and otherwise as a
+//! Rust closure that kernels call. Constant folding runs the same definition.
+//!
+//! ```
+//! use sinter_core::{DataType, Scalar};
+//! use sinter_functions::{Expr, Function, evaluate};
+//!
+//! let square = Function::inline("square", |e, args| e.multiply(args[0].int(), args[0].int()).into()).total();
+//! let call = square.apply(vec![Expr::int(12)], DataType::Long);
+//! assert_eq!(evaluate(&call)?, Scalar::Int(144));
+//! # Ok::<(), sinter_core::Error>(())
+//! ```
+
+pub mod accumulator;
+pub mod emit;
+mod expr;
+pub mod registry;
+
+pub use emit::{Routine, evaluate, fold};
+pub use expr::{Attribute, ColumnId, Expr, Function, Kind, PerPartition};
+pub use registry::Context;
+pub use sinter_jit::Comparison;

@@ -37,7 +37,8 @@ impl Parser<'_> {
         }
         self.nested(|parser| parser.parenthesized(|parser| parser.arguments(&mut call)))?;
         if self.eat_words(&["WITHIN", "GROUP"]) {
-            let keys = self.parenthesized(|parser| parser.after(&["ORDER", "BY"], |parser| parser.list(Self::sort_key)))?;
+            let keys =
+                self.parenthesized(|parser| parser.after(&["ORDER", "BY"], |parser| parser.list(Self::sort_key)))?;
             call.within_group = keys.ok_or_else(|| self.unexpected("ORDER BY before it"))?;
         }
         if self.at_word_and_open("FILTER") && self.word_at(2, "WHERE") {
@@ -123,7 +124,9 @@ impl Parser<'_> {
                 call.args.push(self.value_expression()?);
             }
             "timestampadd" | "dateadd" | "date_add" => return self.unit_arguments(call, "timestampadd"),
-            "timestampdiff" | "datediff" | "date_diff" | "timediff" => return self.unit_arguments(call, "timestampdiff"),
+            "timestampdiff" | "datediff" | "date_diff" | "timediff" => {
+                return self.unit_arguments(call, "timestampdiff");
+            }
             _ => return Ok(false),
         }
         Ok(true)
@@ -141,7 +144,8 @@ impl Parser<'_> {
             return Ok(false);
         }
         if self.at(Kind::String) {
-            let message = format!("The unit of `{}` must be a bare word, one of {}.", call.name, DATETIME_UNITS.join(", "));
+            let message =
+                format!("The unit of `{}` must be a bare word, one of {}.", call.name, DATETIME_UNITS.join(", "));
             return Err(Error::new("INVALID_PARAMETER_VALUE.DATETIME_UNIT", message).at(self.span()));
         }
         if !self.any_word_at(0, &DATETIME_UNITS) {

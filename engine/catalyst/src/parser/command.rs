@@ -9,8 +9,8 @@ use crate::ast::{Command, ExplainMode, Insert, Name, Path, Statement};
 
 /// Statements that Spark's grammar has and Sinter does not run.
 const UNSUPPORTED: [&str; 17] = [
-    "UPDATE", "DELETE", "MERGE", "DECLARE", "BEGIN", "EXECUTE", "CALL", "LOAD", "MSCK", "REPAIR", "ADD", "LIST", "COMMENT",
-    "GRANT", "REVOKE", "COMMIT", "ROLLBACK",
+    "UPDATE", "DELETE", "MERGE", "DECLARE", "BEGIN", "EXECUTE", "CALL", "LOAD", "MSCK", "REPAIR", "ADD", "LIST",
+    "COMMENT", "GRANT", "REVOKE", "COMMIT", "ROLLBACK",
 ];
 
 const NAMESPACE: [&str; 3] = ["DATABASE", "SCHEMA", "NAMESPACE"];
@@ -34,7 +34,9 @@ impl Parser<'_> {
             "DROP" => Self::drop,
             "ALTER" => Self::alter,
             "SET" => Self::set,
-            "RESET" => |parser| Ok(Command::Reset { key: Some(unquoted(parser.remainder())).filter(|key| !key.is_empty()) }),
+            "RESET" => {
+                |parser| Ok(Command::Reset { key: Some(unquoted(parser.remainder())).filter(|key| !key.is_empty()) })
+            }
             "SHOW" => Self::show,
             "DESC" | "DESCRIBE" => Self::describe,
             "EXPLAIN" => Self::explain,
@@ -57,7 +59,9 @@ impl Parser<'_> {
                 parser.skip_if_name_follows(&NAMESPACE);
                 Ok(Command::Use { database: parser.path()? })
             },
-            _ if UNSUPPORTED.contains(&keyword.as_str()) => return Err(self.unsupported(&format!("{keyword} statements"))),
+            _ if UNSUPPORTED.contains(&keyword.as_str()) => {
+                return Err(self.unsupported(&format!("{keyword} statements")));
+            }
             _ => return Err(self.unexpected("a statement")),
         };
         self.advance();
@@ -129,7 +133,8 @@ impl Parser<'_> {
             ("FORMATTED", ExplainMode::Formatted),
             ("ANALYZE", ExplainMode::Analyze),
         ];
-        let mode = MODES.into_iter().find(|(word, _)| self.eat_word(word)).map_or(ExplainMode::Simple, |(_, mode)| mode);
+        let mode =
+            MODES.into_iter().find(|(word, _)| self.eat_word(word)).map_or(ExplainMode::Simple, |(_, mode)| mode);
         if self.at_word("EXPLAIN") {
             return Err(self.unsupported("EXPLAIN of EXPLAIN"));
         }
@@ -144,7 +149,9 @@ impl Parser<'_> {
         } else if self.eat_any_word(&["DATABASES", "SCHEMAS", "NAMESPACES"]) {
             self.source()?;
             Ok(Command::ShowDatabases { pattern: self.pattern()? })
-        } else if self.eat_word("FUNCTIONS") || ["ALL", "SYSTEM"].iter().any(|scope| self.eat_words(&[scope, "FUNCTIONS"])) {
+        } else if self.eat_word("FUNCTIONS")
+            || ["ALL", "SYSTEM"].iter().any(|scope| self.eat_words(&[scope, "FUNCTIONS"]))
+        {
             self.source()?;
             Ok(Command::ShowFunctions { pattern: self.pattern()? })
         } else if self.eat_word("COLUMNS") {
@@ -224,7 +231,14 @@ impl Parser<'_> {
         let by_name = self.eat_words(&["BY", "NAME"]);
         let columns = self.optional_names()?;
         let query = WithClause::apply(with, self.query()?);
-        Ok(Command::Insert(Insert { table, overwrite, partition: partition.unwrap_or_default(), columns, by_name, query }))
+        Ok(Command::Insert(Insert {
+            table,
+            overwrite,
+            partition: partition.unwrap_or_default(),
+            columns,
+            by_name,
+            query,
+        }))
     }
 }
 

@@ -142,14 +142,19 @@ fn flat_type(name: &str, sizes: &[u32]) -> Result<DataType> {
         ("DECIMAL" | "DEC" | "NUMERIC", [] | [_] | [_, _]) => {
             let (precision, scale) = (*sizes.first().unwrap_or(&10), *sizes.get(1).unwrap_or(&0));
             if precision > MAX_PRECISION.into() {
-                bail!("DECIMAL_PRECISION_EXCEEDS_MAX_PRECISION", "Decimal precision {precision} exceeds max precision 38.");
+                bail!(
+                    "DECIMAL_PRECISION_EXCEEDS_MAX_PRECISION",
+                    "Decimal precision {precision} exceeds max precision 38."
+                );
             }
             if scale > precision {
                 bail!("UNSUPPORTED_DATATYPE", "Decimal scale {scale} cannot be greater than precision {precision}.");
             }
             DataType::Decimal(precision as u8, scale as u8)
         }
-        ("VARIANT" | "TIME" | "GEOMETRY" | "GEOGRAPHY", _) => return Err(Error::unsupported(format!("the {name} type"))),
+        ("VARIANT" | "TIME" | "GEOMETRY" | "GEOGRAPHY", _) => {
+            return Err(Error::unsupported(format!("the {name} type")));
+        }
         _ => bail!("UNSUPPORTED_DATATYPE", "Unsupported data type \"{name}\"."),
     })
 }

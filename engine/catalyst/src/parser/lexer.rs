@@ -162,7 +162,8 @@ fn symbol(byte: u8) -> Kind {
 }
 
 fn word_length(text: &str) -> usize {
-    text.find(|letter: char| !(letter.is_alphabetic() || letter.is_ascii_digit() || letter == '_')).unwrap_or(text.len())
+    text.find(|letter: char| !(letter.is_alphabetic() || letter.is_ascii_digit() || letter == '_'))
+        .unwrap_or(text.len())
 }
 
 /// Digits that run on into letters are an identifier, such as `1st`, unless the letters are a type's suffix.

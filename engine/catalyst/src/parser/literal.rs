@@ -79,7 +79,8 @@ impl Parser<'_> {
             "INTERVAL" => Temporal::IntervalText(text),
             "TIME" => return Err(self.unsupported("the TIME type")),
             "X" => {
-                let invalid = || error!("INVALID_TYPED_LITERAL", "The value of the typed literal X is invalid: '{text}'.");
+                let invalid =
+                    || error!("INVALID_TYPED_LITERAL", "The value of the typed literal X is invalid: '{text}'.");
                 let bytes = from_hex(&text).ok_or_else(|| invalid().at(self.since(start)))?;
                 return Ok(self.finish(ExprKind::Literal(Scalar::Bytes(bytes.into()), DataType::Binary), start));
             }
@@ -153,12 +154,14 @@ fn number(text: &str) -> Result<ExprKind> {
         }
         _ => (float(DataType::Double, f64::MAX, digits.parse().ok()), "double"),
     };
-    literal.ok_or_else(|| error!("INVALID_NUMERIC_LITERAL_RANGE", "The literal {digits} is out of range for {data_type}."))
+    literal
+        .ok_or_else(|| error!("INVALID_NUMERIC_LITERAL_RANGE", "The literal {digits} is out of range for {data_type}."))
 }
 
 fn decimal(text: &str) -> Result<ExprKind> {
     let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
-    let (whole, fraction) = mantissa.trim_start_matches('-').split_once('.').unwrap_or((mantissa.trim_start_matches('-'), ""));
+    let (whole, fraction) =
+        mantissa.trim_start_matches('-').split_once('.').unwrap_or((mantissa.trim_start_matches('-'), ""));
     let digits = format!("{whole}{fraction}");
     let digits = digits.trim_start_matches('0');
     let scale = fraction.len() as i64 - i64::from(exponent.parse::<i32>().unwrap_or(i32::MAX));
@@ -174,7 +177,8 @@ fn decimal(text: &str) -> Result<ExprKind> {
 
 fn from_hex(text: &str) -> Option<Vec<u8>> {
     let padding = (text.len() % 2 == 1).then_some(Some(0));
-    let digits: Vec<u32> = padding.into_iter().chain(text.chars().map(|digit| digit.to_digit(16))).collect::<Option<_>>()?;
+    let digits: Vec<u32> =
+        padding.into_iter().chain(text.chars().map(|digit| digit.to_digit(16))).collect::<Option<_>>()?;
     Some(digits.chunks(2).map(|pair| (pair[0] << 4 | pair[1]) as u8).collect())
 }
 

@@ -88,7 +88,8 @@ fn split_name(text: &str) -> Result<Path> {
     let mut rest = text;
     loop {
         let quoted = rest.starts_with('`');
-        let length = if quoted { lexer::backticked_length(rest.as_bytes()) } else { rest.find('.').or(Some(rest.len())) };
+        let length =
+            if quoted { lexer::backticked_length(rest.as_bytes()) } else { rest.find('.').or(Some(rest.len())) };
         let Some((part, after)) = length.map(|length| rest.split_at(length)) else { break };
         if !quoted && (part.contains('`') || (part.is_empty() && !text.is_empty())) {
             break;

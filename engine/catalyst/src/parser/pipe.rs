@@ -8,8 +8,28 @@ use crate::ast::{Expr, ExprKind, Grouping, GroupingItem, Plan, PlanKind, Select,
 
 /// The words after which a lone `|` is a pipe, and no bitwise operator.
 const AFTER_BAR: [&str; 22] = [
-    "SELECT", "EXTEND", "SET", "DROP", "AS", "WHERE", "PIVOT", "UNPIVOT", "TABLESAMPLE", "JOIN", "INNER", "CROSS", "FULL",
-    "NATURAL", "UNION", "EXCEPT", "MINUS", "INTERSECT", "ORDER", "LIMIT", "OFFSET", "AGGREGATE",
+    "SELECT",
+    "EXTEND",
+    "SET",
+    "DROP",
+    "AS",
+    "WHERE",
+    "PIVOT",
+    "UNPIVOT",
+    "TABLESAMPLE",
+    "JOIN",
+    "INNER",
+    "CROSS",
+    "FULL",
+    "NATURAL",
+    "UNION",
+    "EXCEPT",
+    "MINUS",
+    "INTERSECT",
+    "ORDER",
+    "LIMIT",
+    "OFFSET",
+    "AGGREGATE",
 ];
 
 impl Parser<'_> {
@@ -102,7 +122,9 @@ impl Parser<'_> {
         for item in written {
             let GroupingItem::Key(key) = item else { return Err(unsupported()) };
             items.push(match key.kind() {
-                ExprKind::Literal(Scalar::Int(place), DataType::Int) => Expr::new(ExprKind::Position(*place), key.span()),
+                ExprKind::Literal(Scalar::Int(place), DataType::Int) => {
+                    Expr::new(ExprKind::Position(*place), key.span())
+                }
                 _ => key,
             });
         }

@@ -7,8 +7,8 @@ use sinter_core::{Error, HashMap, HashSet, Result, Span, bail, error};
 use super::cursor::Parser;
 use super::lexer::Kind;
 use crate::ast::{
-    CommonTable, Expr, Grouping, GroupingItem, Name, Partitioning, Plan, PlanKind, Select, SetOperator, SortKey, Window,
-    WindowSpec,
+    CommonTable, Expr, Grouping, GroupingItem, Name, Partitioning, Plan, PlanKind, Select, SetOperator, SortKey,
+    Window, WindowSpec,
 };
 
 const SET_OPERATORS: [&str; 4] = ["UNION", "EXCEPT", "MINUS", "INTERSECT"];
@@ -253,7 +253,11 @@ impl Parser<'_> {
         if sets.iter().any(Vec::is_empty) {
             bail!("INVALID_SQL_SYNTAX.EMPTY_GROUPING_SET", "An empty set is not supported in {keyword}.");
         }
-        Ok(Some(if keyword.eq_ignore_ascii_case("CUBE") { GroupingItem::Cube(sets) } else { GroupingItem::Rollup(sets) }))
+        Ok(Some(if keyword.eq_ignore_ascii_case("CUBE") {
+            GroupingItem::Cube(sets)
+        } else {
+            GroupingItem::Rollup(sets)
+        }))
     }
 
     fn grouping_element(&mut self) -> Result<GroupingItem> {
@@ -293,7 +297,9 @@ impl Parser<'_> {
         let ways = ways.into_iter().filter(|present| *present).count();
         if ways > 1 {
             let condition = "UNSUPPORTED_FEATURE.COMBINATION_QUERY_RESULT_CLAUSES";
-            return Err(error!(condition, "ORDER BY, CLUSTER BY and SORT or DISTRIBUTE BY exclude each other.").at(start));
+            return Err(
+                error!(condition, "ORDER BY, CLUSTER BY and SORT or DISTRIBUTE BY exclude each other.").at(start)
+            );
         }
         if let Some(keys) = cluster {
             sort = Some(keys.iter().map(|key| SortKey::new(key.clone(), false)).collect());
@@ -307,7 +313,11 @@ impl Parser<'_> {
             plan = PlanKind::Sort { input: plan, keys, global }.into();
         }
         plan = with_windows(self.window_clause()?, plan);
-        let limit = if self.eat_words(&["LIMIT", "ALL"]) { Some(None) } else { self.after(&["LIMIT"], Self::expression)?.map(Some) };
+        let limit = if self.eat_words(&["LIMIT", "ALL"]) {
+            Some(None)
+        } else {
+            self.after(&["LIMIT"], Self::expression)?.map(Some)
+        };
         let offset = self.after(&["OFFSET"], Self::expression)?;
         let clauses = ways + usize::from(limit.is_some() || offset.is_some());
         if let Some(count) = offset {
@@ -331,7 +341,8 @@ fn link_windows(definitions: &[(Name, Window)], span: Span) -> Result<Vec<(Name,
     let mut by_name = HashMap::default();
     for (name, window) in definitions {
         if by_name.insert(name, window).is_some() {
-            let error = error!("INVALID_SQL_SYNTAX.REPETITIVE_WINDOW_DEFINITION", "The window `{name}` is defined twice.");
+            let error =
+                error!("INVALID_SQL_SYNTAX.REPETITIVE_WINDOW_DEFINITION", "The window `{name}` is defined twice.");
             return Err(error.at(span));
         }
     }
@@ -339,7 +350,8 @@ fn link_windows(definitions: &[(Name, Window)], span: Span) -> Result<Vec<(Name,
         let target = if let Window::Named(other) = window { by_name.get(other).copied() } else { Some(window) };
         match target {
             Some(Window::Spec(spec)) => Ok((name.clone(), spec.clone())),
-            _ => Err(error!("INVALID_SQL_SYNTAX.INVALID_WINDOW_REFERENCE", "`{name}` names no window specification.").at(span)),
+            _ => Err(error!("INVALID_SQL_SYNTAX.INVALID_WINDOW_REFERENCE", "`{name}` names no window specification.")
+                .at(span)),
         }
     };
     definitions.iter().map(link).collect()

@@ -9,8 +9,22 @@ use crate::ast::{Expr, ExprKind, Join, JoinConstraint, JoinKind, Name, Pivot, Pl
 
 /// Words that are no table's alias even after `AS`.
 const NEVER_ALIASES: [&str; 16] = [
-    "ANTI", "CROSS", "EXCEPT", "FULL", "INNER", "INTERSECT", "JOIN", "LATERAL", "LEFT", "MINUS", "NATURAL", "ON", "RIGHT",
-    "SEMI", "UNION", "USING",
+    "ANTI",
+    "CROSS",
+    "EXCEPT",
+    "FULL",
+    "INNER",
+    "INTERSECT",
+    "JOIN",
+    "LATERAL",
+    "LEFT",
+    "MINUS",
+    "NATURAL",
+    "ON",
+    "RIGHT",
+    "SEMI",
+    "UNION",
+    "USING",
 ];
 
 const JOIN_WORDS: [&str; 9] = ["JOIN", "INNER", "CROSS", "LEFT", "RIGHT", "FULL", "SEMI", "ANTI", "NATURAL"];
@@ -107,7 +121,9 @@ impl Parser<'_> {
     fn joined_relation(&mut self, lateral: bool) -> Result<Plan> {
         if lateral && !self.at(Kind::Open) && self.peek(1) != Kind::Open {
             let message = "LATERAL can only be used with a subquery or a table-valued function.";
-            return Err(Error::new("INVALID_SQL_SYNTAX.LATERAL_WITHOUT_SUBQUERY_OR_TABLE_VALUED_FUNC", message).at(self.span()));
+            return Err(
+                Error::new("INVALID_SQL_SYNTAX.LATERAL_WITHOUT_SUBQUERY_OR_TABLE_VALUED_FUNC", message).at(self.span())
+            );
         }
         self.relation_primary()
     }

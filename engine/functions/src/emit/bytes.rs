@@ -1,0 +1,92 @@
+//! Comparing and hashing runs of bytes.
+
+use std::hash::BuildHasher;
+
+use sinter_core::Range;
+use sinter_jit::{Bitwise, Bool, Comparison, Int, Word};
+
+use super::{Bytes, Emitter, Value};
+
+/// Longer literals are compared by a call.
+const LONGEST_INLINE: usize = 32;
+
+/// # Safety
+/// The address and length must be those of a value that is not NULL.
+#[inline]
+pub(super) unsafe fn slice<'a>(address: *const u8, len: usize) -> &'a [u8] {
+    // SAFETY: the caller's word.
+    unsafe { std::slice::from_raw_parts(address, len) }
+}
+
+unsafe extern "C" fn order(a: *const u8, a_len: usize, b: *const u8, b_len: usize) -> i64 {
+    // SAFETY: kernels pass values that are not NULL.
+    unsafe { slice(a, a_len).cmp(slice(b, b_len)) as i64 }
+}
+
+unsafe extern "C" fn equal(a: *const u8, b: *const u8, len: usize) -> i64 {
+    // SAFETY: kernels pass values of this length.
+    let (a, b) = unsafe { (slice(a, len), slice(b, len)) };
+    // Two overlapping words settle most keys without the call to `memcmp`.
+    match (a.first_chunk::<8>(), b.first_chunk::<8>()) {
+        (Some(first), Some(second)) if len <= 16 => {
+            ((first == second) & (a.last_chunk::<8>() == b.last_chunk::<8>())).into()
+        }
+        _ => (a == b).into(),
+    }
+}
+
+unsafe extern "C" fn hash(address: *const u8, len: usize) -> u64 {
+    // SAFETY: kernels pass a value that is not NULL, or no bytes.
+    foldhash::fast::FixedState::default().hash_one(unsafe { slice(address, len) })
+}
+
+impl Bytes {
+    pub fn words(self) -> [Word; 2] {
+        [self.address.into(), self.len.into()]
+    }
+}
+
+impl Emitter {
+    /// Neither may be NULL or coded.
+    pub(super) fn compare_bytes(&mut self, op: Comparison, a: &Value, b: &Value) -> Bool {
+        let (left, right) = (a.bytes(), b.bytes());
+        if !matches!(op, Comparison::Equal | Comparison::NotEqual) {
+            let sign = self.call(order as _, &[left.words(), right.words()].concat());
+            return self.compare(op, sign, 0);
+        }
+        let literal = self.known_bytes(b).filter(|literal| literal.len() <= LONGEST_INLINE).map(<[u8]>::to_vec);
+        let same_length = self.compare(Comparison::Equal, left.len, right.len);
+        let contents = |builder: &mut sinter_jit::Builder| match literal {
+            Some(literal) => starts_with(builder, left, &literal),
+            None => {
+                let arguments = [left.address.into(), right.address.into(), left.len.into()];
+                builder.call(equal as _, &arguments).assume(Range::new(0, 1)).as_bool()
+            }
+        };
+        let same = self.branch(same_length, contents, |_| Bool::FALSE);
+        if op == Comparison::Equal { same } else { self.not(same) }
+    }
+
+    /// A hash that holds within one process. NULL hashes as the empty string does.
+    pub fn hash_bytes(&mut self, value: &Value) -> Int {
+        let bytes = self.decoded(value.clone()).bytes();
+        let len = self.select(value.is_null, 0.into(), bytes.len);
+        let address = self.select(value.is_null, Value::null(sinter_core::Repr::Bytes).bytes().address, bytes.address);
+        self.call(hash as _, &[address.into(), len.into()])
+    }
+}
+
+/// Compares a word at a time. `text` must be at least as long as `prefix`.
+fn starts_with(b: &mut sinter_jit::Builder, text: Bytes, prefix: &[u8]) -> Bool {
+    let Some(width) = [8, 4, 2, 1].into_iter().find(|width| *width <= prefix.len()) else { return Bool::TRUE };
+    let mut difference = Int::from(0);
+    for offset in (0..prefix.len()).step_by(width).map(|offset| offset.min(prefix.len() - width)) {
+        let mut word = [0; 8];
+        word[8 - width..].copy_from_slice(&prefix[offset..offset + width]);
+        let expected = b.parameter(i64::from_le_bytes(word) >> (64 - 8 * width), Range::I64);
+        let actual = b.load_int(text.address, offset, width);
+        let differing = b.bitwise(Bitwise::Xor, actual, expected);
+        difference = b.bitwise(Bitwise::Or, difference, differing);
+    }
+    b.compare(Comparison::Equal, difference, 0)
+}

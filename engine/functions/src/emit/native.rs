@@ -1,0 +1,205 @@
+//! Calls from generated code to Rust closures, and errors.
+
+use std::sync::Arc;
+
+use bumpalo::Bump;
+use sinter_core::{DataType, Datum, Error, Range, Repr, Result, Scalar, bail};
+use sinter_jit::{Bool, Comparison, Frame, Ptr};
+
+use super::{Bytes, Data, Emitter, Value};
+use crate::expr::function::Body;
+use crate::{Function, PerPartition};
+
+pub(super) const DATUM: usize = size_of::<Datum<'static>>();
+const PAYLOAD: usize = 16;
+
+struct Site {
+    function: Function,
+    repr: Repr,
+    range: Range,
+}
+
+impl Site {
+    /// Kernels rely on a result's kind and range for memory safety.
+    #[inline]
+    fn check<'a>(&self, result: Datum<'a>) -> Result<Datum<'a>> {
+        let is_valid = match (result, self.repr) {
+            (Datum::Null, _) => self.function.may_be_null,
+            (Datum::Int(_), Repr::Int) | (Datum::Decimal(_), Repr::Decimal) => self.range.contains(result.exact()),
+            (Datum::Float(_), Repr::Float) => true,
+            (Datum::Bytes(bytes), Repr::Bytes) if bytes.len() > i32::MAX as usize => {
+                bail!("EXCEED_LIMIT_LENGTH", "The result of `{}` is over the limit of 2 GiB.", self.function.name())
+            }
+            (Datum::Bytes(_), Repr::Bytes) => true,
+            _ => false,
+        };
+        if is_valid {
+            Ok(result)
+        } else {
+            Err(Error::internal(format_args!("`{}` returned {result:?}", self.function.name())))
+        }
+    }
+}
+
+/// Replaces the first of `count` arguments by the result. Returns zero on failure.
+unsafe extern "C" fn invoke(site: &Site, frame: &mut Frame, slots: *mut Datum<'_>, count: usize) -> i64 {
+    let Frame { arena, error, partition, states } = frame;
+    // SAFETY: the kernel has written `count` arguments, and the arena is not reset while it runs.
+    let (args, arena) = unsafe { (std::slice::from_raw_parts(slots, count), &*(&raw const *arena)) };
+    let outcome = Error::catch(|| {
+        site.check(match &site.function.body {
+            Body::Native(body) => body(arena, args)?,
+            Body::Stateful(start) => {
+                let key = std::ptr::from_ref(site) as usize;
+                let at = states.iter().position(|(owner, _)| *owner == key).unwrap_or_else(|| {
+                    states.push((key, Box::new(start(*partition))));
+                    states.len() - 1
+                });
+                states[at].1.downcast_mut::<PerPartition>().expect("this site's state")(arena, args)?
+            }
+            Body::Identity | Body::Inline(_) => unreachable!("not a native function"),
+        })
+    });
+    match outcome {
+        // SAFETY: there is at least one slot.
+        Ok(result) => unsafe { slots.write(result) },
+        Err(cause) => *error = Some(cause),
+    }
+    error.is_none().into()
+}
+
+impl Emitter {
+    /// Calls a [native](Function::native) function from an inline one, in the rows that count and where `present`
+    /// holds; elsewhere the result is NULL. For the slow path of a function whose usual case is a few instructions.
+    pub fn call_native_if(
+        &mut self,
+        present: Bool,
+        function: &Function,
+        args: &[(Value, Repr)],
+        result: &DataType,
+    ) -> Value {
+        let (mut present, mut values) = (present, Vec::new());
+        for (value, _) in args {
+            present = if function.strict { self.and_not(present, value.is_null) } else { present };
+            values.push(self.decoded(value.clone()));
+        }
+        if present.known() == Some(false) {
+            return Value::null(result.repr());
+        }
+        let types: Vec<_> = args.iter().map(|(_, repr)| *repr).collect();
+        self.if_present(present, |e| e.call_function(function, &values, &types, result))
+    }
+
+    pub fn call_native(&mut self, function: &Function, args: &[(Value, Repr)], result: &DataType) -> Value {
+        self.call_native_if(Bool::TRUE, function, args, result)
+    }
+
+    /// Fails the query in rows that count and where `condition` holds. `error` is given the values of `args`.
+    pub fn fail_if(
+        &mut self,
+        condition: Bool,
+        args: &[(Value, Repr)],
+        error: impl Fn(&[Datum<'_>]) -> Error + Send + Sync + 'static,
+    ) {
+        let fails = self.builder.and(self.guard, condition);
+        if fails.known() == Some(false) {
+            return;
+        }
+        let (failed, after, failure) = (self.cold_label(), self.label(), self.failure());
+        self.fork(fails, failed, after);
+        self.bind(failed);
+        let (values, types): (Vec<_>, Vec<_>) =
+            args.iter().map(|(value, repr)| (self.decoded(value.clone()), *repr)).unzip();
+        let function = Function::native("raise", move |_, args| Err(error(args)));
+        self.invoke(Site { function, repr: Repr::Int, range: Range::ALL }, &values, &types);
+        self.jump(failure);
+        self.bind(after);
+    }
+
+    pub(super) fn call_function(
+        &mut self,
+        function: &Function,
+        args: &[Value],
+        types: &[Repr],
+        result: &DataType,
+    ) -> Value {
+        let range = result.range().unwrap_or(Range::ALL).intersect(function.range);
+        let site = Site { function: function.clone(), repr: result.repr(), range };
+        if let Some(known) = self.call_on_constants(&site, args, types) {
+            return self.constant(&known, site.repr);
+        }
+        self.needs_whole_partitions |= !function.deterministic;
+        let (slots, succeeded) = self.invoke(site, args, types);
+        let failure = self.failure();
+        self.jump_unless(succeeded, failure);
+        self.load_datum(slots, 0, result.repr(), range, function.may_be_null)
+    }
+
+    /// An error is left for the kernel to raise, if a row ever gets there.
+    fn call_on_constants(&self, site: &Site, args: &[Value], types: &[Repr]) -> Option<Scalar> {
+        let (Body::Native(body), true) = (&site.function.body, site.function.deterministic) else { return None };
+        let known: Vec<Scalar> =
+            args.iter().zip(types).map(|(arg, repr)| self.known_value(arg, *repr)).collect::<Option<_>>()?;
+        let (arena, datums) = (Bump::new(), known.iter().map(Scalar::datum).collect::<Vec<_>>());
+        body(&arena, &datums).and_then(|result| site.check(result)).ok().map(Datum::to_scalar)
+    }
+
+    fn invoke(&mut self, site: Site, args: &[Value], types: &[Repr]) -> (Ptr, Bool) {
+        let slots = self.datum_slots(args.len().max(1));
+        for (index, (arg, repr)) in args.iter().zip(types).enumerate() {
+            self.store_datum(slots, index * DATUM, arg, *repr);
+        }
+        let (site, frame) = (self.keep(Arc::new(site)), self.frame());
+        let status = self
+            .call(invoke as _, &[site.into(), frame.into(), slots.into(), sinter_jit::Int::from(args.len()).into()]);
+        (slots, self.compare(Comparison::NotEqual, status, 0))
+    }
+
+    /// Calls do not overlap, so they share their scratch space.
+    fn datum_slots(&mut self, count: usize) -> Ptr {
+        self.scratch(count * DATUM)
+    }
+
+    /// Writes a [`Datum`]. `value` must not be coded.
+    pub fn store_datum(&mut self, base: Ptr, offset: usize, value: &Value, repr: Repr) {
+        let tag = self.select(value.is_null, 0.into(), sinter_jit::Int::from(repr as i32 + 1));
+        self.store_int(base, offset, 8, tag);
+        let at = offset + PAYLOAD;
+        match &value.data {
+            Data::Int(int) => self.store_int(base, at, if repr == Repr::Decimal { 16 } else { 8 }, *int),
+            Data::Float(float) => self.store_float(base, at, 8, *float),
+            _ => {
+                let [address, len] = slice_layout();
+                self.store_ptr(base, at + address, value.bytes().address);
+                self.store_int(base, at + len, 8, value.bytes().len);
+            }
+        }
+    }
+
+    pub(super) fn load_datum(&mut self, base: Ptr, offset: usize, repr: Repr, range: Range, nullable: bool) -> Value {
+        let at = offset + PAYLOAD;
+        let value: Value = match repr {
+            Repr::Int | Repr::Decimal => {
+                self.load_int(base, at, if range.is_within(Range::I64) { 8 } else { 16 }).assume(range).into()
+            }
+            Repr::Float => self.load_float(base, at, 8).into(),
+            Repr::Bytes => {
+                let [address, len] = slice_layout();
+                let (address, len) = (self.load_ptr(base, at + address), self.load_int(base, at + len, 8));
+                Bytes { address, len: len.assume(Bytes::LENGTHS), stable: false }.into()
+            }
+        };
+        if !nullable {
+            return value;
+        }
+        let tag = self.load_int(base, offset, 8);
+        value.or_null(self.compare(Comparison::Equal, tag, 0))
+    }
+}
+
+/// Where a slice keeps its address and its length, which Rust does not promise.
+fn slice_layout() -> [usize; 2] {
+    // SAFETY: a slice is two words.
+    let words: [usize; 2] = unsafe { std::mem::transmute::<&[u8], _>(&[]) };
+    if words[1] == 0 { [0, 8] } else { [8, 0] }
+}
