@@ -2,5 +2,8 @@
 
 pub mod analyzer;
 pub mod ast;
+mod explain;
 pub mod logical;
+pub mod optimizer;
 pub mod parser;
+pub mod planner;
