@@ -13,6 +13,7 @@ mod dictionary;
 mod error;
 mod format;
 pub mod memory;
+pub mod nested;
 mod parallel;
 mod range;
 mod settings;

@@ -1,0 +1,207 @@
+//! Builders. Each measures its values and then fills zeroed bytes, so it goes over its input twice.
+//!
+//! Offsets have 32 bits: callers refuse a value of 2 GiB or more.
+
+use bumpalo::Bump;
+
+use super::{Slot, WORD, null_bitmap_size};
+use crate::{DataType, Datum, Field};
+
+/// What a struct sets aside for a long decimal or an interval, even a NULL one.
+const RESERVED: usize = 16;
+
+/// The length of Java's `BigInteger.toByteArray`.
+fn decimal_size(value: i128) -> usize {
+    (128 - (value ^ value >> 127).leading_zeros()) as usize / 8 + 1
+}
+
+impl Slot {
+    fn is_reserved(self) -> bool {
+        matches!(self, Self::Wide | Self::Interval)
+    }
+
+    fn points_away(self) -> bool {
+        self.is_reserved() || self == Self::Bytes
+    }
+
+    #[inline]
+    fn tail_size(self, value: Datum<'_>) -> usize {
+        match value {
+            Datum::Bytes(bytes) => bytes.len().next_multiple_of(WORD),
+            Datum::Decimal(value) if self == Self::Wide => decimal_size(value).next_multiple_of(WORD),
+            _ => 0,
+        }
+    }
+
+    fn field_tail_size(self, value: Datum<'_>) -> usize {
+        if self.is_reserved() { RESERVED } else { self.tail_size(value) }
+    }
+
+    /// Fills the slot `at`, and puts what it points to at `tail`.
+    #[inline(always)]
+    fn write(self, out: &mut [u8], at: usize, tail: usize, value: Datum<'_>) {
+        let mut put = |at: usize, bytes: &[u8]| out[at..at + bytes.len()].copy_from_slice(bytes);
+        match self {
+            Self::Byte => put(at, &[value.int() as u8]),
+            Self::Short => put(at, &(value.int() as i16).to_le_bytes()),
+            Self::Int => put(at, &(value.int() as i32).to_le_bytes()),
+            Self::Long | Self::Compact => put(at, &(value.exact() as i64).to_le_bytes()),
+            Self::Float if value.float().is_nan() => put(at, &f32::NAN.to_le_bytes()),
+            Self::Float => put(at, &(value.float() as f32).to_le_bytes()),
+            Self::Double if value.float().is_nan() => put(at, &f64::NAN.to_le_bytes()),
+            Self::Double => put(at, &value.float().to_le_bytes()),
+            Self::Wide => {
+                let size = decimal_size(value.exact());
+                put(at, &pointer(tail, size));
+                put(tail, &value.exact().to_be_bytes()[16 - size..]);
+            }
+            Self::Interval | Self::Bytes => {
+                put(at, &pointer(tail, value.bytes().len()));
+                put(tail, value.bytes());
+            }
+        }
+    }
+}
+
+#[inline]
+fn pointer(offset: usize, size: usize) -> [u8; WORD] {
+    ((offset as u64) << 32 | size as u64).to_le_bytes()
+}
+
+struct MeasuredArray<I> {
+    slot: Slot,
+    elements: I,
+    len: usize,
+    tail: usize,
+    size: usize,
+}
+
+impl<'v, I: Iterator<Item = Datum<'v>> + Clone> MeasuredArray<I> {
+    #[inline]
+    fn new(element: &DataType, elements: I) -> Self {
+        let slot = Slot::of(element);
+        let (len, tails) = match elements.size_hint() {
+            (low, Some(high)) if low == high && !slot.points_away() => (low, 0),
+            _ => elements.clone().fold((0, 0), |(len, tails), value| (len + 1, tails + slot.tail_size(value))),
+        };
+        let tail = WORD + null_bitmap_size(len) + (len * slot.width()).next_multiple_of(WORD);
+        Self { slot, elements, len, tail, size: tail + tails }
+    }
+
+    #[inline]
+    fn fill(self, out: &mut [u8]) {
+        let Self { slot, elements, len, mut tail, .. } = self;
+        out[..WORD].copy_from_slice(&(len as u64).to_le_bytes());
+        let (slots, width) = (WORD + null_bitmap_size(len), slot.width());
+        for (index, value) in elements.enumerate() {
+            if value.is_null() {
+                out[WORD + index / 8] |= 1 << (index % 8);
+            } else {
+                slot.write(out, slots + index * width, tail, value);
+                tail += slot.tail_size(value);
+            }
+        }
+    }
+}
+
+fn extend_zeroed(out: &mut Vec<u8>, size: usize) -> &mut [u8] {
+    let start = out.len();
+    out.resize(start + size, 0);
+    &mut out[start..]
+}
+
+pub fn array_in<'a, 'v>(
+    arena: &'a Bump,
+    element: &DataType,
+    elements: impl IntoIterator<Item = Datum<'v>, IntoIter: Clone>,
+) -> &'a [u8] {
+    let array = MeasuredArray::new(element, elements.into_iter());
+    let out = arena.alloc_slice_fill_copy(array.size, 0);
+    array.fill(out);
+    out
+}
+
+/// Appends an array to `out`.
+pub fn write_array<'v>(
+    out: &mut Vec<u8>,
+    element: &DataType,
+    elements: impl IntoIterator<Item = Datum<'v>, IntoIter: Clone>,
+) {
+    let array = MeasuredArray::new(element, elements.into_iter());
+    let out = extend_zeroed(out, array.size);
+    array.fill(out);
+}
+
+/// The keys must be as many as the values. They are not checked for NULLs or duplicates.
+pub fn map_in<'a, 'v>(
+    arena: &'a Bump,
+    key: &DataType,
+    keys: impl IntoIterator<Item = Datum<'v>, IntoIter: Clone>,
+    value: &DataType,
+    values: impl IntoIterator<Item = Datum<'v>, IntoIter: Clone>,
+) -> &'a [u8] {
+    let (keys, values) = (MeasuredArray::new(key, keys.into_iter()), MeasuredArray::new(value, values.into_iter()));
+    let (middle, out) = (WORD + keys.size, arena.alloc_slice_fill_copy(WORD + keys.size + values.size, 0));
+    out[..WORD].copy_from_slice(&(keys.size as u64).to_le_bytes());
+    keys.fill(&mut out[WORD..middle]);
+    values.fill(&mut out[middle..]);
+    out
+}
+
+/// A map of two arrays of one length that are already built.
+pub fn map_of_arrays_in<'a>(arena: &'a Bump, keys: &[u8], values: &[u8]) -> &'a [u8] {
+    let (middle, out) = (WORD + keys.len(), arena.alloc_slice_fill_copy(WORD + keys.len() + values.len(), 0));
+    out[..WORD].copy_from_slice(&(keys.len() as u64).to_le_bytes());
+    out[WORD..middle].copy_from_slice(keys);
+    out[middle..].copy_from_slice(values);
+    out
+}
+
+/// Appends a map to `out`, as [`map_in`] builds it.
+pub fn write_map<'v>(
+    out: &mut Vec<u8>,
+    key: &DataType,
+    keys: impl IntoIterator<Item = Datum<'v>, IntoIter: Clone>,
+    value: &DataType,
+    values: impl IntoIterator<Item = Datum<'v>, IntoIter: Clone>,
+) {
+    let keys = MeasuredArray::new(key, keys.into_iter());
+    out.extend_from_slice(&(keys.size as u64).to_le_bytes());
+    let room = extend_zeroed(out, keys.size);
+    keys.fill(room);
+    write_array(out, value, values);
+}
+
+fn struct_size(fields: &[Field], values: &[Datum<'_>]) -> usize {
+    assert_eq!(fields.len(), values.len(), "a value for each field");
+    let sizes = fields.iter().zip(values).map(|(field, value)| Slot::of(&field.data_type).field_tail_size(*value));
+    null_bitmap_size(fields.len()) + fields.len() * WORD + sizes.sum::<usize>()
+}
+
+fn fill_struct(out: &mut [u8], fields: &[Field], values: &[Datum<'_>]) {
+    let slots = null_bitmap_size(fields.len());
+    let mut tail = slots + fields.len() * WORD;
+    for (index, (field, value)) in fields.iter().zip(values).enumerate() {
+        let (slot, at) = (Slot::of(&field.data_type), slots + index * WORD);
+        if value.is_null() {
+            out[index / 8] |= 1 << (index % 8);
+            if slot.is_reserved() {
+                out[at..at + WORD].copy_from_slice(&pointer(tail, if slot == Slot::Wide { 0 } else { RESERVED }));
+            }
+        } else {
+            slot.write(out, at, tail, *value);
+        }
+        tail += slot.field_tail_size(*value);
+    }
+}
+
+pub fn struct_in<'a>(arena: &'a Bump, fields: &[Field], values: &[Datum<'_>]) -> &'a [u8] {
+    let out = arena.alloc_slice_fill_copy(struct_size(fields, values), 0);
+    fill_struct(out, fields, values);
+    out
+}
+
+/// Appends a struct to `out`. It is also an UnsafeRow of these fields.
+pub fn write_struct(out: &mut Vec<u8>, fields: &[Field], values: &[Datum<'_>]) {
+    fill_struct(extend_zeroed(out, struct_size(fields, values)), fields, values);
+}
