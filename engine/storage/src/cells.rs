@@ -1,12 +1,14 @@
 //! Loops over whole runs of cells.
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
-use sinter_core::table::Layout;
-use sinter_core::table::ScanColumn;
-use sinter_core::{Cell, DataType, Domain, Format, NULL_DOUBLE_BITS, NULL_FLOAT_BITS, Range, Repr, Scalar, View};
+use sinter_core::memory::{Budget, Buffer};
+use sinter_core::table::{Layout, ScanColumn};
+use sinter_core::{
+    Cell, DataType, Domain, Format, NULL_DOUBLE_BITS, NULL_FLOAT_BITS, Range, Repr, Result, Scalar, View,
+};
 
 /// An integer cell of some width.
-pub(crate) trait Lane: Pod + Ord + Send + Sync {
+pub(crate) trait Lane: Pod + Ord + std::ops::BitOr<Output = Self> + Send + Sync {
     /// Also NULL, in a nullable column.
     const MIN: Self;
     const MAX: Self;
@@ -163,4 +165,25 @@ pub(crate) fn consecutive(counts: impl IntoIterator<Item = usize>) -> Vec<std::o
         end - count..end
     });
     ranges.collect()
+}
+
+/// Shares morsels among `most` partitions, or among fewer so that none is empty. There is always one.
+pub(crate) fn even_partitions(morsels: usize, most: usize) -> Vec<std::ops::Range<usize>> {
+    let count = most.min(morsels).max(1);
+    (0..count).map(|partition| morsels * partition / count..morsels * (partition + 1) / count).collect()
+}
+
+/// `rows` copies of one cell.
+pub(crate) fn repeated(width: usize, cell: i128, rows: usize, budget: &Budget) -> Result<Buffer> {
+    let mut cells = Buffer::new(budget, rows * width)?;
+    with_lane!(width, T => cells.items_mut().fill(T::wrap(cell)));
+    Ok(cells)
+}
+
+/// What `slot` holds, made first if it is empty.
+pub(crate) fn or_try_insert<T>(slot: &mut Option<T>, make: impl FnOnce() -> Result<T>) -> Result<&mut T> {
+    match slot {
+        Some(value) => Ok(value),
+        None => Ok(slot.insert(make()?)),
+    }
 }

@@ -11,9 +11,29 @@
 pub mod arrow;
 mod builder;
 mod cells;
+mod cursor;
+mod interner;
 mod memory;
+mod parquet;
 mod range;
+mod scratch;
+mod simd;
+mod source;
+mod text;
+mod write;
 
 pub use builder::ColumnBuilder;
 pub use memory::MemoryTable;
 pub use range::RangeTable;
+use sinter_core::memory::Budget;
+use sinter_core::{Parallel, Settings};
+pub use source::{Options, Source, open};
+pub use write::{Destination, SaveMode, write};
+
+/// What a session lends for opening, caching or writing a table.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub settings: &'a Settings,
+    pub budget: &'a Budget,
+    pub parallel: &'a dyn Parallel,
+}

@@ -8,7 +8,7 @@ use sinter_core::table::{BATCH_ROWS, ColumnData, ColumnStatistics, Reader, Scan,
 use sinter_core::{Batch, Domain, Format, Range, Result, Scalar, Schema};
 
 use crate::ColumnBuilder;
-use crate::cells::{consecutive, plain_column, recode, same_cells, scalar_bounds};
+use crate::cells::{consecutive, or_try_insert, plain_column, recode, same_cells, scalar_bounds};
 
 const MORSEL_ROWS: usize = 1 << 16;
 
@@ -185,10 +185,9 @@ unsafe impl Reader for MemoryReader {
         let cells = if same_cells(stored.format(), format) {
             source.as_ptr()
         } else {
-            let target = match &mut self.recoded[column] {
-                Some(target) => target,
-                slot => slot.insert(Buffer::new(&self.scan.budget, BATCH_ROWS * format.cell().width)?),
-            };
+            let target = or_try_insert(&mut self.recoded[column], || {
+                Buffer::new(&self.scan.budget, BATCH_ROWS * format.cell().width)
+            })?;
             recode(stored.format(), source, format, target);
             target.address()
         };

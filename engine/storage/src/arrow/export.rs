@@ -10,24 +10,37 @@ use arrow_array::{
 use arrow_buffer::{BooleanBuffer, IntervalMonthDayNano, NullBuffer, OffsetBuffer};
 use arrow_schema::{DataType as Arrow, SchemaRef};
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
-use sinter_core::{Batch, Cell, Column, DataType, Domain, Error, Format, Result, Schema, bail};
+use sinter_core::{Batch, Cell, DataType, Domain, Error, Format, Result, Schema, bail};
 
 use super::invalid;
-use crate::cells::{Lane, cell_view, null_cell, rebase, recode, with_lane};
+use crate::cells::{Lane, null_cell, rebase, recode, with_lane};
+use crate::cursor::Cells;
 
 /// `arrow_schema` must be [`to_arrow_schema`](super::to_arrow_schema) of `schema`. The result shares no memory with
 /// the batch, so it outlives the session and counts against no budget.
 pub fn to_record_batch(batch: &Batch, schema: &Schema, arrow_schema: &SchemaRef) -> Result<RecordBatch> {
-    let columns = batch.columns.iter().zip(schema.iter()).zip(arrow_schema.fields());
-    let arrays =
-        columns.map(|((column, field), arrow)| to_array(column, batch.rows, &field.data_type, arrow.data_type()));
-    let options = RecordBatchOptions::new().with_row_count(Some(batch.rows));
+    cells_to_record_batch(
+        batch.rows,
+        batch.columns.iter().map(|column| Cells::of(column, batch.rows)),
+        schema,
+        arrow_schema,
+    )
+}
+
+pub(crate) fn cells_to_record_batch<'a>(
+    rows: usize,
+    columns: impl Iterator<Item = Cells<'a>>,
+    schema: &Schema,
+    arrow_schema: &SchemaRef,
+) -> Result<RecordBatch> {
+    let columns = columns.zip(schema.iter()).zip(arrow_schema.fields());
+    let arrays = columns.map(|((cells, field), arrow)| to_array(cells, &field.data_type, arrow.data_type()));
+    let options = RecordBatchOptions::new().with_row_count(Some(rows));
     RecordBatch::try_new_with_options(arrow_schema.clone(), arrays.collect::<Result<_>>()?, &options).map_err(invalid)
 }
 
-fn to_array(column: &Column, rows: usize, data_type: &DataType, arrow: &Arrow) -> Result<ArrayRef> {
-    let format = column.format();
-    let source = Cells { format, bytes: &column.cells()[..rows * format.cell().width], rows };
+fn to_array(source: Cells<'_>, data_type: &DataType, arrow: &Arrow) -> Result<ArrayRef> {
+    let rows = source.rows();
     Ok(match data_type {
         DataType::Null => Arc::new(NullArray::new(rows)),
         DataType::Boolean => {
@@ -57,36 +70,29 @@ fn to_array(column: &Column, rows: usize, data_type: &DataType, arrow: &Arrow) -
     })
 }
 
-/// A column's cells, and with them the bytes that they view.
-struct Cells<'a> {
-    format: &'a Format,
-    bytes: &'a [u8],
-    rows: usize,
-}
-
 impl<'a> Cells<'a> {
     fn nulls(&self) -> Option<NullBuffer> {
-        let valid = self.format.nullable.then(|| match self.format.domain {
+        let valid = self.format().nullable.then(|| match self.format().domain {
             Domain::Bytes { .. } => {
-                let cells = cast_slice::<u8, i128>(self.bytes);
-                BooleanBuffer::collect_bool(self.rows, |row| cells[row] >= 0)
+                let cells = cast_slice::<u8, i128>(self.bytes());
+                BooleanBuffer::collect_bool(self.rows(), |row| cells[row] >= 0)
             }
-            _ => with_lane!(self.format.cell().width, T => {
-                let (cells, null) = (cast_slice::<u8, T>(self.bytes), T::wrap(null_cell(self.format)));
-                BooleanBuffer::collect_bool(self.rows, |row| cells[row] != null)
+            _ => with_lane!(self.format().cell().width, T => {
+                let (cells, null) = (cast_slice::<u8, T>(self.bytes()), T::wrap(null_cell(self.format())));
+                BooleanBuffer::collect_bool(self.rows(), |row| cells[row] != null)
             }),
         });
         valid.map(NullBuffer::new).filter(|nulls| nulls.null_count() > 0)
     }
 
     fn numbers<T: Pod>(&self) -> Vec<T> {
-        let mut values = vec![T::zeroed(); self.rows];
+        let mut values = vec![T::zeroed(); self.rows()];
         let (target, width) = (cast_slice_mut(&mut values), size_of::<T>());
-        match self.format.domain {
-            Domain::Int(_) => rebase(self.format.cell(), false, self.bytes, Cell { width, base: 0 }, target),
+        match self.format().domain {
+            Domain::Int(_) => rebase(self.format().cell(), false, self.bytes(), Cell { width, base: 0 }, target),
             _ => {
                 let domain = if width == size_of::<f32>() { Domain::Float } else { Domain::Double };
-                recode(self.format, self.bytes, &Format { domain, nullable: self.format.nullable }, target)
+                recode(self.format(), self.bytes(), &Format { domain, nullable: self.format().nullable }, target)
             }
         }
         values
@@ -100,30 +106,14 @@ impl<'a> Cells<'a> {
         Arc::new(PrimitiveArray::<T>::new(values.into(), nulls).with_data_type(arrow.clone()))
     }
 
-    #[inline(always)]
-    fn for_each_value(&self, mut visit: impl FnMut(Option<&'a [u8]>)) {
-        if let Domain::Coded(dictionary) = &self.format.domain {
-            let Cell { width, base } = self.format.cell();
-            with_lane!(width, T => for &code in cast_slice::<u8, T>(self.bytes) {
-                let is_null = self.format.nullable && code == T::MIN;
-                visit((!is_null).then(|| dictionary.get((code.wide() as i64 + base) as usize)));
-            })
-        } else {
-            for &cell in cast_slice::<u8, i128>(self.bytes) {
-                // SAFETY: the cells are a column's, which owns what they view.
-                visit(unsafe { cell_view(cell).get() });
-            }
-        }
-    }
-
     fn values(&self) -> Vec<Option<&'a [u8]>> {
-        let mut values = Vec::with_capacity(self.rows);
+        let mut values = Vec::with_capacity(self.rows());
         self.for_each_value(|value| values.push(value));
         values
     }
 
     fn binary(&self) -> Result<BinaryArray> {
-        let (mut offsets, mut end) = (Vec::with_capacity(self.rows + 1), 0);
+        let (mut offsets, mut end) = (Vec::with_capacity(self.rows() + 1), 0);
         offsets.push(0);
         self.for_each_value(|value| {
             end += value.map_or(0, <[u8]>::len);

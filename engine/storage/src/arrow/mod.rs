@@ -4,6 +4,7 @@ mod export;
 mod import;
 mod types;
 
+pub(crate) use export::cells_to_record_batch;
 pub use export::to_record_batch;
 pub use import::from_record_batch;
 pub use types::{from_arrow_schema, to_arrow_schema};

@@ -1,0 +1,164 @@
+//! Parquet files. Only their footers are kept between queries.
+
+mod calendar;
+mod codec;
+mod codes;
+mod convert;
+mod decoder;
+mod flat;
+mod footer;
+mod header;
+mod hybrid;
+mod pages;
+mod scan;
+mod schema;
+mod statistics;
+mod thrift;
+mod transcode;
+mod unpack;
+
+use std::sync::{Arc, OnceLock};
+
+use jiff::tz::TimeZone;
+use sinter_core::memory::Budget;
+use sinter_core::table::{ColumnStatistics, ScanRequest};
+use sinter_core::{DataType, Error, Field, Result, Schema, bail, error};
+
+use self::convert::Conversion;
+use self::footer::{Chunk, Footer, RowGroup};
+use self::schema::{Node, Shape, find_field};
+use crate::Context;
+use crate::simd::Simd;
+use crate::source::{DataFile, FileScan, Files, Options, merge_schemas};
+
+pub(crate) struct ParquetFiles {
+    files: Arc<[DataFile]>,
+    footers: Vec<Footer>,
+    /// Every row group, in order.
+    groups: Vec<GroupId>,
+    schema: Schema,
+    /// For each column, how each file holds it.
+    bindings: Vec<OnceLock<Result<Arc<[Binding]>>>>,
+    case_sensitive: bool,
+    time_zone: TimeZone,
+    /// For the reading that estimates need.
+    budget: Budget,
+    simd: Simd,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct GroupId {
+    file: usize,
+    group: usize,
+}
+
+/// How one file holds one column.
+enum Binding {
+    Missing,
+    Flat { leaf: usize, conversion: Arc<Conversion> },
+}
+
+impl ParquetFiles {
+    pub fn open(
+        files: Arc<[DataFile]>,
+        options: &Options,
+        declared: Option<Schema>,
+        context: &Context<'_>,
+    ) -> Result<Self> {
+        let (footers, settings) = (context.parallel.map(files.iter(), Footer::read)?, context.settings);
+        let schema_of = |file: usize| {
+            let schema = &footers[file].schema;
+            schema.to_spark(&schema.fields).map_err(|error| files[file].blame(error))
+        };
+        let schema = match declared {
+            Some(schema) => schema,
+            None if files.is_empty() => {
+                bail!("UNABLE_TO_INFER_SCHEMA", "There are no Parquet files to take a schema from.")
+            }
+            None if options.flag("mergeSchema", false)? => {
+                (1..files.len()).try_fold(schema_of(0)?, |merged, file| {
+                    merge_schemas(&merged, &schema_of(file)?, settings.case_sensitive)
+                        .map_err(|error| files[file].blame(error))
+                })?
+            }
+            None => schema_of(0)?,
+        };
+        let groups_of =
+            |(file, footer): (usize, &Footer)| (0..footer.groups.len()).map(move |group| GroupId { file, group });
+        Ok(Self {
+            files,
+            groups: footers.iter().enumerate().flat_map(groups_of).collect(),
+            footers,
+            bindings: schema.iter().map(|_| OnceLock::new()).collect(),
+            schema,
+            case_sensitive: settings.case_sensitive,
+            time_zone: settings.time_zone.clone(),
+            budget: context.budget.clone(),
+            simd: Simd::new(settings.simd),
+        })
+    }
+
+    fn group(&self, id: GroupId) -> &RowGroup {
+        &self.footers[id.file].groups[id.group]
+    }
+
+    /// A flat column's chunk of a row group.
+    fn chunk<'a>(&'a self, bindings: &'a [Binding], id: GroupId) -> Option<(&'a Chunk, &'a Arc<Conversion>)> {
+        let Binding::Flat { leaf, conversion } = &bindings[id.file] else { return None };
+        Some((&self.group(id).chunks[*leaf], conversion))
+    }
+
+    fn bindings(&self, column: usize) -> Result<Arc<[Binding]>> {
+        let bind = |file: usize| {
+            self.bind(&self.footers[file], &self.schema[column]).map_err(|error| self.files[file].blame(error))
+        };
+        self.bindings[column].get_or_init(|| (0..self.files.len()).map(bind).collect()).clone()
+    }
+
+    fn bind(&self, footer: &Footer, field: &Field) -> Result<Binding> {
+        let Some(node) = find_field(&footer.schema.fields, &field.name, self.case_sensitive)? else {
+            return Ok(Binding::Missing);
+        };
+        if field.data_type.is_nested() {
+            return Err(Error::unsupported("nested Parquet columns"));
+        }
+        Ok(Binding::Flat { leaf: node.leaves.start, conversion: self.conversion(footer, node, &field.data_type)? })
+    }
+
+    fn conversion(&self, footer: &Footer, node: &Node, target: &DataType) -> Result<Arc<Conversion>> {
+        let leaf = matches!(node.shape, Shape::Leaf).then(|| footer.schema.leaves[node.leaves.start]);
+        let conversion = leaf.and_then(|leaf| Conversion::new(leaf, target, &footer.calendars, &self.time_zone));
+        conversion.map(Arc::new).ok_or_else(|| type_mismatch(footer, node, target))
+    }
+}
+
+fn type_mismatch(footer: &Footer, node: &Node, target: &DataType) -> Error {
+    match footer.schema.data_type(node) {
+        Ok(stored) => error!(
+            "FAILED_READ_FILE.PARQUET_COLUMN_DATA_TYPE_MISMATCH",
+            "Column `{}` is stored as {stored}, which cannot be read as {target}.", node.name
+        ),
+        Err(error) => error,
+    }
+}
+
+impl Files for ParquetFiles {
+    fn schema(&self) -> &Schema {
+        &self.schema
+    }
+
+    fn rows(&self) -> u64 {
+        self.groups.iter().map(|id| self.group(*id).rows).sum()
+    }
+
+    fn statistics(&self, column: usize) -> ColumnStatistics {
+        // The scan reports a column that cannot be read.
+        self.bindings(column)
+            .map(|bindings| statistics::estimate(self, &bindings, &self.schema[column].data_type))
+            .unwrap_or_default()
+    }
+
+    fn scan(self: Arc<Self>, request: &ScanRequest<'_>) -> Result<FileScan> {
+        scan::open(self, request)
+    }
+}

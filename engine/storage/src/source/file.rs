@@ -1,0 +1,85 @@
+//! A file as it was listed, and errors that name it.
+
+use std::fs::{File, Metadata};
+use std::io;
+use std::os::unix::fs::{FileExt, MetadataExt};
+use std::path::PathBuf;
+
+use sinter_core::{Error, Result, error};
+
+const NO_HINT: &str = "FAILED_READ_FILE.NO_HINT";
+const REFRESH: &str = "Run REFRESH TABLE, or make the view or DataFrame again.";
+
+#[derive(Clone, Debug)]
+pub(crate) struct DataFile {
+    pub path: PathBuf,
+    pub len: u64,
+    version: Version,
+}
+
+/// The inode, and the time of the last write.
+type Version = (u64, i64, i64);
+
+fn version(metadata: &Metadata) -> Version {
+    (metadata.ino(), metadata.mtime(), metadata.mtime_nsec())
+}
+
+/// Read by position and never mapped, so that a file cut short is an error and not a signal.
+pub(crate) struct OpenFile {
+    file: File,
+    len: u64,
+}
+
+impl DataFile {
+    pub fn new(path: PathBuf, metadata: &Metadata) -> Self {
+        Self { path, len: metadata.len(), version: version(metadata) }
+    }
+
+    /// Fails if the file is not as it was listed.
+    pub fn check(&self) -> Result<()> {
+        self.compare(self.path.metadata())
+    }
+
+    pub fn open(&self) -> Result<OpenFile> {
+        let file = File::open(&self.path).map_err(unreadable)?;
+        self.compare(file.metadata())?;
+        Ok(OpenFile { file, len: self.len })
+    }
+
+    fn compare(&self, metadata: io::Result<Metadata>) -> Result<()> {
+        let metadata = metadata.map_err(unreadable)?;
+        if (metadata.len(), version(&metadata)) != (self.len, self.version) {
+            return Err(error!(NO_HINT, "It has changed since it was listed. {REFRESH}"));
+        }
+        Ok(())
+    }
+
+    /// Puts the file's name before the message.
+    #[cold]
+    pub fn blame(&self, error: Error) -> Error {
+        error!(error.condition(), "Encountered error while reading file {}. {}", self.path.display(), error.message())
+    }
+}
+
+impl OpenFile {
+    pub fn len(&self) -> u64 {
+        self.len
+    }
+
+    pub fn read_at(&self, start: u64, bytes: &mut [u8]) -> Result<()> {
+        self.file.read_exact_at(bytes, start).map_err(unreadable)
+    }
+}
+
+pub(crate) fn unreadable(error: io::Error) -> Error {
+    match error.kind() {
+        io::ErrorKind::NotFound => error!("FAILED_READ_FILE.FILE_NOT_EXIST", "It is gone. {REFRESH}"),
+        io::ErrorKind::UnexpectedEof => damaged("it ends too early"),
+        _ => error!(NO_HINT, "It cannot be read: {error}."),
+    }
+}
+
+#[cold]
+pub(crate) fn damaged(reason: &str) -> Error {
+    error!(NO_HINT, "It is damaged: {reason}.")
+}
