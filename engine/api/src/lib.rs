@@ -1,0 +1,34 @@
+//! Spark SQL and DataFrames, compiled to machine code, in one process.
+//!
+//! ```
+//! use sinter::Session;
+//! use sinter::functions::{col, sum};
+//!
+//! let session = Session::new()?;
+//! let totals = session.range(0..10)?.group_by([(col("id") % 2).alias("odd")]).agg([sum("id")]).sort(["odd"]);
+//! assert_eq!(totals.collect()?[1].get::<i64>("sum(id)")?, 25);
+//!
+//! totals.create_temp_view("totals")?;
+//! assert_eq!(session.sql("SELECT * FROM totals WHERE odd = 0")?.count()?, 1);
+//! # Ok::<(), sinter::Error>(())
+//! ```
+
+mod catalog;
+mod column;
+mod commands;
+mod frame;
+pub mod functions;
+mod query;
+mod row;
+mod session;
+mod window;
+
+pub use column::{Column, IntoColumn, IntoCondition};
+pub use frame::{ArrowBatches, DataFrame, DataFrameReader, DataFrameWriter, GroupedData, Rows};
+pub use row::{Decimal, FromValue, Row, RowIndex, Value};
+pub use session::Session;
+pub use sinter_catalyst::ast::{ExplainMode, JoinKind};
+pub use sinter_catalyst::parser::split_script;
+pub use sinter_core::{DataType, Error, Field, Result, Schema, Settings};
+pub use sinter_storage::SaveMode;
+pub use window::Window;

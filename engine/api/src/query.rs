@@ -1,0 +1,106 @@
+//! A query's way through the analyzer, optimizer, planner and executor.
+
+use std::sync::Arc;
+
+use sinter_catalyst::analyzer::{self, Catalog};
+use sinter_catalyst::ast::{ExplainMode, Name, Plan};
+use sinter_catalyst::logical::Query;
+use sinter_catalyst::{optimizer, parser, planner};
+use sinter_core::memory::Budget;
+use sinter_core::table::Table;
+use sinter_core::{Parallel, Result, Schema, Settings};
+use sinter_exec::{Cursor, Runtime};
+use sinter_functions::{Attribute, Context};
+use sinter_rdd::{Cancellation, Scheduler};
+use sinter_storage::{CachedTable, Destination, MemoryTable, Source};
+
+/// What a statement sees of its session, fixed when it starts.
+#[derive(Clone)]
+pub(crate) struct Environment {
+    pub settings: Arc<Settings>,
+    pub scheduler: Scheduler,
+    pub cancellation: Cancellation,
+    pub budget: Budget,
+    pub database: Name,
+}
+
+pub(crate) struct Analyzed {
+    pub schema: Schema,
+    query: Query,
+    context: Context,
+}
+
+impl Environment {
+    pub fn analyze(&self, plan: &Plan, catalog: &dyn Catalog) -> Result<Analyzed> {
+        let now = jiff::Timestamp::now().as_microsecond();
+        let context = Context { settings: Arc::clone(&self.settings), now, parse_type: parser::parse_schema };
+        let query = analyzer::analyze(plan, catalog, &context)?;
+        Ok(Analyzed { schema: query.root.output().iter().map(Attribute::field).collect(), query, context })
+    }
+
+    pub fn execute(&self, analyzed: &Analyzed) -> Result<Cursor> {
+        let optimized = optimizer::optimize(analyzed.query.clone(), &analyzed.context)?;
+        Ok(sinter_exec::execute(planner::plan(optimized, &analyzed.context)?, self.runtime(analyzed)))
+    }
+
+    pub fn materialize(&self, analyzed: &Analyzed) -> Result<MemoryTable> {
+        let (mut cursor, mut batches) = (self.execute(analyzed)?, Vec::new());
+        loop {
+            match cursor.next_batches()? {
+                wave if wave.is_empty() => return Ok(MemoryTable::new(analyzed.schema.clone(), batches)),
+                wave => batches.extend(wave),
+            }
+        }
+    }
+
+    pub fn explain(&self, parsed: &Plan, analyzed: &Analyzed, mode: ExplainMode) -> Result<String> {
+        let optimized = optimizer::optimize(analyzed.query.clone(), &analyzed.context)?;
+        let physical = planner::plan(optimized.clone(), &analyzed.context)?;
+        let mut sections = Vec::new();
+        if mode == ExplainMode::Extended {
+            let columns: Vec<_> = analyzed.schema.iter().map(|field| format!("{}: {}", field.name, field.data_type)).collect();
+            sections.push(("Parsed Logical Plan", parsed.to_string()));
+            sections.push(("Analyzed Logical Plan", format!("{}\n{}", columns.join(", "), analyzed.query)));
+        }
+        if matches!(mode, ExplainMode::Extended | ExplainMode::Cost) {
+            sections.push(("Optimized Logical Plan", optimized.to_string()));
+        }
+        let with_estimates = matches!(mode, ExplainMode::Cost | ExplainMode::Analyze);
+        sections.push(("Physical Plan", if with_estimates { format!("{physical:#}") } else { physical.to_string() }));
+        if matches!(mode, ExplainMode::Codegen | ExplainMode::Analyze) {
+            let with_code = mode == ExplainMode::Codegen;
+            sections.push(("Pipelines", sinter_exec::profile(physical, self.runtime(analyzed), with_code)?));
+        }
+        let sections: Vec<_> = sections.iter().map(|(title, text)| format!("== {title} ==\n{}\n", text.trim_end())).collect();
+        Ok(sections.join("\n"))
+    }
+
+    fn runtime(&self, analyzed: &Analyzed) -> Runtime {
+        let settings = Arc::clone(&analyzed.context.settings);
+        Runtime { scheduler: self.scheduler.clone(), budget: self.budget.clone(), settings }
+    }
+
+    pub fn parallel(&self) -> &dyn Parallel {
+        &self.scheduler
+    }
+
+    pub fn default_format(&self) -> String {
+        self.settings.get("spark.sql.sources.default").unwrap_or_default()
+    }
+
+    pub fn open(&self, source: &Source) -> Result<Arc<dyn Table>> {
+        sinter_storage::open(source, &self.storage())
+    }
+
+    pub fn cache(&self, table: Arc<dyn Table>) -> Result<Arc<dyn Table>> {
+        Ok(Arc::new(CachedTable::build(table, &self.storage())?))
+    }
+
+    pub fn write(&self, rows: MemoryTable, destination: &Destination) -> Result<()> {
+        sinter_storage::write(Arc::new(rows), destination, &self.storage())
+    }
+
+    fn storage(&self) -> sinter_storage::Context<'_> {
+        sinter_storage::Context { settings: &self.settings, budget: &self.budget, parallel: &self.scheduler }
+    }
+}

@@ -1,0 +1,171 @@
+//! The entry point.
+
+use std::sync::Arc;
+
+use arrow_array::RecordBatch;
+use parking_lot::{Mutex, MutexGuard, RwLock};
+use sinter_catalyst::ast::{Name, Plan, PlanKind, Statement};
+use sinter_catalyst::parser::{self, Parameters};
+use sinter_core::memory::Budget;
+use sinter_core::{Error, Result, Settings, bail};
+use sinter_rdd::{Cancellation, Scheduler};
+use sinter_storage::{MemoryTable, arrow};
+
+use crate::catalog::{Catalog, DEFAULT_DATABASE};
+use crate::column::expressions;
+use crate::query::Environment;
+use crate::{Column, DataFrame, DataFrameReader, commands};
+
+/// Settings, a catalog, a memory budget and threads. Clones are the same session, and any thread may use it.
+#[derive(Clone)]
+pub struct Session(Arc<Shared>);
+
+struct Shared {
+    /// What `RESET` returns to.
+    initial: Settings,
+    environment: RwLock<Arc<Environment>>,
+    catalog: Catalog,
+    /// Commands take turns. Queries never wait for one.
+    command: Mutex<()>,
+}
+
+impl Session {
+    /// A session with [`Settings::from_environment`].
+    pub fn new() -> Result<Self> {
+        Settings::from_environment().map(Self::with_settings)
+    }
+
+    pub fn with_settings(settings: Settings) -> Self {
+        let cancellation = Cancellation::default();
+        let environment = Environment {
+            scheduler: Scheduler::new(settings.threads).with_cancellation(cancellation.clone()),
+            cancellation,
+            budget: Budget::new(settings.memory_limit),
+            settings: Arc::new(settings.clone()),
+            database: DEFAULT_DATABASE.into(),
+        };
+        let environment = RwLock::new(Arc::new(environment));
+        Self(Arc::new(Shared { initial: settings, environment, catalog: Catalog::default(), command: Mutex::new(()) }))
+    }
+
+    /// Runs a command at once, or analyses a query.
+    pub fn sql(&self, sql: &str) -> Result<DataFrame> {
+        self.statement(sql, &Parameters::default())
+    }
+
+    /// Like [`Self::sql`], with a value for each `?`.
+    pub fn sql_with(&self, sql: &str, values: impl IntoIterator<Item = Column>) -> Result<DataFrame> {
+        self.statement(sql, &Parameters { positional: expressions(values)?, ..Parameters::default() })
+    }
+
+    /// Like [`Self::sql`], with a value for each `:name`.
+    pub fn sql_with_named<'a>(&self, sql: &str, values: impl IntoIterator<Item = (&'a str, Column)>) -> Result<DataFrame> {
+        let named = values.into_iter().map(|(name, value)| Ok((name.into(), value.into_expr()?)));
+        self.statement(sql, &Parameters { named: named.collect::<Result<_>>()?, ..Parameters::default() })
+    }
+
+    fn statement(&self, sql: &str, parameters: &Parameters) -> Result<DataFrame> {
+        Error::catch(|| {
+            let result = match parser::parse_statement(sql, parameters)? {
+                Statement::Query(plan) => DataFrame::bind(self, plan, Some(sql)),
+                Statement::Command(command) => commands::run(self, *command, sql),
+            };
+            result.map_err(|error| error.quoting(sql))
+        })
+    }
+
+    /// The table or view of this name, which may be qualified.
+    pub fn table(&self, name: &str) -> Result<DataFrame> {
+        DataFrame::bind(self, Plan::named(parser::parse_path(name)?), None)
+    }
+
+    /// One `bigint` column named `id`.
+    pub fn range(&self, range: std::ops::Range<i64>) -> Result<DataFrame> {
+        let ends = expressions([range.start, range.end])?;
+        DataFrame::bind(self, PlanKind::TableFunction("range".into(), ends).into(), None)
+    }
+
+    pub fn read(&self) -> DataFrameReader {
+        DataFrameReader::new(self)
+    }
+
+    /// A frame with a copy of `batches`, each of which must have the types of `schema`.
+    pub fn from_arrow(&self, schema: &arrow_schema::Schema, batches: &[RecordBatch]) -> Result<DataFrame> {
+        let (fields, environment) = (arrow::from_arrow_schema(schema)?, self.environment());
+        let types = |schema: &arrow_schema::Schema| schema.fields().iter().map(|f| f.data_type().clone()).collect::<Vec<_>>();
+        if let Some(batch) = batches.iter().find(|batch| types(batch.schema_ref()) != types(schema)) {
+            bail!("INVALID_SCHEMA", "A batch has the types {:?}, not {:?}.", types(batch.schema_ref()), types(schema));
+        }
+        let batches = environment.parallel().map(batches, |batch| arrow::from_record_batch(batch, &fields, &environment.budget))?;
+        Ok(DataFrame::of_rows(self, MemoryTable::new(fields, batches)))
+    }
+
+    /// As `SET key = value`. Queries that are running keep the settings that they started with.
+    pub fn set(&self, key: &str, value: &str) -> Result<()> {
+        if key == "spark.sql.warehouse.dir" {
+            bail!("CANNOT_MODIFY_STATIC_CONFIG", "\"{key}\" can be set only before the session starts.");
+        }
+        self.change_settings(|settings| settings.set(key, value))
+    }
+
+    pub fn get(&self, key: &str) -> Option<String> {
+        self.environment().settings.get(key)
+    }
+
+    /// Gives one key, or all, the value that the session started with.
+    pub fn reset(&self, key: Option<&str>) -> Result<()> {
+        self.change_settings(|settings| {
+            match key {
+                Some(key) => settings.reset(key, &self.0.initial)?,
+                None => settings.clone_from(&self.0.initial),
+            }
+            Ok(())
+        })
+    }
+
+    /// Makes running queries and unfinished results fail with `SPARK_JOB_CANCELLED`. Later ones run as usual.
+    pub fn interrupt(&self) {
+        let mut environment = self.0.environment.write();
+        let environment = Arc::make_mut(&mut environment);
+        std::mem::take(&mut environment.cancellation).cancel();
+        environment.scheduler = environment.scheduler.with_cancellation(environment.cancellation.clone());
+    }
+
+    /// The bytes that cached tables, running queries and unread results hold against `sinter.memory.limit`.
+    pub fn memory_used(&self) -> usize {
+        self.environment().budget.used()
+    }
+
+    fn change_settings(&self, change: impl FnOnce(&mut Settings) -> Result<()>) -> Result<()> {
+        // Outlives the lock, because the last holder of a scheduler joins its threads.
+        let _replaced = self.environment();
+        let mut environment = self.0.environment.write();
+        let mut settings = Settings::clone(&environment.settings);
+        change(&mut settings)?;
+        let environment = Arc::make_mut(&mut environment);
+        if settings.threads != environment.settings.threads {
+            environment.scheduler = Scheduler::new(settings.threads).with_cancellation(environment.cancellation.clone());
+        }
+        if settings.memory_limit != environment.settings.memory_limit {
+            environment.budget.set_limit(settings.memory_limit);
+        }
+        environment.settings = Arc::new(settings);
+        Ok(())
+    }
+
+    pub(crate) fn use_database(&self, database: Name) {
+        Arc::make_mut(&mut self.0.environment.write()).database = database;
+    }
+
+    pub(crate) fn environment(&self) -> Arc<Environment> {
+        Arc::clone(&self.0.environment.read())
+    }
+
+    pub(crate) fn catalog(&self) -> &Catalog {
+        &self.0.catalog
+    }
+
+    pub(crate) fn command_turn(&self) -> MutexGuard<'_, ()> {
+        self.0.command.lock()
+    }
+}

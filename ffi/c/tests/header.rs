@@ -1,0 +1,16 @@
+use std::{env, fs};
+
+const HEADER: &str = "../../include/sinter.h";
+
+#[test]
+fn the_committed_header_is_current() {
+    let mut config = cbindgen::Config::from_file("cbindgen.toml").unwrap();
+    let version = format!("\n#define SINTER_VERSION \"{}\"\n\n", env!("CARGO_PKG_VERSION"));
+    config.after_includes = config.after_includes.map(|text| version + &text);
+    let mut header = Vec::new();
+    cbindgen::Builder::new().with_config(config).with_src("src/lib.rs").generate().unwrap().write(&mut header);
+    if env::var_os("SINTER_UPDATE").is_some() {
+        fs::write(HEADER, &header).unwrap();
+    }
+    assert!(fs::read(HEADER).unwrap() == header, "include/sinter.h is stale; run `SINTER_UPDATE=1 tests/run`");
+}
