@@ -12,7 +12,7 @@ use sinter_core::{Parallel, Result, Schema, Settings};
 use sinter_exec::{Cursor, Runtime};
 use sinter_functions::{Attribute, Context};
 use sinter_rdd::{Cancellation, Scheduler};
-use sinter_storage::{CachedTable, Destination, MemoryTable, Source};
+use sinter_storage::{Destination, MemoryTable, Source};
 
 /// What a statement sees of its session, fixed when it starts.
 #[derive(Clone)]
@@ -58,7 +58,8 @@ impl Environment {
         let physical = planner::plan(optimized.clone(), &analyzed.context)?;
         let mut sections = Vec::new();
         if mode == ExplainMode::Extended {
-            let columns: Vec<_> = analyzed.schema.iter().map(|field| format!("{}: {}", field.name, field.data_type)).collect();
+            let columns: Vec<_> =
+                analyzed.schema.iter().map(|field| format!("{}: {}", field.name, field.data_type)).collect();
             sections.push(("Parsed Logical Plan", parsed.to_string()));
             sections.push(("Analyzed Logical Plan", format!("{}\n{}", columns.join(", "), analyzed.query)));
         }
@@ -71,7 +72,8 @@ impl Environment {
             let with_code = mode == ExplainMode::Codegen;
             sections.push(("Pipelines", sinter_exec::profile(physical, self.runtime(analyzed), with_code)?));
         }
-        let sections: Vec<_> = sections.iter().map(|(title, text)| format!("== {title} ==\n{}\n", text.trim_end())).collect();
+        let sections: Vec<_> =
+            sections.iter().map(|(title, text)| format!("== {title} ==\n{}\n", text.trim_end())).collect();
         Ok(sections.join("\n"))
     }
 
@@ -93,7 +95,7 @@ impl Environment {
     }
 
     pub fn cache(&self, table: Arc<dyn Table>) -> Result<Arc<dyn Table>> {
-        Ok(Arc::new(CachedTable::build(table, &self.storage())?))
+        Err(sinter_core::Error::unsupported(format_args!("caching {}", table.describe())))
     }
 
     pub fn write(&self, rows: MemoryTable, destination: &Destination) -> Result<()> {

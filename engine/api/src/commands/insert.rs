@@ -66,7 +66,8 @@ impl Runner<'_> {
         };
         let mut targets = named(&insert.columns)?;
         if targets.is_empty() {
-            targets.extend(table.columns.iter().filter(|field| fixed.iter().all(|(other, _)| other.name != field.name)));
+            targets
+                .extend(table.columns.iter().filter(|field| fixed.iter().all(|(other, _)| other.name != field.name)));
         }
         let analyzed = self.resolver().analyze(&with_defaults(&insert.query, table, &targets)?)?;
         let schema = &analyzed.schema;
@@ -82,7 +83,7 @@ impl Runner<'_> {
             bail!(condition, "{key} takes {} columns, but the data has {}.", targets.len(), schema.len());
         }
         for (from, to) in schema.iter().zip(&targets) {
-            if !sinter_functions::can_store_assign(&from.data_type, &to.data_type) {
+            if from.data_type != to.data_type {
                 bail!(
                     "INCOMPATIBLE_DATA_FOR_TABLE.CANNOT_SAFELY_CAST",
                     "Cannot write to {key}: `{}` is {}, and {} cannot safely be cast to it.",
@@ -200,9 +201,7 @@ pub(super) fn default_value(table: &TableDefinition, field: &Field) -> Result<Ex
 
 /// Replaces the word `DEFAULT` where it stands for a whole value.
 fn with_defaults(query: &Plan, table: &TableDefinition, targets: &[&Field]) -> Result<Plan> {
-    let is_default = |value: &Expr| {
-        matches!(value.kind(), ExprKind::Column(path) if path.len() == 1 && path[0].eq_ignore_ascii_case("default"))
-    };
+    let is_default = |value: &Expr| matches!(value.kind(), ExprKind::Column(path) if path.len() == 1 && path[0].eq_ignore_ascii_case("default"));
     let fill = |row: &Vec<Expr>| -> Result<Vec<Expr>> {
         let value = |(position, value): (usize, &Expr)| match targets.get(position) {
             Some(field) if is_default(value) => default_value(table, field),
