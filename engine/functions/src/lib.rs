@@ -14,8 +14,15 @@
 //! ```
 
 pub mod accumulator;
+mod call;
+pub mod cast;
+mod checked;
+pub mod coercion;
+pub mod datetime;
 pub mod emit;
+mod exact;
 mod expr;
+pub mod literal;
 pub mod registry;
 
 pub use emit::{Routine, evaluate, fold};

@@ -3,10 +3,15 @@
 use std::ops::RangeInclusive;
 use std::sync::{Arc, LazyLock};
 
-use sinter_core::{DataType, HashMap, Result, Settings};
+use sinter_core::{DataType, Error, HashMap, Result, Settings, bail, error, nearest_names};
 
 use crate::accumulator::{Accumulator, WindowFunction};
+pub use crate::call::{Call, Order};
+pub use crate::coercion::Expected;
 use crate::{Attribute, Expr};
+
+/// The upper end of an arity that has none.
+pub const ANY: usize = usize::MAX;
 
 /// What is fixed for the whole of one query.
 #[derive(Clone)]
@@ -16,14 +21,6 @@ pub struct Context {
     pub now: i64,
     /// Parses a data type, or a DDL list of fields as a struct. The parser lives in a crate above this one.
     pub parse_type: fn(&str) -> Result<DataType>,
-}
-
-/// A call to resolve, with as many arguments as its definition allows.
-pub struct Call<'a> {
-    /// The definition's name that was called.
-    pub name: &'static str,
-    pub args: Vec<Expr>,
-    pub context: &'a Context,
 }
 
 /// Implemented by the analyzer, which adds the call's `DISTINCT`, `FILTER` or `OVER` to each accumulator.
@@ -91,8 +88,49 @@ pub struct Definition {
     pub resolver: Resolver,
 }
 
+macro_rules! constructors {
+    ($($constructor:ident => $variant:ident($resolver:ty)),*) => {$(
+        pub const fn $constructor(
+            names: &'static [&'static str],
+            arity: RangeInclusive<usize>,
+            parameters: &'static str,
+            summary: &'static str,
+            resolver: $resolver,
+        ) -> Self {
+            Self { names, arity, parameters, summary, resolver: Resolver::$variant(resolver) }
+        }
+    )*};
+}
+
+impl Definition {
+    constructors!(
+        scalar => Scalar(fn(Call<'_>) -> Result<Expr>),
+        higher_order => HigherOrder(fn(&Context, &'static str, &mut dyn LambdaArguments) -> Result<Expr>),
+        aggregate => Aggregate(fn(Call<'_>, &mut dyn Accumulate) -> Result<Expr>),
+        window => Window(fn(Call<'_>, &mut dyn Over) -> Result<Expr>),
+        generator => Generator(fn(Call<'_>) -> Result<Generator>)
+    );
+
+    pub fn check_arity(&self, name: &str, count: usize) -> Result<()> {
+        let wanted = match (*self.arity.start(), *self.arity.end()) {
+            _ if self.arity.contains(&count) => return Ok(()),
+            (least, ANY) => format!("at least {least}"),
+            (least, most) if least == most => least.to_string(),
+            (least, most) => format!("{least} to {most}"),
+        };
+        let parameters = self.parameters;
+        bail!("WRONG_NUM_ARGS.WITHOUT_SUGGESTION", "`{name}({parameters})` takes {wanted} arguments, not {count}.")
+    }
+
+    /// A call for this definition's resolver, if the number of arguments is right.
+    pub fn call<'a>(&self, name: &'static str, args: Vec<Expr>, context: &'a Context) -> Result<Call<'a>> {
+        self.check_arity(name, args.len())?;
+        Ok(Call { name, args, context, ignore_nulls: None, order: Vec::new() })
+    }
+}
+
 /// Each family's name and definitions.
-pub static FAMILIES: &[(&str, &[Definition])] = &[];
+pub static FAMILIES: &[(&str, &[Definition])] = &[("Conversion", crate::cast::DEFINITIONS)];
 
 /// The definition that has `name`, in lower case, and that name.
 pub fn lookup(name: &str) -> Option<(&'static str, &'static Definition)> {
@@ -101,4 +139,30 @@ pub fn lookup(name: &str) -> Option<(&'static str, &'static Definition)> {
         definitions.flat_map(|definition| definition.names.iter().map(move |name| (*name, definition))).collect()
     });
     BY_NAME.get_key_value(name).map(|(name, definition)| (*name, *definition))
+}
+
+/// Applies the scalar function or operator that has `name`, in lower case.
+pub fn resolve(context: &Context, name: &str, args: Vec<Expr>) -> Result<Expr> {
+    let (name, definition) = lookup(name).ok_or_else(|| unknown_function(name))?;
+    let Resolver::Scalar(resolver) = definition.resolver else {
+        return Err(Error::internal(format_args!("`{name}` is not a scalar function")));
+    };
+    resolver(definition.call(name, args, context)?)
+}
+
+pub fn unknown_function(name: &str) -> Error {
+    let names = FAMILIES.iter().flat_map(|(_, definitions)| definitions.iter()).flat_map(|definition| definition.names);
+    let nearest: Vec<_> = nearest_names(name, names).iter().take(3).map(|name| format!("`{name}`")).collect();
+    error!("UNRESOLVED_ROUTINE", "Cannot resolve the function `{name}`. The nearest are {}.", nearest.join(", "))
+}
+
+/// Whether `IGNORE NULLS` may follow a call.
+pub fn takes_ignore_nulls(name: &str) -> bool {
+    matches!(name, "first" | "first_value" | "last" | "last_value" | "any_value" | "nth_value" | "lead" | "lag")
+        || matches!(name, "collect_list" | "collect_set" | "array_agg")
+}
+
+/// Whether `WITHIN GROUP` may follow a call.
+pub fn takes_order(name: &str) -> bool {
+    matches!(name, "percentile_cont" | "percentile_disc" | "mode" | "listagg" | "string_agg")
 }

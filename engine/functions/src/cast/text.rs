@@ -1,0 +1,158 @@
+//! Values as casts write them.
+
+use std::cell::Cell;
+
+use bumpalo::Bump;
+use jiff::tz::TimeZone;
+use sinter_core::nested::{Array, CalendarInterval, Map, Struct};
+use sinter_core::{DataType, DataType as T, Datum};
+
+use super::parse::Digits;
+use crate::datetime::text::{write_date, write_local_time};
+use crate::datetime::{interval_text, zone};
+
+/// What `write` appends to an empty buffer, moved to the arena.
+#[inline]
+pub(crate) fn written_in(arena: &Bump, write: impl FnOnce(&mut Vec<u8>)) -> &[u8] {
+    const MOST_KEPT: usize = 1 << 16;
+    thread_local!(static SPARE: Cell<Vec<u8>> = const { Cell::new(Vec::new()) });
+    let mut buffer = SPARE.take();
+    write(&mut buffer);
+    let written = arena.alloc_slice_copy(&buffer);
+    buffer.clear();
+    buffer.shrink_to(MOST_KEPT);
+    SPARE.set(buffer);
+    written
+}
+
+/// Appends the string that a value casts to. NULL is written as inside an array: `null`.
+pub fn write_text(out: &mut Vec<u8>, value: Datum<'_>, data_type: &DataType, zone: &TimeZone) {
+    write_value(out, value, data_type, zone, false);
+}
+
+/// A value as `show` prints it: as a cast would, but with `NULL` in capitals and binary in hexadecimal.
+pub fn pretty_text(value: Datum<'_>, data_type: &DataType, zone: &TimeZone) -> String {
+    let mut out = Vec::new();
+    write_value(&mut out, value, data_type, zone, true);
+    String::from_utf8_lossy(&out).into_owned()
+}
+
+fn write_value(out: &mut Vec<u8>, value: Datum<'_>, data_type: &DataType, zone: &TimeZone, pretty: bool) {
+    let write_part =
+        |out: &mut Vec<u8>, part: Datum<'_>, part_type: &DataType| write_value(out, part, part_type, zone, pretty);
+    match (value, data_type) {
+        (Datum::Null, _) => out.extend_from_slice(if pretty { b"NULL" } else { b"null" }),
+        (Datum::Bytes(bytes), T::Binary) if pretty => {
+            let pairs: Vec<_> = bytes.iter().map(|byte| format!("{byte:02X}")).collect();
+            out.extend_from_slice(format!("[{}]", pairs.join(" ")).as_bytes());
+        }
+        (_, T::Boolean) => out.extend_from_slice(if value.bool() { b"true" } else { b"false" }),
+        (_, T::Float) => write_float(out, value.float() as f32),
+        (_, T::Double) => write_double(out, value.float()),
+        (_, T::Decimal(_, scale)) => write_decimal(out, value.exact(), *scale),
+        (_, T::Date) => write_date(out, value.int()),
+        (_, T::Timestamp) => write_local_time(out, zone::to_local(zone, value.int())),
+        (_, T::TimestampNtz) => write_local_time(out, value.int()),
+        (_, T::YearMonthInterval(..) | T::DayTimeInterval(..)) => {
+            interval_text::write_ansi(out, value.int(), data_type)
+        }
+        (_, T::CalendarInterval) => interval_text::write_calendar(out, CalendarInterval::from_bytes(value.bytes())),
+        (_, T::Array(element, _)) => {
+            let elements = Array::new(value.bytes(), element).iter();
+            write_list(out, *b"[]", elements, |out, item| write_part(out, item, element));
+        }
+        (_, T::Map(key_type, value_type, _)) => {
+            write_list(out, *b"{}", Map::new(value.bytes(), key_type, value_type).iter(), |out, (key, value)| {
+                write_part(out, key, key_type);
+                out.extend_from_slice(b" -> ");
+                write_part(out, value, value_type);
+            });
+        }
+        (_, T::Struct(fields)) => {
+            let items = Struct::new(value.bytes(), fields).iter().zip(fields.iter());
+            write_list(out, *b"{}", items, |out, (item, field)| write_part(out, item, &field.data_type));
+        }
+        (Datum::Bytes(bytes), _) => out.extend_from_slice(bytes),
+        _ => out.extend_from_slice(itoa::Buffer::new().format(value.int()).as_bytes()),
+    }
+}
+
+fn write_list<I: Iterator>(out: &mut Vec<u8>, [open, close]: [u8; 2], items: I, write: impl Fn(&mut Vec<u8>, I::Item)) {
+    out.push(open);
+    for (index, item) in items.enumerate() {
+        out.extend_from_slice(if index > 0 { b", " } else { b"" });
+        write(out, item);
+    }
+    out.push(close);
+}
+
+/// With zeros in front, up to `width` digits.
+#[inline]
+pub(crate) fn write_padded(out: &mut Vec<u8>, value: impl itoa::Integer, width: usize) {
+    let mut buffer = itoa::Buffer::new();
+    let digits = buffer.format(value).as_bytes();
+    out.resize(out.len() + width.saturating_sub(digits.len()), b'0');
+    out.extend_from_slice(digits);
+}
+
+pub fn write_decimal(out: &mut Vec<u8>, unscaled: i128, scale: u8) {
+    let scale = usize::from(scale);
+    out.extend((unscaled < 0).then_some(b'-'));
+    match u64::try_from(unscaled.unsigned_abs()) {
+        Ok(narrow) => write_padded(out, narrow, scale + 1),
+        Err(_) => write_padded(out, unscaled.unsigned_abs(), scale + 1),
+    }
+    if scale > 0 {
+        out.insert(out.len() - scale, b'.');
+    }
+}
+
+/// As Java's `BigDecimal.toString`, which gives an exponent to what is less than a millionth.
+pub fn write_decimal_with_exponent(out: &mut Vec<u8>, unscaled: i128, scale: u8) {
+    let after_first = unscaled.unsigned_abs().checked_ilog10().unwrap_or(0) as u8;
+    if scale <= after_first + 6 {
+        return write_decimal(out, unscaled, scale);
+    }
+    write_decimal(out, unscaled, after_first);
+    out.extend_from_slice(b"E-");
+    write_padded(out, scale - after_first, 1);
+}
+
+/// As Java's `Double.toString`.
+pub fn write_double(out: &mut Vec<u8>, value: f64) {
+    match value.abs() {
+        f64::MIN_POSITIVE.. | 0.0 => write_floating(out, value, zmij::Buffer::new().format(value)),
+        // Java prints at least two digits, and picks the nearest of them.
+        ..1e-321 => write_floating(out, value, &format!("{value:.1e}")),
+        _ => write_floating(out, value, &format!("{value:e}")),
+    }
+}
+
+/// As Java's `Float.toString`.
+pub fn write_float(out: &mut Vec<u8>, value: f32) {
+    match value.abs() {
+        ..1e-43 if value != 0.0 => write_floating(out, value.into(), &format!("{value:.1e}")),
+        _ => write_floating(out, value.into(), zmij::Buffer::new().format(value)),
+    }
+}
+
+fn write_floating(out: &mut Vec<u8>, value: f64, shortest: &str) {
+    if value == 0.0 || (1e-3..1e7).contains(&value.abs()) {
+        return out.extend_from_slice(shortest.as_bytes());
+    }
+    let Some(number) = Digits::parse(shortest.as_bytes()) else {
+        let name = if value.is_nan() {
+            "NaN"
+        } else if value > 0.0 {
+            "Infinity"
+        } else {
+            "-Infinity"
+        };
+        return out.extend_from_slice(name.as_bytes());
+    };
+    let (mut digits, point) = number.significant();
+    out.extend(number.negative.then_some(b'-').into_iter().chain(digits.next()).chain([b'.']).chain(digits));
+    while out.pop_if(|digit| *digit == b'0').is_some() {}
+    out.extend_from_slice(if out.ends_with(b".") { b"0E" } else { b"E" });
+    write_padded(out, point - 1, 1);
+}

@@ -1,0 +1,135 @@
+//! Dates and timestamps as casts read and write them.
+
+use jiff::tz::TimeZone;
+use sinter_core::{DataType, parse_time_zone};
+
+use super::calendar::{DAY, Date, HOUR, MINUTE, SECOND};
+use super::zone::{to_instant, to_local};
+use crate::Context;
+use crate::cast::parse::{Scanner, trim};
+use crate::cast::text::write_padded;
+
+/// Reads `yyyy[-m[-d]]`, and tells whether it reached the day.
+fn scan_date(text: &mut Scanner<'_>, year_digits: usize) -> Option<(Date, bool)> {
+    let year = text.sign() * text.number(4..=year_digits)?;
+    let mut part = || if text.eat(b'-') { text.number(1..=2).map(Some) } else { Some(None) };
+    let (month, day) = (part()?, part()?);
+    Some((Date::new(year, month.unwrap_or(1), day.unwrap_or(1))?, day.is_some()))
+}
+
+/// Days since 1970. Anything after the day and a space or a `T` is ignored.
+pub fn parse_date(text: &[u8]) -> Option<i32> {
+    let mut text = Scanner(trim(text));
+    let (date, has_day) = scan_date(&mut text, 7)?;
+    (text.is_done() || has_day && (text.eat(b' ') || text.eat(b'T'))).then(|| date.days().try_into().ok())?
+}
+
+/// A timestamp's text, taken apart.
+pub struct Stamp {
+    /// A time of day may stand alone.
+    pub date: Option<Date>,
+    pub time: i64,
+    pub zone: Option<TimeZone>,
+}
+
+impl Stamp {
+    pub fn parse(text: &[u8]) -> Option<Self> {
+        let mut text = Scanner(trim(text));
+        let mut stamp = Self { date: None, time: 0, zone: None };
+        if !text.eat(b'T') && !text.0.iter().take(3).any(|byte| *byte == b':') {
+            let (date, has_day) = scan_date(&mut text, 6)?;
+            stamp.date = Some(date);
+            if text.is_done() {
+                return Some(stamp);
+            }
+            (has_day && (text.eat(b' ') || text.eat(b'T'))).then_some(())?;
+        }
+        for (unit, limit) in [(HOUR, 24), (MINUTE, 60), (SECOND, 60)] {
+            stamp.time += unit * text.number(1..=2).filter(|value| *value < limit)?;
+            if text.is_done() {
+                return Some(stamp);
+            }
+            (unit == SECOND || text.eat(b':')).then_some(())?;
+        }
+        if text.eat(b'.') {
+            stamp.time += micros_of_fraction(text.digits());
+        }
+        if !text.is_done() {
+            stamp.zone = Some(parse_time_zone(str::from_utf8(text.0).ok()?.trim())?);
+        }
+        Some(stamp)
+    }
+}
+
+/// Digits after the sixth are dropped.
+pub(crate) fn micros_of_fraction(digits: &[u8]) -> i64 {
+    (0..6).fold(0, |micros, at| micros * 10 + digits.get(at).map_or(0, |digit| i64::from(digit - b'0')))
+}
+
+/// Microseconds since the epoch. `zone` serves if the text names none.
+pub fn parse_timestamp(text: &[u8], zone: &TimeZone) -> Option<i64> {
+    let stamp = Stamp::parse(text)?;
+    let zone = stamp.zone.as_ref().unwrap_or(zone);
+    let today = || Date::from_days(to_local(zone, jiff::Timestamp::now().as_microsecond()).div_euclid(DAY));
+    to_instant(zone, stamp.date.unwrap_or_else(today).at(stamp.time)?)
+}
+
+/// A zone in the text is ignored.
+pub fn parse_timestamp_ntz(text: &[u8]) -> Option<i64> {
+    let stamp = Stamp::parse(text)?;
+    stamp.date?.at(stamp.time)
+}
+
+/// The value of `epoch`, `now`, `today`, `tomorrow` or `yesterday` as a date or timestamp.
+pub(crate) fn special_value(context: &Context, text: &[u8], data_type: &DataType) -> Option<i64> {
+    let zone = &context.settings.time_zone;
+    let now = to_local(zone, context.now);
+    let midnight = now - now.rem_euclid(DAY);
+    let local = match trim(text).to_ascii_lowercase().as_slice() {
+        b"epoch" => return Some(0),
+        b"now" if *data_type == DataType::Timestamp => return Some(context.now),
+        b"now" => now,
+        b"today" => midnight,
+        b"tomorrow" => midnight + DAY,
+        b"yesterday" => midnight - DAY,
+        _ => return None,
+    };
+    match data_type {
+        DataType::Date => Some(local.div_euclid(DAY)),
+        DataType::Timestamp => to_instant(zone, local),
+        _ => Some(local),
+    }
+}
+
+pub fn write_date(out: &mut Vec<u8>, days: i64) {
+    let Date { year, month, day } = Date::from_days(days);
+    match year {
+        ..0 => out.push(b'-'),
+        10_000.. => out.push(b'+'),
+        _ => {}
+    }
+    write_padded(out, year.unsigned_abs(), 4);
+    let ([m1, m2], [d1, d2]) = (two_digits(month), two_digits(day));
+    out.extend_from_slice(&[b'-', m1, m2, b'-', d1, d2]);
+}
+
+/// What a clock shows, with as much of the fraction as is not zero.
+pub fn write_local_time(out: &mut Vec<u8>, local: i64) {
+    let time = local.rem_euclid(DAY);
+    write_date(out, local.div_euclid(DAY));
+    let [[h1, h2], [m1, m2], [s1, s2]] = [time / HOUR, time / MINUTE % 60, time / SECOND % 60].map(two_digits);
+    out.extend_from_slice(&[b' ', h1, h2, b':', m1, m2, b':', s1, s2]);
+    write_fraction(out, (time % SECOND) as u64);
+}
+
+pub(crate) fn write_fraction(out: &mut Vec<u8>, micros: u64) {
+    if micros != 0 {
+        out.push(b'.');
+        write_padded(out, micros, 6);
+        while out.pop_if(|digit| *digit == b'0').is_some() {}
+    }
+}
+
+fn two_digits(value: i64) -> [u8; 2] {
+    [b'0' + value as u8 / 10, b'0' + value as u8 % 10]
+}
