@@ -7,6 +7,8 @@ use sinter_core::{
     Cell, DataType, Domain, Format, NULL_DOUBLE_BITS, NULL_FLOAT_BITS, Range, Repr, Result, Scalar, View,
 };
 
+use crate::simd::{Simd, vectorized};
+
 /// An integer cell of some width.
 pub(crate) trait Lane: Pod + Ord + std::ops::BitOr<Output = Self> + Send + Sync {
     /// Also NULL, in a nullable column.
@@ -186,4 +188,21 @@ pub(crate) fn or_try_insert<T>(slot: &mut Option<T>, make: impl FnOnce() -> Resu
         Some(value) => Ok(value),
         None => Ok(slot.insert(make()?)),
     }
+}
+
+/// The range of the integers or codes among `cells`, and how many are NULL. The cells must not be views.
+pub(crate) fn summarize(format: &Format, cells: &[u8], simd: Simd) -> (Range, usize) {
+    let Cell { width, base } = format.cell();
+    with_lane!(width, T => {
+        let (cells, null) = (cast_slice::<u8, T>(cells), T::wrap(null_cell(format)));
+        let (min, max, nulls) = vectorized(simd, #[inline(always)] || {
+            cells.iter().fold((T::MAX, T::MIN, 0u32), |(min, max, nulls), &cell| {
+                let is_null = format.nullable & (cell == null);
+                (min.min(if is_null { T::MAX } else { cell }), max.max(cell), nulls + u32::from(is_null))
+            })
+        });
+        let has_range = format.range().is_some() && (nulls as usize) < cells.len();
+        let range = Range::new(min.wide(), max.wide()).plus(Range::point(base.into()));
+        (if has_range { range } else { EMPTY_RANGE }, nulls as usize)
+    })
 }

@@ -63,22 +63,23 @@ impl Interner {
         }
     }
 
-    /// A dictionary of all the entries, and for each interner the code of each of its numbers.
-    pub fn merge<'a>(
-        parts: impl IntoIterator<Item = &'a Interner>,
-        budget: &Budget,
-    ) -> Result<(Dictionary, Vec<Vec<u32>>)> {
+    /// An interner of all the entries, and for each part the new number of each of its numbers.
+    pub fn union<'a>(parts: impl IntoIterator<Item = &'a Interner>, budget: &Budget) -> Result<(Self, Vec<Vec<u32>>)> {
         let mut all = Interner::new(budget);
-        let mut number_all =
-            |part: &Interner| (0..part.len() as u32).map(|number| all.intern(part.get(number))).collect();
-        let mut codes: Vec<Vec<u32>> = parts.into_iter().map(&mut number_all).collect::<Result<_>>()?;
+        let number_all = |part: &Interner| (0..part.len() as u32).map(|number| all.intern(part.get(number))).collect();
+        let numbers = parts.into_iter().map(number_all).collect::<Result<_>>()?;
+        Ok((all, numbers))
+    }
+
+    /// Sorts the entries, and turns `numbers` into their codes.
+    pub fn into_dictionary(self, mut numbers: Vec<Vec<u32>>) -> (Dictionary, Vec<Vec<u32>>) {
         let mut order: Vec<(u128, u32)> =
-            (0..all.len() as u32).map(|number| (prefix(all.get(number)), number)).collect();
-        order.sort_unstable_by(|a, b| a.0.cmp(&b.0).then_with(|| all.get(a.1).cmp(all.get(b.1))));
+            (0..self.len() as u32).map(|number| (prefix(self.get(number)), number)).collect();
+        order.sort_unstable_by(|a, b| a.0.cmp(&b.0).then_with(|| self.get(a.1).cmp(self.get(b.1))));
         let mut ranks = vec![0; order.len()];
         order.iter().zip(0..).for_each(|((_, number), rank)| ranks[*number as usize] = rank);
-        codes.iter_mut().flatten().for_each(|code| *code = ranks[*code as usize]);
-        Ok((Dictionary::new(order.iter().map(|(_, number)| all.get(*number))), codes))
+        numbers.iter_mut().flatten().for_each(|number| *number = ranks[*number as usize]);
+        (Dictionary::new(order.iter().map(|(_, number)| self.get(*number))), numbers)
     }
 }
 

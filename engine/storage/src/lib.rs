@@ -10,6 +10,7 @@
 
 pub mod arrow;
 mod builder;
+mod cache;
 mod cells;
 mod cursor;
 mod interner;
@@ -23,6 +24,7 @@ mod text;
 mod write;
 
 pub use builder::ColumnBuilder;
+pub use cache::CachedTable;
 pub use memory::MemoryTable;
 pub use range::RangeTable;
 use sinter_core::memory::Budget;

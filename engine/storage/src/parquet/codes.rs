@@ -47,7 +47,8 @@ impl Codes {
         } else {
             request.parallel.map((0..count).step_by(per_task), read)?
         };
-        let (dictionary, codes) = Interner::merge(parts.iter().map(|part| &part.0), request.budget)?;
+        let (all, numbers) = Interner::union(parts.iter().map(|part| &part.0), request.budget)?;
+        let (dictionary, codes) = all.into_dictionary(numbers);
         let recode = |((_, groups), codes): ((Interner, Vec<Vec<u32>>), Vec<u32>)| {
             groups.into_iter().map(move |entries| entries.into_iter().map(|entry| codes[entry as usize]).collect())
         };
