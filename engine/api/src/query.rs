@@ -95,7 +95,7 @@ impl Environment {
     }
 
     pub fn cache(&self, table: Arc<dyn Table>) -> Result<Arc<dyn Table>> {
-        Err(sinter_core::Error::unsupported(format_args!("caching {}", table.describe())))
+        Ok(Arc::new(sinter_storage::CachedTable::build(table, &self.storage())?))
     }
 
     pub fn write(&self, rows: MemoryTable, destination: &Destination) -> Result<()> {

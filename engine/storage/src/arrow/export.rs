@@ -4,15 +4,18 @@ use std::sync::Arc;
 
 use arrow_array::types::*;
 use arrow_array::{
-    ArrayRef, BinaryArray, BooleanArray, IntervalMonthDayNanoArray, NullArray, PrimitiveArray, RecordBatch,
-    RecordBatchOptions, StringArray,
+    ArrayRef, BinaryArray, BooleanArray, IntervalMonthDayNanoArray, ListArray, MapArray, NullArray, PrimitiveArray,
+    RecordBatch, RecordBatchOptions, StringArray, StructArray,
 };
 use arrow_buffer::{BooleanBuffer, IntervalMonthDayNano, NullBuffer, OffsetBuffer};
-use arrow_schema::{DataType as Arrow, SchemaRef};
+use arrow_schema::{DataType as Arrow, FieldRef, SchemaRef};
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
-use sinter_core::{Batch, Cell, DataType, Domain, Error, Format, Result, Schema, bail};
+use sinter_core::memory::Budget;
+use sinter_core::nested::{Array, CalendarInterval, Map, Struct};
+use sinter_core::{Batch, Cell, DataType, Datum, Domain, Error, Format, Result, Schema, bail, with_stack};
 
 use super::invalid;
+use crate::ColumnBuilder;
 use crate::cells::{Lane, null_cell, rebase, recode, with_lane};
 use crate::cursor::Cells;
 
@@ -65,9 +68,54 @@ fn to_array(source: Cells<'_>, data_type: &DataType, arrow: &Arrow) -> Result<Ar
             Arc::new(values.collect::<Result<IntervalMonthDayNanoArray>>()?)
         }
         DataType::Array(..) | DataType::Map(..) | DataType::Struct(_) => {
-            return Err(Error::unsupported(format_args!("{data_type} in Arrow results")));
+            with_stack(|| to_nested(source, data_type, arrow))?
         }
     })
+}
+
+fn to_nested(source: Cells<'_>, data_type: &DataType, arrow: &Arrow) -> Result<ArrayRef> {
+    let (values, nulls) = (source.values(), source.nulls());
+    let present = || values.iter().flatten();
+    let offsets = |len: &dyn Fn(&[u8]) -> usize| {
+        let lens = values.iter().map(|value| value.map_or(0, len));
+        check_offset(lens.clone().sum()).map(|()| OffsetBuffer::from_lengths(lens))
+    };
+    Ok(match (data_type, arrow) {
+        (DataType::Array(element, _), Arrow::List(field)) => {
+            let offsets = offsets(&|bytes| Array::new(bytes, element).len())?;
+            let items = child(present().flat_map(|bytes| Array::new(bytes, element).iter()), element, field)?;
+            Arc::new(ListArray::try_new(field.clone(), offsets, items, nulls).map_err(invalid)?)
+        }
+        (DataType::Map(key, value, _), Arrow::Map(field, _)) if let Arrow::Struct(parts) = field.data_type() => {
+            let offsets = offsets(&|bytes| Map::new(bytes, key, value).len())?;
+            let entries = || present().flat_map(|bytes| Map::new(bytes, key, value).iter());
+            let columns = vec![
+                child(entries().map(|entry| entry.0), key, &parts[0])?,
+                child(entries().map(|entry| entry.1), value, &parts[1])?,
+            ];
+            let entries = StructArray::try_new(parts.clone(), columns, None).map_err(invalid)?;
+            Arc::new(MapArray::try_new(field.clone(), offsets, entries, nulls, false).map_err(invalid)?)
+        }
+        (DataType::Struct(fields), Arrow::Struct(parts)) => {
+            let column = |index: usize| {
+                let items =
+                    values.iter().map(|value| value.map_or(Datum::Null, |bytes| Struct::new(bytes, fields).get(index)));
+                child(items, &fields[index].data_type, &parts[index])
+            };
+            let columns = (0..fields.len()).map(column).collect::<Result<_>>()?;
+            Arc::new(StructArray::try_new_with_length(parts.clone(), columns, nulls, values.len()).map_err(invalid)?)
+        }
+        _ => return Err(Error::internal(format_args!("{data_type} as Arrow's {arrow}"))),
+    })
+}
+
+fn child<'a>(items: impl Iterator<Item = Datum<'a>>, data_type: &DataType, field: &FieldRef) -> Result<ArrayRef> {
+    let (mut builder, mut rows) = (ColumnBuilder::new(data_type, &Budget::unlimited())?, 0);
+    for item in items {
+        builder.push(item)?;
+        rows += 1;
+    }
+    to_array(Cells::of(&builder.finish()?, rows), data_type, field.data_type())
 }
 
 impl<'a> Cells<'a> {
@@ -148,8 +196,8 @@ fn to_text(binary: BinaryArray) -> Result<StringArray> {
 }
 
 fn to_month_day_nano(interval: &[u8]) -> Result<IntervalMonthDayNano> {
-    let [months, days] = bytemuck::pod_read_unaligned::<[i32; 2]>(&interval[..8]);
-    let Some(nanos) = bytemuck::pod_read_unaligned::<i64>(&interval[8..]).checked_mul(1000) else {
+    let CalendarInterval { months, days, micros } = CalendarInterval::from_bytes(interval);
+    let Some(nanos) = micros.checked_mul(1000) else {
         bail!("ARITHMETIC_OVERFLOW", "An interval's microseconds overflow Arrow's nanoseconds.");
     };
     Ok(IntervalMonthDayNano::new(months, days, nanos))

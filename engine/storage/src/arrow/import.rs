@@ -1,10 +1,14 @@
 //! Arrow arrays as batches.
 
+use std::slice::from_ref;
+
 use arrow_array::cast::AsArray;
 use arrow_array::types::*;
-use arrow_array::{Array, RecordBatch};
+use arrow_array::{Array, ArrayRef, RecordBatch};
+use arrow_buffer::ArrowNativeType;
 use arrow_schema::{DataType as Arrow, IntervalUnit, TimeUnit};
 use sinter_core::memory::Budget;
+use sinter_core::nested::{CalendarInterval, write_array, write_map, write_struct};
 use sinter_core::{Batch, Column, DataType, Datum, Error, Repr, Result, Schema, bail};
 
 use super::types::from_arrow_type;
@@ -92,8 +96,9 @@ fn to_column(array: &dyn Array, data_type: &DataType, budget: &Budget) -> Result
         Arrow::Interval(IntervalUnit::YearMonth) => exact!(IntervalYearMonthType),
         Arrow::Interval(IntervalUnit::MonthDayNano) => each(&mut |row, builder| {
             let value = array.as_primitive::<IntervalMonthDayNanoType>().value(row);
-            let months_and_days = bytemuck::cast::<_, i64>([value.months, value.days]);
-            builder.push(Datum::Bytes(bytemuck::bytes_of(&[months_and_days, value.nanoseconds / 1000])))
+            let interval =
+                CalendarInterval { months: value.months, days: value.days, micros: value.nanoseconds / 1000 };
+            builder.push(Datum::Bytes(&interval.to_bytes()))
         }),
         Arrow::Float16 => each!(array.as_primitive::<Float16Type>(), |value| Datum::Float(f64::from(value))),
         Arrow::Float32 => each!(array.as_primitive::<Float32Type>(), |value| Datum::Float(f64::from(value))),
@@ -111,9 +116,79 @@ fn to_column(array: &dyn Array, data_type: &DataType, budget: &Budget) -> Result
             let keys = if entries.rows == 0 { Vec::new() } else { array.normalized_keys() };
             each(&mut |row, builder| builder.push(entries.get(keys[row], 0, repr)))
         }
-        other => Err(Error::unsupported(format_args!("the Arrow type {other}"))),
+        _ => {
+            let (children, mut bytes) = (Children::new(array, data_type, budget)?, Vec::new());
+            each(&mut |row, builder| {
+                bytes.clear();
+                children.write(row, data_type, &mut bytes)?;
+                builder.push(Datum::Bytes(&bytes))
+            })
+        }
     }?;
     builder.finish()
+}
+
+/// The items of a nested array: its elements, its keys and values, or its fields.
+struct Children {
+    columns: Vec<Batch>,
+    /// Where each row's items start among them, and where the last row's end.
+    offsets: Vec<usize>,
+}
+
+impl Children {
+    fn new(array: &dyn Array, data_type: &DataType, budget: &Budget) -> Result<Self> {
+        fn widened<O: ArrowNativeType>(offsets: &[O]) -> Vec<usize> {
+            offsets.iter().map(|offset| offset.as_usize()).collect()
+        }
+        let every = |step: usize| (0..=array.len()).map(|row| row * step).collect();
+        let (arrays, offsets): (&[ArrayRef], Vec<usize>) = match array.data_type() {
+            Arrow::List(_) => (from_ref(array.as_list::<i32>().values()), widened(array.as_list::<i32>().offsets())),
+            Arrow::LargeList(_) => {
+                (from_ref(array.as_list::<i64>().values()), widened(array.as_list::<i64>().offsets()))
+            }
+            Arrow::FixedSizeList(_, len) => (from_ref(array.as_fixed_size_list().values()), every(*len as usize)),
+            Arrow::Map(..) => (array.as_map().entries().columns(), widened(array.as_map().offsets())),
+            Arrow::Struct(_) => (array.as_struct().columns(), every(1)),
+            other => return Err(Error::unsupported(format_args!("the Arrow type {other}"))),
+        };
+        let types: Vec<&DataType> = match data_type {
+            DataType::Array(element, _) => vec![element],
+            DataType::Map(key, value, _) => vec![key, value],
+            DataType::Struct(fields) => fields.iter().map(|field| &field.data_type).collect(),
+            _ => Vec::new(),
+        };
+        // A slice of a long array shares its children, of which it needs only a part.
+        let (start, end) = (offsets[0], offsets[array.len()]);
+        let columns = arrays
+            .iter()
+            .zip(types)
+            .map(|(items, data_type)| to_batch(&items.slice(start, end - start), data_type, budget));
+        Ok(Self {
+            columns: columns.collect::<Result<_>>()?,
+            offsets: offsets.iter().map(|offset| offset - start).collect(),
+        })
+    }
+
+    fn write(&self, row: usize, data_type: &DataType, out: &mut Vec<u8>) -> Result<()> {
+        let items = |child: usize, data_type: &DataType| {
+            let repr = data_type.repr();
+            (self.offsets[row]..self.offsets[row + 1]).map(move |item| self.columns[child].get(item, 0, repr))
+        };
+        match data_type {
+            DataType::Array(element, _) => write_array(out, element, items(0, element)),
+            DataType::Map(key, ..) if items(0, key).any(Datum::is_null) => {
+                bail!("NULL_MAP_KEY", "An Arrow map has a NULL key.")
+            }
+            DataType::Map(key, value, _) => write_map(out, key, items(0, key), value, items(1, value)),
+            DataType::Struct(fields) => {
+                let values: Vec<_> =
+                    fields.iter().enumerate().flat_map(|(child, field)| items(child, &field.data_type)).collect();
+                write_struct(out, fields, &values)
+            }
+            _ => return Err(Error::internal(format_args!("{data_type} as a nested type"))),
+        }
+        Ok(())
+    }
 }
 
 /// A batch of one column.

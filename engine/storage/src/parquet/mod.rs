@@ -9,6 +9,7 @@ mod flat;
 mod footer;
 mod header;
 mod hybrid;
+mod nested;
 mod pages;
 mod scan;
 mod schema;
@@ -26,6 +27,7 @@ use sinter_core::{DataType, Error, Field, Result, Schema, bail, error};
 
 use self::convert::Conversion;
 use self::footer::{Chunk, Footer, RowGroup};
+use self::nested::Assembly;
 use self::schema::{Node, Shape, find_field};
 use crate::Context;
 use crate::simd::Simd;
@@ -56,6 +58,7 @@ struct GroupId {
 enum Binding {
     Missing,
     Flat { leaf: usize, conversion: Arc<Conversion> },
+    Nested(Assembly),
 }
 
 impl ParquetFiles {
@@ -120,7 +123,7 @@ impl ParquetFiles {
             return Ok(Binding::Missing);
         };
         if field.data_type.is_nested() {
-            return Err(Error::unsupported("nested Parquet columns"));
+            return Assembly::new(self, footer, node, &field.data_type).map(Binding::Nested);
         }
         Ok(Binding::Flat { leaf: node.leaves.start, conversion: self.conversion(footer, node, &field.data_type)? })
     }

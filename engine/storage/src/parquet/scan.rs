@@ -9,6 +9,7 @@ use sinter_core::{DataType, Domain, Format, Range, Result};
 
 use super::codes::Codes;
 use super::flat::{FlatColumn, Workspace};
+use super::nested::NestedColumn;
 use super::pages::Io;
 use super::{Binding, ParquetFiles};
 use crate::cells::{EMPTY_RANGE, even_partitions, null_cell, or_try_insert, plain_column, repeated};
@@ -142,6 +143,7 @@ struct ColumnState {
     /// Whether the part in use is within the current row group.
     is_started: bool,
     flat: Option<FlatColumn>,
+    nested: Option<NestedColumn>,
     nulls: Option<Buffer>,
 }
 
@@ -164,6 +166,13 @@ impl ParquetReader {
                     flat.start(io, &scan.files.group(id).chunks[*leaf], conversion, codes)?;
                 }
                 flat.read(io, work, self.batch.start, rows, wanted)
+            }
+            Binding::Nested(assembly) => {
+                let nested = or_try_insert(&mut state.nested, || NestedColumn::new(&scan.budget))?;
+                if !is_started {
+                    nested.start(io, assembly, scan.files.group(id))?;
+                }
+                nested.read(io, assembly, self.batch.start, rows, wanted)
             }
         }
     }
