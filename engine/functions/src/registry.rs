@@ -130,7 +130,21 @@ impl Definition {
 }
 
 /// Each family's name and definitions.
-pub static FAMILIES: &[(&str, &[Definition])] = &[("Conversion", crate::cast::DEFINITIONS)];
+pub static FAMILIES: &[(&str, &[Definition])] = &[
+    ("Conversion", crate::cast::DEFINITIONS),
+    ("String", crate::text::case::DEFINITIONS),
+    ("String", crate::text::edit::DEFINITIONS),
+    ("String", crate::text::like::DEFINITIONS),
+    ("String", crate::text::search::DEFINITIONS),
+    ("String", crate::text::slice::DEFINITIONS),
+    ("Collection", crate::collection::access::DEFINITIONS),
+    ("Collection", crate::collection::construct::DEFINITIONS),
+    ("Collection", crate::collection::array::DEFINITIONS),
+    ("Collection", crate::collection::set::DEFINITIONS),
+    ("Collection", crate::collection::map::DEFINITIONS),
+    ("Higher-order", crate::collection::lambda::DEFINITIONS),
+    ("Generator", crate::collection::generator::DEFINITIONS),
+];
 
 /// The definition that has `name`, in lower case, and that name.
 pub fn lookup(name: &str) -> Option<(&'static str, &'static Definition)> {

@@ -18,7 +18,7 @@ mod read;
 mod write;
 
 pub use order::{compare, write_sort_key};
-pub use read::{Array, Elements, Map, Struct};
+pub use read::{Array, Elements, Map, Struct, read_wide_decimal};
 pub use write::{array_in, map_in, map_of_arrays_in, struct_in, write_array, write_map, write_struct};
 
 use crate::DataType;
@@ -27,7 +27,7 @@ const WORD: usize = 8;
 
 /// How a type's values lie in an array or a struct.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Slot {
+pub enum Slot {
     Byte,
     Short,
     Int,
@@ -44,7 +44,7 @@ enum Slot {
 
 impl Slot {
     #[inline]
-    fn of(data_type: &DataType) -> Self {
+    pub fn of(data_type: &DataType) -> Self {
         use DataType as T;
         match data_type {
             T::Boolean | T::Byte => Self::Byte,
@@ -64,7 +64,7 @@ impl Slot {
 
     /// In an array. In a struct every slot is a word.
     #[inline]
-    fn width(self) -> usize {
+    pub fn width(self) -> usize {
         match self {
             Self::Byte => 1,
             Self::Short => 2,

@@ -18,15 +18,17 @@ impl Slot {
             Self::Float => Datum::Float(f32::from_le_bytes(chunk(bytes, at)).into()),
             Self::Double => Datum::Float(f64::from_le_bytes(chunk(bytes, at))),
             Self::Compact => Datum::Decimal(i64::from_le_bytes(chunk(bytes, at)).into()),
-            Self::Wide => {
-                let digits = pointed_to();
-                let mut full = [(digits[0] as i8 >> 7) as u8; 16];
-                full[16 - digits.len()..].copy_from_slice(digits);
-                Datum::Decimal(i128::from_be_bytes(full))
-            }
+            Self::Wide => Datum::Decimal(read_wide_decimal(pointed_to())),
             Self::Interval | Self::Bytes => Datum::Bytes(pointed_to()),
         }
     }
+}
+
+/// The decimal whose big-endian bytes a [wide](Slot::Wide) slot points to.
+pub fn read_wide_decimal(digits: &[u8]) -> i128 {
+    let mut full = [(digits[0] as i8 >> 7) as u8; 16];
+    full[16 - digits.len()..].copy_from_slice(digits);
+    i128::from_be_bytes(full)
 }
 
 #[inline]
@@ -113,6 +115,11 @@ impl<'a> Iterator for Elements<'a> {
     #[inline(always)]
     fn next(&mut self) -> Option<Datum<'a>> {
         Some(self.array.get(self.indexes.next()?))
+    }
+
+    #[inline]
+    fn nth(&mut self, skipped: usize) -> Option<Datum<'a>> {
+        Some(self.array.get(self.indexes.nth(skipped)?))
     }
 
     #[inline]

@@ -84,6 +84,7 @@ const KEYS: &[Key] = &[
 
 /// The defaults of Spark's settings that are kept as text and may take any value.
 const FREE: &[(&str, &str)] = &[
+    ("spark.sql.mapKeyDedupPolicy", "EXCEPTION"),
     ("spark.sql.shuffle.partitions", "200"),
     ("spark.sql.sources.default", "parquet"),
     ("spark.sql.warehouse.dir", "spark-warehouse"),
@@ -111,7 +112,6 @@ const FIXED: &[(&str, &str)] = &[
     ("spark.sql.legacy.ctePrecedencePolicy", "CORRECTED"),
     ("spark.sql.legacy.sizeOfNull", "true"),
     ("spark.sql.legacy.timeParserPolicy", "CORRECTED"),
-    ("spark.sql.mapKeyDedupPolicy", "EXCEPTION"),
     ("spark.sql.orderByOrdinal", "true"),
     ("spark.sql.parquet.binaryAsString", "false"),
     ("spark.sql.parquet.datetimeRebaseModeInRead", "CORRECTED"),

@@ -176,7 +176,7 @@ impl Emitter {
         }
     }
 
-    pub(super) fn load_datum(&mut self, base: Ptr, offset: usize, repr: Repr, range: Range, nullable: bool) -> Value {
+    pub(crate) fn load_datum(&mut self, base: Ptr, offset: usize, repr: Repr, range: Range, nullable: bool) -> Value {
         let at = offset + PAYLOAD;
         let value: Value = match repr {
             Repr::Int | Repr::Decimal => {

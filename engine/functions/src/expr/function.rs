@@ -36,6 +36,7 @@ pub struct Function {
     pub(crate) may_be_null: bool,
     pub(crate) deterministic: bool,
     pub(crate) range: Range,
+    costly: bool,
 }
 
 impl Function {
@@ -50,6 +51,7 @@ impl Function {
             may_be_null: true,
             deterministic: true,
             range: Range::ALL,
+            costly: false,
         }
     }
 
@@ -109,6 +111,12 @@ impl Function {
         self
     }
 
+    /// An inline function that costs as much as a call, such as one with a loop.
+    pub fn costly(mut self) -> Self {
+        self.costly = true;
+        self
+    }
+
     pub fn nondeterministic(mut self) -> Self {
         self.deterministic = false;
         self
@@ -140,8 +148,8 @@ impl Function {
         matches!(self.body, Body::Identity)
     }
 
-    pub(super) fn is_native(&self) -> bool {
-        matches!(self.body, Body::Native(_) | Body::Stateful(_))
+    pub(super) fn is_costly(&self) -> bool {
+        self.costly || matches!(self.body, Body::Native(_) | Body::Stateful(_))
     }
 
     pub(super) fn is_same_as(&self, other: &Function) -> bool {

@@ -126,7 +126,7 @@ impl Expr {
             Kind::Call(function) => {
                 u8::from(function.can_fail) * CAN_FAIL
                     + u8::from(!function.deterministic) * VARIES
-                    + u8::from(function.is_native()) * COSTLY
+                    + u8::from(function.is_costly()) * COSTLY
             }
             _ => 0,
         };

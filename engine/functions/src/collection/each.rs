@@ -1,0 +1,259 @@
+//! Loops over collections, with a lambda's body emitted inside them.
+//!
+//! A loop's inputs are arrays, maps, which stand for their keys and their values, and structs of arrays. The lambda
+//! is given an element of each array, NULL past its end, and then the index.
+
+use std::fmt::Write;
+
+use bumpalo::Bump;
+use sinter_core::{DataType as T, Datum, Error, HashMap, HashSet, Range, Repr, Result, with_stack};
+use sinter_jit::{Bool, Comparison, Frame, Int, Label};
+
+use crate::emit::{Bytes, Emitter, Value};
+use crate::registry::Lambda;
+use crate::{Attribute, ColumnId, Expr, Function, Kind};
+
+const DATUM: usize = size_of::<Datum<'static>>();
+
+/// The lambdas of one call. The columns that they mention from outside become its last arguments.
+pub(super) struct Closure {
+    lambdas: Vec<Lambda>,
+    pub captured: Vec<Expr>,
+}
+
+fn id_of(node: &Expr) -> Option<ColumnId> {
+    if let Kind::Column(id, _) | Kind::Parameter(id) = node.kind() { Some(*id) } else { None }
+}
+
+impl Closure {
+    pub fn new(lambdas: Vec<Lambda>) -> Self {
+        let mut known: HashSet<_> = lambdas.iter().flat_map(|lambda| &lambda.parameters).map(|p| p.id).collect();
+        let mut captured = Vec::new();
+        for lambda in &lambdas {
+            lambda.body.walk(&mut |node| {
+                captured.extend(id_of(node).filter(|id| known.insert(*id)).map(|_| node.clone()));
+                true
+            });
+        }
+        Self { lambdas, captured }
+    }
+
+    /// The lambdas' parameters, and then the captured columns.
+    pub fn variables(&self) -> Vec<Attribute> {
+        let attribute = |node: &Expr| {
+            Some(Attribute { id: id_of(node)?, name: "".into(), data_type: node.data_type().clone(), nullable: true })
+        };
+        let parameters = self.lambdas.iter().flat_map(|lambda| lambda.parameters.iter().cloned());
+        parameters.chain(self.captured.iter().filter_map(attribute)).collect()
+    }
+
+    /// Gives `function` the lambdas' traits, and applies it to `inputs` and the captured columns.
+    pub fn apply(&self, function: Function, inputs: Vec<Expr>, result: T) -> Expr {
+        let bodies = || self.lambdas.iter().map(|lambda| &lambda.body);
+        let can_fail = function.can_fail || bodies().any(Expr::can_fail);
+        let function = function.can_fail(can_fail).sees_nulls().costly().detail(self.fingerprint());
+        let function = if bodies().all(Expr::is_deterministic) { function } else { function.nondeterministic() };
+        function.apply(inputs.into_iter().chain(self.captured.iter().cloned()).collect(), result)
+    }
+
+    /// A text that is the same for lambdas that differ only in the names of their variables.
+    fn fingerprint(&self) -> String {
+        fn number(node: &Expr, variables: &[Attribute], numbers: &mut HashMap<Expr, usize>, out: &mut String) -> usize {
+            if let Some(known) = numbers.get(node) {
+                return *known;
+            }
+            let args: Vec<_> =
+                node.args().iter().map(|arg| with_stack(|| number(arg, variables, numbers, out))).collect();
+            let _ = match variables.iter().position(|variable| Some(variable.id) == id_of(node)) {
+                Some(position) => write!(out, "${position};"),
+                None => write!(out, "{:?}{args:?}{}{};", node.kind(), node.data_type(), node.can_fail()),
+            };
+            numbers.insert(node.clone(), numbers.len());
+            numbers.len() - 1
+        }
+        let (variables, mut numbers, mut out) = (self.variables(), HashMap::default(), String::new());
+        for lambda in &self.lambdas {
+            number(&lambda.body, &variables, &mut numbers, &mut out);
+        }
+        out
+    }
+
+    /// Emits the body of a lambda, which ignores any `values` beyond its parameters. `args` are the call's.
+    fn emit(&self, e: &mut Emitter, lambda: usize, values: Vec<Value>, args: &[Value]) -> Value {
+        let Lambda { parameters, body } = &self.lambdas[lambda];
+        let captured = self.captured.iter().filter_map(id_of).zip(args[args.len() - self.captured.len()..].to_vec());
+        e.isolated(|e| {
+            for (id, value) in parameters.iter().map(|parameter| parameter.id).zip(values).chain(captured) {
+                e.bind_value(id, value);
+            }
+            let result = e.evaluate(body);
+            e.decoded(result)
+        })
+    }
+}
+
+/// The arrays of a loop in one row.
+struct Arrays {
+    arrays: Vec<(Bytes, T)>,
+    len: Int,
+    /// Whether some may be shorter than `len`.
+    is_ragged: bool,
+}
+
+impl Arrays {
+    fn new(e: &mut Emitter, types: &[T], inputs: &[Value]) -> Self {
+        let mut arrays = Vec::new();
+        types.iter().zip(inputs).for_each(|(data_type, input)| Self::gather(e, data_type, input.bytes(), &mut arrays));
+        let len = arrays.iter().take(types.len()).fold(Int::from(0), |longest, (array, _)| {
+            let len = e.array_len(*array);
+            e.max(longest, len)
+        });
+        Self { arrays, len, is_ragged: types.len() > 1 }
+    }
+
+    fn gather(e: &mut Emitter, data_type: &T, input: Bytes, arrays: &mut Vec<(Bytes, T)>) {
+        match data_type {
+            T::Array(element, _) => arrays.push((input, T::clone(element))),
+            T::Map(key, value, _) => {
+                arrays.extend(e.map_arrays(input).into_iter().zip([T::clone(key), T::clone(value)]))
+            }
+            T::Struct(fields) => {
+                for (index, field) in fields.iter().enumerate() {
+                    let array = e.struct_field(input, fields, index).bytes();
+                    Self::gather(e, &field.data_type, array, arrays);
+                }
+            }
+            _ => unreachable!("{data_type} is not a collection"),
+        }
+    }
+
+    /// `body` is given the elements, the index, and where to jump to leave the loop.
+    fn for_each(&self, e: &mut Emitter, body: impl FnOnce(&mut Emitter, Vec<Value>, Int, Label)) {
+        let (head, done, counter) = (e.label(), e.label(), e.int_variable(Bytes::LENGTHS, 0));
+        e.bind(head);
+        let index = e.get(counter);
+        let has_more = e.compare(Comparison::Less, index, self.len);
+        e.jump_unless(has_more, done);
+        let element = |(array, element): &(Bytes, T)| {
+            let len = e.array_len(*array);
+            let is_inside = if self.is_ragged { e.compare(Comparison::Less, index, len) } else { Bool::TRUE };
+            e.element_if(is_inside, *array, index, element)
+        };
+        let elements = self.arrays.iter().map(element).collect();
+        body(e, elements, index, done);
+        let next = e.add(index, 1);
+        e.set(counter, next.assume(Bytes::LENGTHS));
+        e.jump(head);
+        e.bind(done);
+    }
+}
+
+/// A call that is NULL if one of its first `collections` arguments is, and otherwise what `body` makes of them.
+fn looping(
+    function: (&'static str, T),
+    (inputs, collections): (Vec<Expr>, usize),
+    lambdas: Vec<Lambda>,
+    (can_fail, may_be_null): (bool, bool),
+    body: impl Fn(&mut Emitter, &Closure, Arrays, &[Value]) -> Value + Send + Sync + 'static,
+) -> Expr {
+    let ((name, result), closure) = (function, std::sync::Arc::new(Closure::new(lambdas)));
+    let types: Vec<_> = inputs[..collections].iter().map(|input| input.data_type().clone()).collect();
+    let (shared, repr) = (std::sync::Arc::clone(&closure), result.repr());
+    let function = Function::inline(name, move |e, args| {
+        let present = args[..collections].iter().fold(Bool::TRUE, |present, input| e.and_not(present, input.is_null));
+        if present.known() == Some(false) {
+            return Value::null(repr);
+        }
+        e.if_present(present, |e| {
+            let arrays = Arrays::new(e, &types, args);
+            body(e, &shared, arrays, args)
+        })
+    });
+    let may_be_null = may_be_null || inputs[..collections].iter().any(Expr::nullable);
+    closure.apply(function.can_fail(can_fail).may_be_null(may_be_null), inputs, result)
+}
+
+/// Room for `count` datums, or null with the error in the frame.
+extern "C" fn allocate(frame: &mut Frame, count: usize) -> *mut u8 {
+    let layout = std::alloc::Layout::array::<Datum<'_>>(count).ok();
+    let room = layout.and_then(|layout| frame.arena.try_alloc_layout(layout).ok());
+    if room.is_none() {
+        frame.error = Some(Error::new("UNABLE_TO_ACQUIRE_MEMORY", format!("There is no room for {count} elements.")));
+    }
+    room.map_or(std::ptr::null_mut(), std::ptr::NonNull::as_ptr)
+}
+
+/// Gives `finish` the first input and the lambda's result for each element. It may fail only if `can_fail`.
+pub(super) fn collect(
+    (name, result): (&'static str, T),
+    inputs: Vec<Expr>,
+    lambda: Lambda,
+    can_fail: bool,
+    finish: impl for<'a> Fn(&'a Bump, &'a [u8], &[Datum<'a>]) -> Result<&'a [u8]> + Send + Sync + 'static,
+) -> Expr {
+    let finish = Function::native(name, move |arena, args| {
+        // SAFETY: the loop below has written this many datums there, and they last as long as the arena.
+        let results = unsafe { std::slice::from_raw_parts(args[1].int() as *const Datum<'_>, args[2].int() as usize) };
+        finish(arena, args[0].bytes(), results).map(Datum::Bytes)
+    });
+    let (finish, repr, count) = (finish.may_be_null(false), lambda.body.data_type().repr(), inputs.len());
+    looping(
+        (name, result.clone()),
+        (inputs, count),
+        vec![lambda],
+        (can_fail, false),
+        move |e, closure, arrays, args| {
+            let (frame, failure) = (e.frame(), e.failure());
+            let address = e.call(allocate as _, &[frame.into(), arrays.len.into()]);
+            let results = e.pointer(address);
+            let is_missing = e.is_null_pointer(results);
+            e.jump_if(is_missing, failure);
+            arrays.for_each(e, |e, mut values, index, _| {
+                values.push(index.into());
+                let value = closure.emit(e, 0, values, args);
+                let slot = e.element(results, index, DATUM);
+                e.store_datum(slot, 0, &value, repr);
+            });
+            let parts =
+                [(args[0].bytes().into(), Repr::Bytes), (address.into(), Repr::Int), (arrays.len.into(), Repr::Int)];
+            e.call_native(&finish, &parts, &result)
+        },
+    )
+}
+
+/// `wanted` as soon as the lambda gives it; otherwise NULL if it gave a NULL, and else the opposite.
+pub(super) fn search(name: &'static str, array: Expr, lambda: Lambda, wanted: bool) -> Expr {
+    let traits = (false, lambda.body.nullable());
+    looping((name, T::Boolean), (vec![array], 1), vec![lambda], traits, move |e, closure, arrays, args| {
+        let [found, unknown] = [(); 2].map(|()| e.int_variable(Range::new(0, 1), 0));
+        arrays.for_each(e, |e, values, _, done| {
+            let verdict = closure.emit(e, 0, values, args);
+            let before = e.get(unknown).as_bool();
+            let is_unknown = e.or(before, verdict.is_null);
+            e.set(unknown, is_unknown.as_int());
+            let is_wanted = e.compare(Comparison::Equal, verdict.int(), i32::from(wanted));
+            let is_found = e.and_not(is_wanted, verdict.is_null);
+            e.set(found, is_found.as_int());
+            e.jump_if(is_found, done);
+        });
+        let (found, unknown) = (e.get(found).as_bool(), e.get(unknown).as_bool());
+        Value::from(if wanted { found } else { e.not(found) }).or_null(e.and_not(unknown, found))
+    })
+}
+
+/// `finish` of what `merge` makes of `start` and each element in turn.
+pub(super) fn reduce(array: Expr, start: Expr, merge: Lambda, finish: Lambda) -> Expr {
+    let (repr, range) = (start.data_type().repr(), start.data_type().range().unwrap_or(Range::ALL));
+    let (function, traits) = (("aggregate", finish.body.data_type().clone()), (false, finish.body.nullable()));
+    looping(function, (vec![array, start], 1), vec![merge, finish], traits, move |e, closure, arrays, args| {
+        let state = e.stack(DATUM);
+        e.store_datum(state, 0, &args[1], repr);
+        arrays.for_each(e, |e, mut values, _, _| {
+            values.insert(0, e.load_datum(state, 0, repr, range, true));
+            let merged = closure.emit(e, 0, values, args);
+            e.store_datum(state, 0, &merged, repr);
+        });
+        let merged = e.load_datum(state, 0, repr, range, true);
+        closure.emit(e, 1, vec![merged], args)
+    })
+}

@@ -1,0 +1,268 @@
+//! Strings made from other strings.
+
+use bumpalo::Bump;
+use sinter_core::nested::Array;
+use sinter_core::{DataType as T, Datum, Result, Scalar, bail};
+
+use super::utf8::{self, Search};
+use super::{Unit, shared_type, string_or_binary};
+use crate::collection::array;
+use crate::output::{Room, joined, written};
+use crate::registry::{ANY, Call, Definition, Expected};
+use crate::{Comparison, Expr, Function};
+
+pub(crate) static DEFINITIONS: &[Definition] = &[
+    Definition::scalar(&["concat"], 0..=ANY, "expr, …", "Strings, binary values or arrays, end to end.", concat),
+    Definition::scalar(
+        &["concat_ws"],
+        1..=ANY,
+        "sep[, str | array, …]",
+        "The strings that are not NULL, with `sep` between them.",
+        concat_ws,
+    ),
+    Definition::scalar(
+        &["array_join"],
+        2..=3,
+        "array, delimiter[, nullReplacement]",
+        "The elements with `delimiter` between them. NULLs are left out or replaced.",
+        array_join,
+    ),
+    Definition::scalar(&["elt"], 2..=ANY, "n, input, …", "Input number `n`, counted from 1.", elt),
+    Definition::scalar(&["reverse"], 1..=1, "expr", "A string, binary value or array, back to front.", reverse),
+    Definition::scalar(&["repeat"], 2..=2, "str, n", "`str`, `n` times over.", |call| {
+        Ok(repeat(&call, call.args_as(&[T::String, T::Int])?))
+    }),
+    Definition::scalar(&["space"], 1..=1, "n", "`n` spaces.", |call| {
+        Ok(repeat(&call, vec![Expr::string(" "), call.arg(0, &T::Int)?]))
+    }),
+    Definition::scalar(
+        &["lpad"],
+        2..=3,
+        "str, len[, pad]",
+        "`str` cut or padded on the left to the length `len`.",
+        pad,
+    ),
+    Definition::scalar(
+        &["rpad"],
+        2..=3,
+        "str, len[, pad]",
+        "`str` cut or padded on the right to the length `len`.",
+        pad,
+    ),
+    Definition::scalar(&["replace"], 2..=3, "str, search[, replace]", "`str` with each `search` replaced.", replace),
+    Definition::scalar(
+        &["overlay"],
+        3..=4,
+        "input, replace, pos[, len]",
+        "`input` with `replace` in place of `len` characters from `pos`.",
+        overlay,
+    ),
+    Definition::scalar(
+        &["quote"],
+        1..=1,
+        "str",
+        "`str` in single quotes, with a backslash before each one inside.",
+        |call| {
+            let escaped =
+                call.resolve("replace", vec![call.arg(0, &T::String)?, Expr::string("'"), Expr::string("\\'")])?;
+            call.resolve("concat", vec![Expr::string("'"), escaped, Expr::string("'")])
+        },
+    ),
+];
+
+fn concat(call: Call<'_>) -> Result<Expr> {
+    if call.args.iter().any(|arg| matches!(arg.data_type(), T::Array(..))) {
+        return array::concat(&call);
+    }
+    let data_type = shared_type(&call.args);
+    let mut parts = Vec::new();
+    for part in call.args_as(std::slice::from_ref(&data_type))? {
+        match part.as_call() {
+            Some(function) if function.name() == "concat" => parts.extend_from_slice(part.args()),
+            _ => parts.push(part),
+        }
+    }
+    let room = Room::new(call.context);
+    let function = Function::native("concat", move |arena, args| {
+        let parts = args.iter().map(|arg| arg.bytes());
+        room.check(arena, parts.clone().map(<[u8]>::len).sum())?;
+        Ok(joined(arena, parts))
+    });
+    Ok(function.total().apply(parts, data_type))
+}
+
+#[inline]
+fn separated<'a, 'p>(
+    arena: &'a Bump,
+    room: Room,
+    separator: &[u8],
+    parts: impl Iterator<Item = Datum<'p>> + Clone,
+) -> Result<Datum<'a>> {
+    let parts = parts.filter(|part| !part.is_null()).map(Datum::bytes);
+    let size = parts.clone().map(|part| separator.len() + part.len()).sum();
+    room.check(arena, size)?;
+    let mut out = bumpalo::collections::Vec::with_capacity_in(size, arena);
+    parts.for_each(|part| {
+        out.extend_from_slice_copy(separator);
+        out.extend_from_slice_copy(part);
+    });
+    Ok(Datum::Bytes(out.into_bump_slice().get(separator.len()..).unwrap_or_default()))
+}
+
+fn concat_ws(call: Call<'_>) -> Result<Expr> {
+    let (room, mut args) = (Room::new(call.context), vec![call.arg(0, &T::String)?]);
+    for index in 1..call.args.len() {
+        args.push(call.arg_in(index, &[Expected::Type(T::String), Expected::Type(T::array(T::String, true))])?);
+    }
+    let is_array: Vec<bool> = args.iter().map(|arg| arg.data_type().is_nested()).collect();
+    let has_arrays = is_array.contains(&true);
+    let function = Function::native("concat_ws", move |arena, args| {
+        let Datum::Bytes(separator) = args[0] else { return Ok(Datum::Null) };
+        if !has_arrays {
+            return separated(arena, room, separator, args[1..].iter().copied());
+        }
+        let parts = args.iter().zip(&is_array).skip(1).filter(|(arg, _)| !arg.is_null()).flat_map(|(arg, is_array)| {
+            let elements = is_array.then(|| Array::new(arg.bytes(), &T::String));
+            elements.into_iter().flatten().chain((!is_array).then_some(*arg))
+        });
+        separated(arena, room, separator, parts)
+    });
+    Ok(function.total().may_be_null(args[0].nullable()).sees_nulls().apply(args, T::String))
+}
+
+fn array_join(call: Call<'_>) -> Result<Expr> {
+    let room = Room::new(call.context);
+    let function = Function::native("array_join", move |arena, args| {
+        let replacement = args.get(2).copied().unwrap_or(Datum::Null);
+        let elements = Array::new(args[0].bytes(), &T::String).iter();
+        separated(arena, room, args[1].bytes(), elements.map(|item| if item.is_null() { replacement } else { item }))
+    });
+    Ok(function.total().apply(call.args_as(&[T::array(T::String, true), T::String])?, T::String))
+}
+
+fn elt(call: Call<'_>) -> Result<Expr> {
+    let (data_type, ansi) = (shared_type(&call.args[1..]), call.ansi());
+    let mut args = call.args_as(&[T::Int, data_type.clone()])?;
+    for number in 1..args.len() {
+        if args[number].can_fail() && args[0].is_deterministic() {
+            let is_chosen = Expr::compare(Comparison::Equal, args[0].clone(), Expr::int(number as i32));
+            args[number] = Expr::case([(is_chosen, args[number].clone())], Expr::null(data_type.clone()));
+        }
+    }
+    let function = Function::native("elt", move |_, args| match args[0] {
+        Datum::Int(number) if (1..args.len() as i64).contains(&number) => Ok(args[number as usize]),
+        Datum::Int(number) if ansi => {
+            bail!("INVALID_ARRAY_INDEX", "The index {number} is out of bounds: `elt` has {} inputs.", args.len() - 1)
+        }
+        _ => Ok(Datum::Null),
+    });
+    Ok(function.sees_nulls().can_fail(ansi).apply(args, data_type))
+}
+
+fn reverse(call: Call<'_>) -> Result<Expr> {
+    if matches!(call.data_type(0), T::Array(..)) {
+        return Ok(array::reverse(call.args[0].clone()));
+    }
+    let value = string_or_binary(&call, 0)?;
+    let (unit, data_type) = (Unit::of(&value), value.data_type().clone());
+    let function = Function::native("reverse", move |arena, args| {
+        let text = args[0].bytes();
+        let out = arena.alloc_slice_copy(text);
+        if unit == Unit::Byte || utf8::is_ascii(text) {
+            out.reverse();
+        } else {
+            let mut end = out.len();
+            for character in utf8::characters(text) {
+                out[end - character.len()..end].copy_from_slice(character);
+                end -= character.len();
+            }
+        }
+        Ok(Datum::Bytes(out))
+    });
+    Ok(function.total().apply(vec![value], data_type))
+}
+
+/// Fills `out` with copies of `pattern`, the last of which may be cut short.
+#[inline]
+fn fill(out: &mut [u8], pattern: &[u8]) {
+    match pattern {
+        [] => {}
+        [byte] => out.fill(*byte),
+        _ => out.chunks_mut(pattern.len()).for_each(|copy| copy.copy_from_slice(&pattern[..copy.len()])),
+    }
+}
+
+fn repeat(call: &Call<'_>, args: Vec<Expr>) -> Expr {
+    let room = Room::new(call.context);
+    let function = Function::native("repeat", move |arena, args| {
+        let size = args[0].bytes().len() * args[1].int().max(0) as usize;
+        room.check(arena, size)?;
+        let out = arena.alloc_slice_fill_copy(size, 0);
+        fill(out, args[0].bytes());
+        Ok(Datum::Bytes(out))
+    });
+    function.total().apply(args, T::String)
+}
+
+fn pad(call: Call<'_>) -> Result<Expr> {
+    let data_type = shared_type(call.args.iter().step_by(2));
+    let mut args = call.args_as(&[data_type.clone(), T::Int, data_type.clone()])?;
+    let (unit, is_left, room) = (Unit::of(&args[0]), call.name == "lpad", Room::new(call.context));
+    let blank = if unit == Unit::Byte { 0 } else { b' ' };
+    args.resize(3, Expr::literal(Scalar::Bytes([blank].into()), data_type.clone()));
+    let function = Function::native(call.name, move |arena, args| {
+        let (text, length, padding) = (args[0].bytes(), args[1].int().max(0) as usize, args[2].bytes());
+        let (missing, each) = (length.saturating_sub(unit.count(text)), unit.count(padding));
+        if missing == 0 || each == 0 {
+            return Ok(Datum::Bytes(&text[..unit.offset(text, length)]));
+        }
+        let added = match padding.len() == each {
+            true => missing,
+            false => missing / each * padding.len() + unit.offset(padding, missing % each),
+        };
+        room.check(arena, text.len() + added)?;
+        let out = arena.alloc_slice_fill_copy(text.len() + added, 0);
+        let (text_start, padding_start) = if is_left { (added, 0) } else { (0, text.len()) };
+        out[text_start..][..text.len()].copy_from_slice(text);
+        fill(&mut out[padding_start..][..added], padding);
+        Ok(Datum::Bytes(out))
+    });
+    Ok(function.total().apply(args, data_type))
+}
+
+fn replace(call: Call<'_>) -> Result<Expr> {
+    let mut args = call.args_as(&[T::String])?;
+    args.resize(3, Expr::string(""));
+    let (search, room) = (Search::new(&args[1]), Room::new(call.context));
+    let function = Function::native("replace", move |arena, args| {
+        let (text, old, new) = (args[0].bytes(), args[1].bytes(), args[2].bytes());
+        let Some(first) = search.find(text, old).filter(|_| !old.is_empty()) else { return Ok(args[0]) };
+        written(arena, |out| {
+            out.extend_from_slice(&text[..first]);
+            for part in search.split(&text[first + old.len()..], old) {
+                room.check(arena, out.len() + new.len())?;
+                out.extend_from_slice(new);
+                out.extend_from_slice(part);
+            }
+            Ok(())
+        })
+    });
+    Ok(function.total().apply(args, T::String))
+}
+
+fn overlay(call: Call<'_>) -> Result<Expr> {
+    let mut args = vec![string_or_binary(&call, 0)?, string_or_binary(&call, 1)?, call.arg(2, &T::Int)?];
+    if args[0].data_type() != args[1].data_type() {
+        return Err(call.differing_types(&args[..2]));
+    }
+    args.push(if call.args.len() == 4 { call.arg(3, &T::Int)? } else { Expr::int(-1) });
+    let (unit, data_type) = (Unit::of(&args[0]), args[0].data_type().clone());
+    let function = Function::native("overlay", move |arena, args| {
+        let (text, new, position) = (args[0].bytes(), args[1].bytes(), args[2].int() as i32);
+        let length = if args[3].int() >= 0 { args[3].int() as i32 } else { unit.count(new) as i32 };
+        let before = unit.substring(text, 1, position.wrapping_sub(1).into());
+        let after = unit.substring(text, position.wrapping_add(length).into(), i32::MAX.into());
+        Ok(joined(arena, [before, new, after]))
+    });
+    Ok(function.total().apply(args, data_type))
+}
