@@ -1,0 +1,122 @@
+//! `WITH RECURSIVE`
+
+use std::cell::{Cell, OnceCell};
+use std::rc::Rc;
+
+use sinter_core::{Error, Result, bail, error};
+use sinter_functions::{Attribute, ColumnId, coercion, collection};
+
+use super::Analyzer;
+use super::common::{CommonTable, Reading, fresh_columns};
+use super::relation::renamed;
+use super::scope::Relation;
+use super::set::types_of;
+use crate::ast::print::SqlType;
+use crate::ast::{self, PlanKind, SetOperator};
+use crate::logical::{JoinKind, Operator, Plan};
+
+const LEVEL_LIMIT: &str = "spark.sql.cteRecursionLevelLimit";
+const DEFAULT_LEVEL_LIMIT: u64 = 100;
+
+/// A recursive table as its own definition sees it.
+#[derive(Clone)]
+pub(super) struct SelfReference(Rc<State>);
+
+struct State {
+    id: ColumnId,
+    /// Unknown until the first side of the union has been analysed.
+    columns: OnceCell<Vec<Attribute>>,
+    reads: Cell<usize>,
+}
+
+impl Analyzer<'_> {
+    pub(super) fn recursive(&mut self, table: &ast::CommonTable) -> Result<Relation> {
+        let state = Rc::new(State { id: ColumnId::fresh(), columns: OnceCell::new(), reads: Cell::new(0) });
+        let reading = Reading::Recursion(SelfReference(Rc::clone(&state)));
+        self.surroundings.common_tables.push(Rc::new(CommonTable { name: table.name.clone(), reading }));
+        let relation = match table.query.kind() {
+            PlanKind::With { recursive, tables, input } => {
+                self.with_tables(*recursive, tables, |this| this.recursive_union(table, input, &state))
+            }
+            _ => self.recursive_union(table, &table.query, &state),
+        };
+        self.surroundings.common_tables.pop();
+        self.recursive_reads -= state.reads.get();
+        relation
+    }
+
+    fn recursive_union(&mut self, table: &ast::CommonTable, query: &ast::Plan, state: &State) -> Result<Relation> {
+        let PlanKind::SetOperation { operator: SetOperator::Union, all, left, right } = query.kind() else {
+            return self.relation(query);
+        };
+        let anchor = renamed(self.relation(left)?, &table.columns, "ASSIGNMENT_ARITY_MISMATCH")?.into_plan();
+        let widest =
+            |own: &Attribute| Attribute::fresh(own.name.clone(), collection::all_nullable(&own.data_type), true);
+        let columns = state.columns.get_or_init(|| anchor.output().iter().map(widest).collect());
+        let step = self.relation(right)?.into_plan();
+        if state.reads.get() == 0 {
+            return Ok(self.union(anchor, step, *all)?.into());
+        } else if !all {
+            bail!("UNION_NOT_SUPPORTED_IN_RECURSIVE_CTE", "A recursive common table needs UNION ALL, not UNION.");
+        }
+        check_no_aggregate(&step, state.id)?;
+        let wider = self.widen(&types_of(&anchor), &step, SetOperator::Union)?;
+        if let Some((own, wider)) = columns.iter().zip(&wider).find(|(a, b)| !coercion::same_structure(&a.data_type, b))
+        {
+            let (name, own, wider) = (&own.name, SqlType(&own.data_type), SqlType(wider));
+            bail!("CANNOT_MERGE_INCOMPATIBLE_DATA_TYPE", "`{name}` starts as \"{own}\", but goes on as \"{wider}\".");
+        }
+        let types: Vec<_> = columns.iter().map(|column| column.data_type.clone()).collect();
+        let inputs = vec![self.cast_columns(anchor, &types)?, self.cast_columns(step, &types)?];
+        let limit = self.context.settings.get(LEVEL_LIMIT).and_then(|text| text.parse::<i64>().ok());
+        let limit = limit.map_or(DEFAULT_LEVEL_LIMIT, |limit| u64::try_from(limit).unwrap_or(u64::MAX));
+        let most_steps = table.max_recursion.map_or(limit, u64::from);
+        let columns = columns.clone();
+        Ok(Plan::new(Operator::Recursive { id: state.id, columns, distinct: false, most_steps }, inputs).into())
+    }
+
+    pub(super) fn read_recursion(&mut self, SelfReference(state): &SelfReference) -> Result<Relation> {
+        let Some(columns) = state.columns.get() else {
+            bail!(
+                "INVALID_RECURSIVE_CTE",
+                "A table can read itself only in the last part of a UNION ALL that defines it."
+            );
+        };
+        state.reads.set(state.reads.get() + 1);
+        self.recursive_reads += 1;
+        Ok(Plan::new(Operator::Previous { id: state.id, columns: fresh_columns(columns) }, Vec::new()).into())
+    }
+}
+
+fn misplaced(place: &str) -> Error {
+    error!("INVALID_RECURSIVE_REFERENCE.PLACE", "A recursive common table cannot read itself {place}.")
+}
+
+/// `left` and `right` say which sides read a recursive table's last step.
+pub(super) fn check_join(kind: &JoinKind, left: bool, right: bool) -> Result<()> {
+    match kind {
+        JoinKind::Right | JoinKind::Full if left => Err(misplaced("on the padded side of an outer join")),
+        JoinKind::Inner | JoinKind::Right => Ok(()),
+        _ if right => Err(misplaced("on the right side of an outer, semi or anti join")),
+        _ => Ok(()),
+    }
+}
+
+fn check_no_aggregate(step: &Plan, recursion: ColumnId) -> Result<()> {
+    let mut pending = vec![(step, false)];
+    while let Some((plan, mut is_aggregated)) = pending.pop() {
+        match plan.operator() {
+            Operator::Previous { id, .. } if *id == recursion && is_aggregated => {
+                return Err(misplaced("under an aggregate"));
+            }
+            // DISTINCT passes on all that it reads, and GROUP BY has a projection above it.
+            Operator::Project(_) if matches!(plan.input().operator(), Operator::Aggregate { .. }) => {
+                is_aggregated = true
+            }
+            Operator::Aggregate { calls, .. } => is_aggregated |= !calls.is_empty(),
+            _ => {}
+        }
+        pending.extend(plan.inputs().iter().map(|input| (input, is_aggregated)));
+    }
+    Ok(())
+}

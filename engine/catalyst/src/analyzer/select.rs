@@ -1,0 +1,303 @@
+//! `SELECT`: its list, and the clauses that are resolved with it.
+
+use std::mem;
+use std::rc::Rc;
+
+use sinter_core::{Error, HashSet, Result, bail, error};
+use sinter_functions::{Attribute, ColumnId, Expr, Kind};
+
+use super::Analyzer;
+use super::column::{Precedence, own_name};
+use super::expression::{Clause, Resolver};
+use super::grouping::{Groups, Unlifted};
+use super::scope::{Column, Relation, Scope, unresolved_column};
+use super::star::Item;
+use crate::ast::{self, ExprKind, Select, SelectSyntax};
+use crate::logical::{Named, Operator, Plan};
+
+/// The columns of a select list. Those that are not the input's are deferred values.
+#[derive(Default)]
+pub(super) struct Outputs {
+    pub columns: Vec<Column>,
+    /// For each column, the index of the item that gave it.
+    pub origins: Vec<usize>,
+    /// Columns that call for the list's generators.
+    anchors: Vec<Expr>,
+}
+
+impl Analyzer<'_> {
+    /// `order` is the `ORDER BY` right above, which may use the aggregates and keys.
+    pub(super) fn select(&mut self, select: &Select, order: &[ast::SortKey]) -> Result<Relation> {
+        let input = self.relation(&select.input)?;
+        let is_piped = matches!(select.input.kind(), ast::PlanKind::Piped(_));
+        self.select_from(input, select, order, is_piped && select.syntax == SelectSyntax::Plain)
+    }
+
+    pub(super) fn select_from(
+        &mut self,
+        input: Relation,
+        select: &Select,
+        order: &[ast::SortKey],
+        is_piped: bool,
+    ) -> Result<Relation> {
+        let has_sets = select.grouping.as_ref().is_some_and(super::keys::has_sets);
+        let scope = if has_sets { Rc::new(input.scope.nullable()) } else { Rc::clone(&input.scope) };
+        let clause = if select.syntax == SelectSyntax::Pipe { Clause::Pipe } else { Clause::Select };
+        let mut resolver = self.resolver(&scope, clause);
+        let outputs = resolver.select_list(select)?;
+        let has_windows = resolver.seen.windows > 0;
+        let qualify = select.qualify.as_ref().map(|condition| resolver.qualify(condition, &outputs)).transpose()?;
+        let is_aggregated = select.grouping.is_some() || select.having.is_some() || !resolver.aggregates.is_empty();
+        let relation = if is_aggregated {
+            // Spark's ORDER BY sees no aggregates through a window or DISTINCT.
+            let sees_groups = !has_windows && qualify.is_none() && !select.distinct && !order.is_empty();
+            let relation =
+                resolver.grouped(input.plan, select, outputs, qualify, if sees_groups { order } else { &[] })?;
+            if is_piped && select.grouping.is_none() {
+                bail!("PIPE_OPERATOR_CONTAINS_AGGREGATE_FUNCTION", "An aggregate needs the operator |> AGGREGATE.");
+            } else if sees_groups {
+                return Ok(relation);
+            }
+            relation
+        } else {
+            let hidden = if clause == Clause::Pipe { superseded(&input.scope, &outputs.columns) } else { Vec::new() };
+            self.project(input.plan, outputs, qualify, hidden, input.scope)
+        };
+        let relation = if select.distinct { self.distinct(relation, &[])? } else { relation };
+        self.sort_relation(relation, order)
+    }
+
+    fn project(
+        &mut self,
+        mut plan: Plan,
+        outputs: Outputs,
+        qualify: Option<Expr>,
+        hidden: Vec<Column>,
+        below: Rc<Scope>,
+    ) -> Relation {
+        plan = self.deferred.place(plan, &outputs.anchors);
+        if let Some(condition) = qualify {
+            // Every window sees all rows, so none is left for after the filter.
+            let mut windows = vec![condition.clone()];
+            self.deferred.for_each_column(&exprs(&outputs.columns), |_, step| {
+                if let Some(Operator::Window { calls, .. }) = step.map(|step| &step.operator) {
+                    windows.push(calls[0].outputs[0].expr());
+                }
+            });
+            plan = self.deferred.place(plan, &windows).filter(condition);
+        }
+        let values: Vec<_> =
+            outputs.columns.iter().filter_map(|c| self.deferred.value(c.attribute.id).cloned()).collect();
+        plan = self.deferred.place(plan, &values);
+        let mut seen = HashSet::default();
+        let unique = outputs.columns.iter().chain(&hidden).filter(|column| seen.insert(column.attribute.id));
+        let columns = unique.map(|Column { attribute, .. }| match self.deferred.take(attribute.id) {
+            Some(super::deferred::Step { operator: Operator::Project(mut columns), .. }) => columns.remove(0),
+            _ => Named::pass(attribute),
+        });
+        let plan = plan.project(columns.collect());
+        let mut scope = Scope::new(outputs.columns, hidden);
+        scope.below = Some(below);
+        Relation::new(plan, scope)
+    }
+}
+
+impl Resolver<'_, '_> {
+    fn select_list(&mut self, select: &Select) -> Result<Outputs> {
+        let mut outputs = Outputs::default();
+        for (index, source) in select.items.iter().enumerate() {
+            let aggregates = self.seen.aggregates;
+            let items = self.items(source, &mut outputs.anchors).map_err(|error| error.at(source.span()))?;
+            if let SelectSyntax::PipeAggregate { keys } = select.syntax
+                && index >= keys
+                && self.seen.aggregates == aggregates
+            {
+                let condition = "PIPE_OPERATOR_AGGREGATE_EXPRESSION_CONTAINS_NO_AGGREGATE_FUNCTION";
+                return Err(
+                    error!(condition, "\"{source}\" aggregates nothing. Move it to GROUP BY.").at(source.span())
+                );
+            }
+            for Item { name, value, column } in items {
+                outputs.origins.push(index);
+                if let Some(Column { attribute, qualifier }) = column {
+                    outputs.columns.push(Column { attribute: Attribute { name, ..attribute }, qualifier });
+                    continue;
+                }
+                let defined = Named::fresh(name, value);
+                outputs.columns.push(defined.attribute.clone().into());
+                if matches!(source.kind(), ExprKind::Alias(..) | ExprKind::Column(_)) {
+                    self.lateral_aliases.push(defined.attribute.clone().into());
+                }
+                self.analyzer.deferred.add(Operator::Project(vec![defined]));
+            }
+        }
+        self.lateral_aliases = Scope::default();
+        Ok(outputs)
+    }
+
+    /// What one item of a select list stands for.
+    fn items(&mut self, source: &ast::Expr, anchors: &mut Vec<Expr>) -> Result<Vec<Item>> {
+        let aliases = if let ExprKind::Alias(_, names) = source.kind() { &names[..] } else { &[] };
+        if let Some(generated) = self.generator(source.unaliased(), false)? {
+            let generated = generated.renamed(aliases)?;
+            anchors.push(generated.anchor);
+            return Ok(generated.outputs.into_iter().map(|(name, value)| Item::computed(name, value)).collect());
+        }
+        Ok(vec![match source.kind() {
+            ExprKind::Star(star) => return self.star(star),
+            ExprKind::Position(place) => Item::of_column(&self.position(*place)?),
+            ExprKind::Column(path) => {
+                let name = path[path.len() - 1].clone();
+                match self.qualified_column(source, path)? {
+                    (value, column) if value.has_columns() => Item { name, value, column: column.cloned() },
+                    (value, _) => Item::computed(format!("{}()", name.to_lowercase()).into(), value),
+                }
+            }
+            ExprKind::FrameColumn(frame, path) => {
+                let (column, parts) = self.find_in_frame(frame, path)?;
+                let (name, value) = (path[path.len() - 1].clone(), self.frame_column(frame, path)?);
+                Item { name, value, column: (parts == path.len()).then_some(column) }
+            }
+            ExprKind::Alias(..) if aliases.len() > 1 => {
+                bail!("MULTI_ALIAS_WITHOUT_GENERATOR", "Only a generator takes several aliases.")
+            }
+            _ => {
+                let (value, name) = self.named(source)?;
+                Item::computed(name, value)
+            }
+        }])
+    }
+
+    /// An expression, with its alias or the name that Spark makes for it.
+    pub fn named(&mut self, source: &ast::Expr) -> Result<(Expr, ast::Name)> {
+        let own = match source.kind() {
+            ExprKind::Cast { value, .. } if !matches!(value.kind(), ExprKind::Column(path) if path.len() > 1 && self.is_field(path)) => {
+                own_name(value)
+            }
+            _ => own_name(source),
+        };
+        match own {
+            Some(name) => Ok((self.expr(source)?, name.clone())),
+            None => self.naming(source, |this| this.expr(source)),
+        }
+    }
+
+    fn is_field(&self, path: &[ast::Name]) -> bool {
+        matches!(self.names.input.find(path, self.analyzer.case), Ok(Some(found)) if found.parts < path.len())
+    }
+
+    /// Goes on to a clause that sees the select list too.
+    pub fn enter(&mut self, clause: Clause, outputs: &Outputs, precedence: Precedence) -> Rc<Scope> {
+        let scope = Rc::new(Scope::new(outputs.columns.clone(), Vec::new()));
+        self.clause = clause;
+        self.names.outputs = Some((Rc::clone(&scope), precedence));
+        scope
+    }
+
+    fn qualify(&mut self, condition: &ast::Expr, outputs: &Outputs) -> Result<Expr> {
+        self.enter(Clause::Qualify, outputs, Precedence::Input);
+        let value = self.condition(condition, "DATATYPE_MISMATCH.FILTER_NOT_BOOLEAN")?;
+        if self.seen.windows == 0 {
+            let message = "QUALIFY needs a window function, in its condition or in the select list.";
+            return Err(Error::new("QUALIFY_REQUIRES_WINDOW_FUNCTION", message).at(condition.span()));
+        }
+        Ok(value)
+    }
+
+    fn grouped(
+        mut self,
+        input: Plan,
+        select: &Select,
+        mut outputs: Outputs,
+        qualify: Option<Expr>,
+        order: &[ast::SortKey],
+    ) -> Result<Relation> {
+        let mut groups = self.groups(input, select, &outputs)?;
+        let having = select.having.as_ref().map(|having| self.having(having, &outputs, &mut groups)).transpose()?;
+        let mut keys = Vec::new();
+        if !order.is_empty() {
+            let scope = self.enter(Clause::OrderBy { aggregated: true }, &outputs, Precedence::Output);
+            keys = self.order_by(order, &scope)?;
+        }
+        for (column, origin) in outputs.columns.iter_mut().zip(&outputs.origins) {
+            let lifted = self.lift_output(&mut groups, &column.attribute.expr());
+            let lifted = lifted.map_err(|error| error.at(select.items[*origin].span()))?;
+            column.attribute.id = lifted.as_column().unwrap_or(column.attribute.id);
+            column.attribute.nullable = lifted.nullable();
+        }
+        for anchor in &mut outputs.anchors {
+            *anchor = self.lift_output(&mut groups, anchor)?;
+        }
+        let qualify = qualify.map(|condition| self.lift_output(&mut groups, &condition)).transpose()?;
+        for (key, source) in keys.iter_mut().zip(order.iter().cycle()) {
+            let lifted = groups.lift(self.analyzer, &self.aggregates, &key.expr);
+            key.expr = lifted.map_err(|why| out_of_reach(why, &outputs).at(source.expr.span()))?;
+        }
+        let below = groups.keys.iter().filter_map(|key| {
+            let column = self.names.input.by_id(key.expr.as_column()?)?;
+            Some(Column { attribute: key.attribute.clone(), qualifier: column.qualifier.clone() })
+        });
+        let below = Rc::new(below.collect());
+        let mut plan = groups.build(self.analyzer, mem::take(&mut self.aggregates))?;
+        if let Some(condition) = having {
+            plan = self.analyzer.deferred.filter(plan, condition);
+        }
+        let relation = self.analyzer.project(plan, outputs, qualify, Vec::new(), below);
+        Ok(if keys.is_empty() { relation } else { relation.map(|plan| self.analyzer.sort_plan(plan, keys, true)) })
+    }
+
+    fn lift_output(&mut self, groups: &mut Groups, expr: &Expr) -> Result<Expr> {
+        groups.lift(self.analyzer, &self.aggregates, expr).map_err(|why| match why {
+            Unlifted::Invalid(error) => error,
+            Unlifted::Column(column) if groups.keys.is_empty() => {
+                error!("MISSING_GROUP_BY", "The query aggregates, so `{}` needs a GROUP BY.", name_of(&column))
+            }
+            Unlifted::Column(column) => error!(
+                "MISSING_AGGREGATION",
+                "`{}` is not grouped by. Add it to GROUP BY, or put it in an aggregate such as any_value.",
+                name_of(&column)
+            ),
+        })
+    }
+
+    /// A name means the input's column wherever that is valid over the groups, and otherwise the select list's.
+    fn having(&mut self, condition: &ast::Expr, outputs: &Outputs, groups: &mut Groups) -> Result<Expr> {
+        // A fault in the select list is reported as such, even if HAVING is what reaches it.
+        for column in &outputs.columns {
+            self.lift_output(groups, &column.attribute.expr())?;
+        }
+        let mut grouped = HashSet::<ColumnId>::default();
+        groups.keys.iter().for_each(|key| key.expr.for_each_column(|column| grouped.extend([column])));
+        loop {
+            self.enter(Clause::Having, outputs, Precedence::InputIfAmong(Rc::new(grouped.clone())));
+            let value = self.condition(condition, "DATATYPE_MISMATCH.FILTER_NOT_BOOLEAN")?;
+            match groups.lift(self.analyzer, &self.aggregates, &value) {
+                Err(Unlifted::Column(column)) if column.as_column().is_some_and(|id| grouped.remove(&id)) => {}
+                lifted => return lifted.map_err(|why| out_of_reach(why, outputs).at(condition.span())),
+            }
+        }
+    }
+}
+
+pub(super) fn exprs(columns: &[Column]) -> Vec<Expr> {
+    columns.iter().map(|column| column.attribute.expr()).collect()
+}
+
+fn name_of(column: &Expr) -> ast::Name {
+    if let Kind::Column(_, name) = column.kind() { name.clone() } else { column.to_string().into() }
+}
+
+fn out_of_reach(why: Unlifted, outputs: &Outputs) -> Error {
+    match why {
+        Unlifted::Invalid(error) => error,
+        Unlifted::Column(column) => unresolved_column(&[name_of(&column)], outputs.columns.iter()),
+    }
+}
+
+/// The qualified columns that a pipe operator replaced or dropped. Their qualified names stay valid.
+fn superseded(input: &Scope, outputs: &[Column]) -> Vec<Column> {
+    let kept: HashSet<_> = outputs.iter().map(|column| column.attribute.id).collect();
+    let lost =
+        input.columns().iter().filter(|column| column.qualifier.is_some() && !kept.contains(&column.attribute.id));
+    input.hidden.iter().chain(lost).cloned().collect()
+}

@@ -1,0 +1,143 @@
+//! Subqueries in expressions, which become dependent joins.
+
+use std::mem;
+
+use sinter_core::{DataType, Result, bail};
+use sinter_functions::{Attribute, Expr, coercion};
+
+use super::Analyzer;
+use super::column::Names;
+use super::deferred::Step;
+use super::expression::{Clause, Resolver};
+use super::grouping::Aggregates;
+use super::scope::Relation;
+use crate::ast::print::SqlType;
+use crate::ast::{self, Name};
+use crate::logical::{JoinKind, Operator, Plan};
+
+/// The query around a subquery. As in Spark, queries further out are not in reach.
+pub(super) struct Outer {
+    pub names: Names,
+    /// Each mention of one of its columns.
+    pub references: Vec<Expr>,
+    /// Its aggregates, if the subquery may add to them.
+    pub aggregates: Option<Aggregates>,
+}
+
+impl Outer {
+    pub fn new(names: Names) -> Self {
+        Self { names, references: Vec::new(), aggregates: None }
+    }
+}
+
+impl Analyzer<'_> {
+    /// Analyses a query that may mention the columns of `outer`.
+    pub(super) fn correlated(&mut self, query: &ast::Plan, outer: &mut Option<Outer>) -> Result<Relation> {
+        mem::swap(&mut self.surroundings.outer, outer);
+        let relation = self.relation(query);
+        mem::swap(&mut self.surroundings.outer, outer);
+        relation
+    }
+}
+
+impl Resolver<'_, '_> {
+    /// The subquery's plan, and its mentions of this query's columns.
+    fn subquery(&mut self, source: &ast::Expr, query: &ast::Plan) -> Result<(Plan, Vec<Expr>)> {
+        if !self.parameters.is_empty() {
+            let condition = "UNSUPPORTED_SUBQUERY_EXPRESSION_CATEGORY.HIGHER_ORDER_FUNCTION";
+            bail!(condition, "A lambda function cannot hold a subquery.");
+        } else if let Clause::Other(_) = self.clause {
+            return Err(self.misplaced(source));
+        }
+        let mut outer = Outer::new(Names { reach_below: false, ..self.names.clone() });
+        outer.aggregates = (self.clause == Clause::Having).then(|| mem::take(&mut self.aggregates));
+        let mut outer = Some(outer);
+        let relation = self.analyzer.correlated(query, &mut outer);
+        let (references, aggregates) = outer.map(|outer| (outer.references, outer.aggregates)).unwrap_or_default();
+        if let Some(aggregates) = aggregates {
+            self.aggregates = aggregates;
+        }
+        self.seen.local_columns += references.len();
+        Ok((relation?.into_plan(), references))
+    }
+
+    fn join(&mut self, kind: JoinKind, plan: Plan, references: Vec<Expr>) {
+        let operator = Operator::Join { kind, condition: Expr::boolean(true), dependent: true };
+        self.analyzer.deferred.add(Step { operator, subquery: Some(plan), references });
+    }
+
+    pub fn scalar_subquery(&mut self, source: &ast::Expr, query: &ast::Plan) -> Result<Expr> {
+        let (plan, references) = self.subquery(source, query)?;
+        let [column] = plan.output() else {
+            let condition = "INVALID_SUBQUERY_EXPRESSION.SCALAR_SUBQUERY_RETURN_MORE_THAN_ONE_OUTPUT_COLUMN";
+            bail!(condition, "A scalar subquery must give one column, not {}.", plan.output().len());
+        };
+        let value = Attribute { nullable: true, ..column.clone() }.expr();
+        self.spell(source, || format!("scalarsubquery({})", names(&references)));
+        self.join(JoinKind::Single, plan, references);
+        Ok(value)
+    }
+
+    pub fn exists(&mut self, source: &ast::Expr, query: &ast::Plan) -> Result<Expr> {
+        let (plan, references) = self.subquery(source, query)?;
+        let column = Attribute::fresh("exists", DataType::Boolean, false);
+        let value = column.expr();
+        self.spell(source, || format!("exists({})", names(&references)));
+        self.join(JoinKind::Mark { column, test: None }, plan, references);
+        Ok(value)
+    }
+
+    pub fn in_subquery(&mut self, source: &ast::Expr, values: &[ast::Expr], query: &ast::Plan) -> Result<Expr> {
+        let operands = self.exprs(values)?;
+        let (plan, references) = self.subquery(source, query)?;
+        let (left, right) = (operands.len(), plan.output().len());
+        if left != right {
+            let condition = "DATATYPE_MISMATCH.IN_SUBQUERY_LENGTH_MISMATCH";
+            bail!(condition, "IN has {left} values on its left, but its subquery gives {right} columns.");
+        }
+        let mut tests = Vec::new();
+        for (operand, column) in operands.into_iter().zip(plan.output()) {
+            let (own, other) = (operand.data_type(), &column.data_type);
+            let pair = match coercion::wider_type(own, other, self.analyzer.ansi()) {
+                Some(common) => {
+                    vec![self.analyzer.coerce(operand, &common)?, self.analyzer.coerce(column.expr(), &common)?]
+                }
+                None if coercion::same_structure(own, other) => vec![operand, column.expr()],
+                None => {
+                    let (condition, own, other) =
+                        ("DATATYPE_MISMATCH.IN_SUBQUERY_DATA_TYPE_MISMATCH", SqlType(own), SqlType(other));
+                    bail!(condition, "IN cannot compare \"{own}\" with its subquery's \"{other}\".");
+                }
+            };
+            tests.push(self.analyzer.apply("=", pair)?);
+        }
+        if self.spellings.is_some() {
+            let text = |value| self.print(value);
+            let left = match values {
+                [only] => text(only),
+                _ => {
+                    let field = |(place, value)| {
+                        let name =
+                            super::column::own_name(value).cloned().unwrap_or_else(|| format!("_{place}").into());
+                        format!("{name}, {}", text(value))
+                    };
+                    format!("named_struct({})", values.iter().enumerate().map(field).collect::<Vec<_>>().join(", "))
+                }
+            };
+            self.spell(source, || format!("({left} IN (listquery({})))", names(&references)));
+        }
+        let test = Expr::and(tests);
+        let column = Attribute::fresh("in", DataType::Boolean, test.nullable());
+        let value = column.expr();
+        self.join(JoinKind::Mark { column, test: Some(test) }, plan, references);
+        Ok(value)
+    }
+}
+
+fn names(references: &[Expr]) -> String {
+    let name = |column: &Expr| match column.kind() {
+        sinter_functions::Kind::Column(_, name) => Some(Name::clone(name)),
+        _ => None,
+    };
+    references.iter().filter_map(name).collect::<Vec<_>>().join(", ")
+}
