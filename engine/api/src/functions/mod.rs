@@ -1,7 +1,8 @@
 //! Every built-in function, with the arguments that it has in SQL.
 //!
-//! A string argument names a column, so pass text through [`lit`]. A function whose number of arguments varies takes
-//! them as one list, such as `round([col("price"), lit(2)])`.
+//! A string argument names a column, so pass text through [`lit`]. A function of any number of arguments takes a list,
+//! as in `coalesce(["a", "b"])`. One with optional arguments has a twin that takes all of them as a list:
+//! `round("price")`, or `round_with([col("price"), lit(2)])`.
 
 #[rustfmt::skip]
 mod generated;
@@ -46,8 +47,12 @@ pub fn lambda<const N: usize>(body: impl FnOnce([Column; N]) -> Column) -> Colum
     Column::new(body.into_expr().map(|body| ExprKind::Lambda(names.into(), body).into()))
 }
 
-/// Declares a function with fixed parameters, or with `[..]` for a list of them.
+/// Declares a function with fixed parameters, with `[..]` for a list of them, or under two names with both.
 macro_rules! function {
+    ($rust:ident, $twin:ident = $sql:literal $parameters:tt $doc:literal) => {
+        function!($rust = $sql $parameters $doc);
+        function!($twin = $sql [..] $doc);
+    };
     ($rust:ident = $sql:literal [..] $doc:literal) => {
         #[doc = $doc]
         pub fn $rust(args: impl IntoIterator<Item = impl $crate::IntoColumn>) -> $crate::Column {

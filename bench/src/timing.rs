@@ -1,0 +1,52 @@
+//! What every engine is given, and what comes back.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Instant;
+
+use sinter::Session;
+
+use crate::Result;
+use crate::answers::Row;
+use crate::suite::Query;
+
+#[derive(Clone)]
+pub struct Workload {
+    /// Each table's Parquet file.
+    pub tables: BTreeMap<String, PathBuf>,
+    pub queries: Vec<Query>,
+    /// Whether tables are loaded into memory before the clock starts.
+    pub cached: bool,
+    pub runs: usize,
+}
+
+#[derive(Clone)]
+pub struct Timing {
+    /// For each run, from the query's text to its last batch of Arrow.
+    pub seconds: Vec<f64>,
+    pub rows: Vec<Row>,
+}
+
+/// A query's timing, or the engine's error.
+pub type Outcome = std::result::Result<Timing, String>;
+
+pub fn time_sinter(workload: &Workload) -> Result<Vec<Outcome>> {
+    eprintln!("Running sinter");
+    let session = Session::new()?;
+    session.set("spark.sql.session.timeZone", "UTC")?;
+    for (name, path) in &workload.tables {
+        let table = session.read().parquet(path)?;
+        if workload.cached { table.cache()? } else { table }.create_temp_view(name)?;
+    }
+    let time = |sql: &str| -> sinter::Result<Timing> {
+        let mut seconds = Vec::new();
+        for _ in 0..workload.runs {
+            let start = Instant::now();
+            let _batches = session.sql(sql)?.to_arrow()?.collect::<sinter::Result<Vec<_>>>()?;
+            seconds.push(start.elapsed().as_secs_f64());
+        }
+        let texts = |row: &sinter::Row| row.values().map(|value| (!value.is_null()).then(|| value.text())).collect();
+        Ok(Timing { seconds, rows: session.sql(sql)?.collect()?.iter().map(texts).collect() })
+    };
+    Ok(workload.queries.iter().map(|query| time(&query.spark).map_err(|error| error.to_string())).collect())
+}

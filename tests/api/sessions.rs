@@ -1,0 +1,64 @@
+use std::{fs, thread};
+
+use sinter::Result;
+use sinter::functions::lit;
+
+use crate::{condition, lines, run, session, session_in};
+
+#[test]
+fn parameters_stay_values() -> Result<()> {
+    let (session, _folder) = session();
+    assert_eq!(lines(&session.sql_with("SELECT ?, ? + 1", [lit("'; DROP TABLE t"), lit(1)])?), ["'; DROP TABLE t 2"]);
+    assert_eq!(lines(&session.sql_with_named("SELECT :n * :n", [("n", lit(3))])?), ["9"]);
+    assert_eq!(condition(session.sql("SELECT :n")), "UNBOUND_SQL_PARAMETER");
+    Ok(())
+}
+
+#[test]
+fn the_warehouse_outlasts_its_session() -> Result<()> {
+    let (first, folder) = session();
+    run(&first, "CREATE TABLE t (`select` INT DEFAULT 1 + 1, `a b` ARRAY<STRING>); CREATE VIEW v AS SELECT * FROM t")?;
+    let second = session_in(&folder);
+    run(&second, "INSERT INTO t (`a b`) VALUES (array('x'))")?;
+    assert_eq!(lines(&second.table("v")?), ["2 [x]"]);
+
+    fs::write(folder.path().join(".sinter/t.sql"), "-- Sinter catalog, format 2\n").unwrap();
+    assert_eq!(condition(session_in(&folder).table("t")), "FAILED_READ_FILE.CATALOG");
+    Ok(())
+}
+
+#[test]
+fn a_frame_keeps_the_view_that_it_was_made_from() -> Result<()> {
+    let (session, _folder) = session();
+    session.range(0..3)?.create_temp_view("v")?;
+    let before = session.table("v")?;
+    session.range(0..5)?.create_or_replace_temp_view("v")?;
+    assert_eq!((before.count()?, session.table("v")?.count()?), (3, 5));
+    Ok(())
+}
+
+#[test]
+fn unread_results_stall_no_other_query() -> Result<()> {
+    let (session, _folder) = session();
+    let mut open = (0..8).map(|_| session.range(0..1 << 40)?.rows()).collect::<Result<Vec<_>>>()?;
+    for rows in &mut open {
+        assert_eq!(rows.next().unwrap()?.get::<i64>(0)?, 0);
+    }
+    thread::scope(|scope| {
+        for _ in 0..4 {
+            scope.spawn(|| assert_eq!(lines(&session.sql("SELECT sum(id) FROM range(1000001)").unwrap()), ["500000500000"]));
+        }
+    });
+    Ok(())
+}
+
+#[test]
+fn memory_is_returned() -> Result<()> {
+    let (session, _folder) = session();
+    run(&session, "CACHE TABLE t AS SELECT id, string(id) AS text FROM range(200000)")?;
+    assert!(session.memory_used() > 200_000);
+    assert_eq!(session.sql("SELECT text, count(*) FROM t GROUP BY text")?.count()?, 200_000);
+    run(&session, "UNCACHE TABLE t")?;
+    assert_eq!(session.memory_used(), 0);
+    Ok(())
+}
