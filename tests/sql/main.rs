@@ -34,7 +34,7 @@ impl DB for Connection {
             return Ok(DBOutput::StatementComplete(0));
         }
         let cell = |text: String| if text.is_empty() { "(empty)".into() } else { text.replace('\n', "\\n") };
-        let rows = frame.rows()?.map(|row| row?.values().map(|value| value.text().map(cell)).collect());
+        let rows = frame.rows()?.map(|row| row.map(|row| row.texts().into_iter().map(cell).collect()));
         Ok(DBOutput::Rows { types, rows: rows.collect::<Result<_, _>>()? })
     }
 }

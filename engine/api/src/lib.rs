@@ -32,3 +32,4 @@ pub use sinter_catalyst::parser::split_script;
 pub use sinter_core::{DataType, Error, Field, Result, Schema, Settings};
 pub use sinter_storage::SaveMode;
 pub use window::Window;
+pub use {arrow_array, arrow_schema, jiff};

@@ -54,7 +54,7 @@ impl Row {
     }
 
     /// Each value as [`Value::text`].
-    pub fn texts(&self) -> Result<Vec<String>> {
+    pub fn texts(&self) -> Vec<String> {
         self.values().map(Value::text).collect()
     }
 
@@ -65,7 +65,7 @@ impl Row {
 
 impl std::fmt::Debug for Row {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "[{}]", self.texts().map_err(|_| std::fmt::Error)?.join(","))
+        write!(f, "[{}]", self.texts().join(","))
     }
 }
 
@@ -83,8 +83,8 @@ impl<'a> Value<'a> {
     }
 
     /// As `show` prints it, in the session's time zone.
-    pub fn text(self) -> Result<String> {
-        Err(Error::unsupported("printing values"))
+    pub fn text(self) -> String {
+        sinter_functions::cast::pretty_text(self.datum, self.data_type, self.zone)
     }
 
     fn part(self, datum: Datum<'a>, data_type: &'a DataType) -> Self {

@@ -59,7 +59,11 @@ impl Session {
     }
 
     /// Like [`Self::sql`], with a value for each `:name`.
-    pub fn sql_with_named<'a>(&self, sql: &str, values: impl IntoIterator<Item = (&'a str, Column)>) -> Result<DataFrame> {
+    pub fn sql_with_named<'a>(
+        &self,
+        sql: &str,
+        values: impl IntoIterator<Item = (&'a str, Column)>,
+    ) -> Result<DataFrame> {
         let named = values.into_iter().map(|(name, value)| Ok((name.into(), value.into_expr()?)));
         self.statement(sql, &Parameters { named: named.collect::<Result<_>>()?, ..Parameters::default() })
     }
@@ -92,11 +96,14 @@ impl Session {
     /// A frame with a copy of `batches`, each of which must have the types of `schema`.
     pub fn from_arrow(&self, schema: &arrow_schema::Schema, batches: &[RecordBatch]) -> Result<DataFrame> {
         let (fields, environment) = (arrow::from_arrow_schema(schema)?, self.environment());
-        let types = |schema: &arrow_schema::Schema| schema.fields().iter().map(|f| f.data_type().clone()).collect::<Vec<_>>();
+        let types =
+            |schema: &arrow_schema::Schema| schema.fields().iter().map(|f| f.data_type().clone()).collect::<Vec<_>>();
         if let Some(batch) = batches.iter().find(|batch| types(batch.schema_ref()) != types(schema)) {
             bail!("INVALID_SCHEMA", "A batch has the types {:?}, not {:?}.", types(batch.schema_ref()), types(schema));
         }
-        let batches = environment.parallel().map(batches, |batch| arrow::from_record_batch(batch, &fields, &environment.budget))?;
+        let batches = environment
+            .parallel()
+            .map(batches, |batch| arrow::from_record_batch(batch, &fields, &environment.budget))?;
         Ok(DataFrame::of_rows(self, MemoryTable::new(fields, batches)))
     }
 
@@ -144,7 +151,8 @@ impl Session {
         change(&mut settings)?;
         let environment = Arc::make_mut(&mut environment);
         if settings.threads != environment.settings.threads {
-            environment.scheduler = Scheduler::new(settings.threads).with_cancellation(environment.cancellation.clone());
+            environment.scheduler =
+                Scheduler::new(settings.threads).with_cancellation(environment.cancellation.clone());
         }
         if settings.memory_limit != environment.settings.memory_limit {
             environment.budget.set_limit(settings.memory_limit);

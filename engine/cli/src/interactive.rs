@@ -13,10 +13,15 @@ pub fn run(session: &Session, format: Format) -> Result<()> {
     let interrupted = session.clone();
     ctrlc::set_handler(move || interrupted.interrupt())?;
     let (mut editor, mut script) = (DefaultEditor::new()?, String::new());
-    eprintln!("Sinter {}. End a statement with `;`. Ctrl-C stops a query, and Ctrl-D leaves.", env!("CARGO_PKG_VERSION"));
+    eprintln!(
+        "Sinter {}. End a statement with `;`. Ctrl-C stops a query, and Ctrl-D leaves.",
+        env!("CARGO_PKG_VERSION")
+    );
     loop {
         match editor.readline(if script.is_empty() { "sinter> " } else { "      > " }) {
-            Ok(line) if script.is_empty() && matches!(line.trim().trim_end_matches(';'), "exit" | "quit") => return Ok(()),
+            Ok(line) if script.is_empty() && matches!(line.trim().trim_end_matches(';'), "exit" | "quit") => {
+                return Ok(());
+            }
             Ok(line) => script += &(line + "\n"),
             Err(ReadlineError::Interrupted) => script.clear(),
             Err(ReadlineError::Eof) => return Ok(()),

@@ -5,8 +5,9 @@ mod interactive;
 mod output;
 
 use std::error::Error;
-use std::fs;
-use std::io::{self, BufWriter, ErrorKind, IsTerminal, Write};
+use std::fmt::Display;
+use std::fs::File;
+use std::io::{self, BufWriter, ErrorKind, IsTerminal, Read, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -85,16 +86,12 @@ fn run(Arguments { mut actions, format, settings: entries }: Arguments) -> Resul
         if io::stdin().is_terminal() {
             return interactive::run(&session, format);
         }
-        let script = io::read_to_string(io::stdin()).map_err(|error| format!("Cannot read standard input: {error}"))?;
-        actions.push(Action::Run(script));
+        actions.push(Action::Run(read_script(Ok(io::stdin()), "standard input")?));
     }
     for action in actions {
         match action {
             Action::Run(script) => run_script(&session, &script, format)?,
-            Action::RunFile(path) => {
-                let script = fs::read_to_string(&path).map_err(|error| format!("Cannot read {}: {error}", path.display()))?;
-                run_script(&session, &script, format)?;
-            }
+            Action::RunFile(path) => run_script(&session, &read_script(File::open(&path), path.display())?, format)?,
             Action::Demo => demo::run(&session)?,
             Action::Print(text) => writeln!(io::stdout(), "{text}")?,
         }
@@ -102,10 +99,22 @@ fn run(Arguments { mut actions, format, settings: entries }: Arguments) -> Resul
     Ok(())
 }
 
+/// UTF-8, or what a byte order mark says.
+fn read_script(source: io::Result<impl Read>, name: impl Display) -> Result<String> {
+    let mut bytes = Vec::new();
+    source
+        .and_then(|mut source| source.read_to_end(&mut bytes))
+        .map_err(|error| format!("Cannot read {name}: {error}"))?;
+    match encoding_rs::UTF_8.decode(&bytes) {
+        (_, encoding, true) => Err(format!("Cannot read {name}: it is not valid {}.", encoding.name()).into()),
+        (script, ..) => Ok(script.into()),
+    }
+}
+
 /// Stops at the first error.
 fn run_script(session: &Session, script: &str, format: Format) -> Result<()> {
     let mut out = BufWriter::new(io::stdout());
-    for statement in sinter::split_script(script.trim_start_matches('\u{feff}')) {
+    for statement in sinter::split_script(script) {
         format.write(statement, &session.sql(statement)?, &mut out)?;
         out.flush()?;
     }

@@ -4,8 +4,8 @@ use std::borrow::Cow;
 use std::io::Write;
 use std::str::FromStr;
 
-use sinter::functions::expr;
 use sinter::DataFrame;
+use sinter::functions::expr;
 
 use crate::Result;
 
@@ -47,7 +47,7 @@ impl Format {
                     for (column, value) in row?.values().enumerate() {
                         out.write_all(if column == 0 { b"" } else { b"," })?;
                         if !value.is_null() {
-                            out.write_all(csv_field(&value.text()?).as_bytes())?;
+                            out.write_all(csv_field(&value.text()).as_bytes())?;
                         }
                     }
                     writeln!(out)?;

@@ -93,7 +93,8 @@ impl TableDefinition {
             format!("{} {}{default}", quote_name(&field.name), type_sql(&field.data_type))
         };
         let columns: Vec<_> = self.columns.iter().map(column).collect();
-        let mut sql = format!("CREATE TABLE {name} (\n  {})\nUSING {}\n", columns.join(",\n  "), quote_name(&self.format));
+        let mut sql =
+            format!("CREATE TABLE {name} (\n  {})\nUSING {}\n", columns.join(",\n  "), quote_name(&self.format));
         if !self.options.is_empty() {
             let option = |(key, value): &(String, String)| format!("{} = {}", quote_text(key), quote_text(value));
             sql += &format!("OPTIONS (\n  {})\n", self.options.iter().map(option).collect::<Vec<_>>().join(",\n  "));

@@ -43,7 +43,14 @@ pub(crate) struct Resolver<'a> {
 
 impl<'a> Resolver<'a> {
     pub fn new(catalog: &'a Catalog, environment: &'a Environment) -> Self {
-        Self { catalog, environment, view_database: None, depth: 0, found: RefCell::default(), sources: RefCell::default() }
+        Self {
+            catalog,
+            environment,
+            view_database: None,
+            depth: 0,
+            found: RefCell::default(),
+            sources: RefCell::default(),
+        }
     }
 
     pub fn analyze(&self, plan: &Plan) -> Result<Analyzed> {
@@ -84,7 +91,9 @@ impl<'a> Resolver<'a> {
             [name] => (self.view_database.as_ref().unwrap_or(&self.environment.database), name),
             [database, name] => (database, name),
             [catalog, database, name] if catalog.eq_ignore_ascii_case(CATALOG_NAME) => (database, name),
-            _ => bail!("REQUIRES_SINGLE_PART_NAMESPACE", "Databases do not nest, as they would in {}.", quote_path(name)),
+            _ => {
+                bail!("REQUIRES_SINGLE_PART_NAMESPACE", "Databases do not nest, as they would in {}.", quote_path(name))
+            }
         };
         Ok(Key { database: Some(lower(database)), name: lower(name) })
     }
@@ -114,7 +123,9 @@ impl<'a> Resolver<'a> {
             return Ok(self.plan(key, &reference.options)?.map(|plan| CatalogEntry { qualifier: key.path(), plan }));
         }
         let [format, path] = &reference.name[..] else { return Ok(None) };
-        let Some(format) = FILE_FORMATS.iter().find(|known| known.eq_ignore_ascii_case(format)) else { return Ok(None) };
+        let Some(format) = FILE_FORMATS.iter().find(|known| known.eq_ignore_ascii_case(format)) else {
+            return Ok(None);
+        };
         let options = reference.options.iter().cloned().collect();
         let source = Source { format: format.to_string(), paths: vec![path.to_string()], options, schema: None };
         Ok(Some(CatalogEntry { qualifier: Vec::new(), plan: PlanKind::Table(self.environment.open(&source)?).into() }))
@@ -125,14 +136,18 @@ impl<'a> Resolver<'a> {
         self.sources.borrow_mut().push(key.clone());
         // Options change how a stored table is read, so nothing that was kept applies.
         if !options.is_empty() && !key.is_temporary() {
-            return self.open_stored(key, options)?.map(|relation| self.expand(relation).map(|(plan, _)| plan)).transpose();
+            return self
+                .open_stored(key, options)?
+                .map(|relation| self.expand(relation).map(|(plan, _)| plan))
+                .transpose();
         }
         let entries = self.catalog.0.read();
         if let Some(Cache { copy: Some(copy), sources }) = entries.caches.get(key) {
             self.sources.borrow_mut().extend_from_slice(sources);
             return Ok(Some(copy.clone()));
         }
-        let (known, is_cached, version) = (entries.relations.get(key).cloned(), entries.caches.contains_key(key), entries.version);
+        let (known, is_cached, version) =
+            (entries.relations.get(key).cloned(), entries.caches.contains_key(key), entries.version);
         drop(entries);
         if self.depth > MAX_VIEW_DEPTH {
             bail!("VIEW_EXCEED_MAX_NESTED_DEPTH", "The view {key} lies more than {MAX_VIEW_DEPTH} views deep.");

@@ -73,7 +73,8 @@ impl Warehouse {
     pub fn read(&self, key: &Key) -> Result<Option<Definition>> {
         let Some(file) = self.definition_file(key).filter(|file| file.is_file()) else { return Ok(None) };
         let text = fs::read_to_string(&file).map_err(failed("read", &file))?;
-        let damaged = |why: &str| error!("FAILED_READ_FILE.CATALOG", "Cannot read {key} from {}: {why}", file.display());
+        let damaged =
+            |why: &str| error!("FAILED_READ_FILE.CATALOG", "Cannot read {key} from {}: {why}", file.display());
         let mut lines = text.lines();
         if lines.next() != Some(VERSION_LINE) {
             return Err(damaged(&format!("it does not start with \"{VERSION_LINE}\".")));
@@ -97,7 +98,8 @@ impl Warehouse {
             Definition::View(view) => &view.database,
             Definition::Table(_) => key.database.as_deref().unwrap_or_default(),
         };
-        let text = format!("{VERSION_LINE}\n{DATABASE_PREFIX}{database}\n{}", definition.to_sql(&quote_name(&key.name)));
+        let text =
+            format!("{VERSION_LINE}\n{DATABASE_PREFIX}{database}\n{}", definition.to_sql(&quote_name(&key.name)));
         let partial = file.with_extension(format!("{}.partial", std::process::id()));
         fs::create_dir_all(file.parent().unwrap_or(&self.0))
             .and_then(|()| fs::write(&partial, text))
@@ -118,7 +120,9 @@ impl Warehouse {
     /// Removes the files of a managed table.
     pub fn clear(&self, key: &Key, table: &TableDefinition) -> Result<()> {
         let folder = self.location(key, table);
-        ignore_absent(fs::remove_dir_all(&folder)).and_then(|()| fs::create_dir(&folder)).map_err(failed("clear", &folder))
+        ignore_absent(fs::remove_dir_all(&folder))
+            .and_then(|()| fs::create_dir(&folder))
+            .map_err(failed("clear", &folder))
     }
 
     pub fn rename(&self, from: &Key, to: &Key, definition: &Definition) -> Result<()> {
@@ -173,7 +177,8 @@ impl Warehouse {
 
     /// `None` for a name that could lead out of the warehouse.
     fn definition_file(&self, key: &Key) -> Option<PathBuf> {
-        let database = key.database.as_deref().filter(|database| is_valid_name(database) && is_valid_name(&key.name))?;
+        let database =
+            key.database.as_deref().filter(|database| is_valid_name(database) && is_valid_name(&key.name))?;
         Some(self.database_folder(database).join(DEFINITIONS).join(format!("{}.sql", key.name)))
     }
 }

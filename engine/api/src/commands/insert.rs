@@ -83,7 +83,7 @@ impl Runner<'_> {
             bail!(condition, "{key} takes {} columns, but the data has {}.", targets.len(), schema.len());
         }
         for (from, to) in schema.iter().zip(&targets) {
-            if from.data_type != to.data_type {
+            if !sinter_functions::coercion::can_store(&from.data_type, &to.data_type) {
                 bail!(
                     "INCOMPATIBLE_DATA_FOR_TABLE.CANNOT_SAFELY_CAST",
                     "Cannot write to {key}: `{}` is {}, and {} cannot safely be cast to it.",

@@ -11,7 +11,12 @@ use crate::catalog::{CATALOG_NAME, Definition, GLOBAL_DATABASE, Key, quote_name}
 const COLUMN_HEADINGS: [&str; 3] = ["col_name", "data_type", "comment"];
 
 impl Runner<'_> {
-    pub(super) fn show_relations(&self, database: Option<Path>, pattern: Option<String>, views: bool) -> Result<Answer> {
+    pub(super) fn show_relations(
+        &self,
+        database: Option<Path>,
+        pattern: Option<String>,
+        views: bool,
+    ) -> Result<Answer> {
         let is_global = database.as_deref().map(database_name).transpose()?.as_deref() == Some(GLOBAL_DATABASE);
         let mut keys = Vec::new();
         if !is_global {
@@ -76,7 +81,8 @@ impl Runner<'_> {
     pub(super) fn describe(&self, name: &[Name], extended: bool, column: Option<Path>) -> Result<Answer> {
         let (key, columns) = (self.resolver().require(name)?, self.columns_of(name)?);
         if let Some(path) = column {
-            let Some(field) = columns.iter().find(|field| path.len() == 1 && self.same_name(&field.name, &path[0])) else {
+            let Some(field) = columns.iter().find(|field| path.len() == 1 && self.same_name(&field.name, &path[0]))
+            else {
                 bail!("UNRESOLVED_COLUMN.WITHOUT_SUGGESTION", "{key} has no column {}.", quote_path(&path))
             };
             let values = [text(&field.name), text(field.data_type.to_string()), text("NULL")];
@@ -130,8 +136,9 @@ fn describe_field(field: &Field) -> [Scalar; 3] {
 
 /// As in Spark, each alternative is a regular expression with `*` for any text, and a bad one matches nothing.
 fn matcher(pattern: Option<String>) -> impl Fn(&str) -> bool {
-    let compile =
-        |part: &str| RegexBuilder::new(&format!("^(?:{})$", part.replace('*', ".*"))).case_insensitive(true).build().ok();
+    let compile = |part: &str| {
+        RegexBuilder::new(&format!("^(?:{})$", part.replace('*', ".*"))).case_insensitive(true).build().ok()
+    };
     let alternatives = pattern.map(|pattern| pattern.trim().split('|').filter_map(compile).collect::<Vec<_>>());
     move |name| alternatives.as_ref().is_none_or(|alternatives| alternatives.iter().any(|regex| regex.is_match(name)))
 }

@@ -44,7 +44,8 @@ impl Runner<'_> {
             bail!("RECURSIVE_VIEW", "The view {key} would read itself.");
         }
         if lifetime != Lifetime::Permanent {
-            let plan = if is_renamed { PlanKind::Alias { input: query, qualifier: None, columns }.into() } else { query };
+            let plan =
+                if is_renamed { PlanKind::Alias { input: query, qualifier: None, columns }.into() } else { query };
             self.catalog.replace(&key, Some(resolver.into_view(plan)));
             return Ok(());
         }

@@ -82,7 +82,13 @@ pub struct DataFrameWriter {
 
 impl DataFrameWriter {
     pub(super) fn new(frame: &DataFrame) -> Self {
-        Self { frame: frame.clone(), format: None, options: Options::new(), mode: SaveMode::ErrorIfExists, partition_by: Vec::new() }
+        Self {
+            frame: frame.clone(),
+            format: None,
+            options: Options::new(),
+            mode: SaveMode::ErrorIfExists,
+            partition_by: Vec::new(),
+        }
     }
 
     pub fn format(self, format: &str) -> Self {
@@ -173,5 +179,7 @@ impl DataFrameWriter {
 }
 
 fn path_text(path: &Path) -> Result<String> {
-    path.to_str().map(String::from).ok_or_else(|| Error::unsupported(format_args!("{path:?}, a path that is not UTF-8")))
+    path.to_str()
+        .map(String::from)
+        .ok_or_else(|| Error::unsupported(format_args!("{path:?}, a path that is not UTF-8")))
 }

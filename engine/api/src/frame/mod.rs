@@ -10,8 +10,8 @@ use std::sync::{Arc, OnceLock};
 
 pub use grouped::GroupedData;
 pub use io::{DataFrameReader, DataFrameWriter};
-pub use results::{ArrowBatches, Rows};
 use results::Batches;
+pub use results::{ArrowBatches, Rows};
 use sinter_catalyst::ast::{Command, ExplainMode, IfExists, Lifetime, Plan, PlanKind};
 use sinter_catalyst::parser;
 use sinter_core::table::Table;
@@ -94,7 +94,12 @@ impl DataFrame {
     }
 
     pub fn schema(&self) -> Result<Schema> {
-        Ok(self.0.rows.as_ref().map_or_else(|| self.analyzed().map(|query| &query.schema), |rows| Ok(rows.schema()))?.clone())
+        Ok(self
+            .0
+            .rows
+            .as_ref()
+            .map_or_else(|| self.analyzed().map(|query| &query.schema), |rows| Ok(rows.schema()))?
+            .clone())
     }
 
     pub fn columns(&self) -> Result<Vec<String>> {

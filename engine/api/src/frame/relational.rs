@@ -42,7 +42,9 @@ impl DataFrame {
 
     pub fn with_columns(&self, columns: impl IntoIterator<Item = (impl AsRef<str>, Column)>) -> Self {
         let columns = columns.into_iter().map(|(name, column)| Ok((name.as_ref().into(), column.into_expr()?)));
-        self.then(|input| Ok(PlanKind::WithColumns { input, columns: columns.collect::<Result<_>>()?, must_exist: false }))
+        self.then(|input| {
+            Ok(PlanKind::WithColumns { input, columns: columns.collect::<Result<_>>()?, must_exist: false })
+        })
     }
 
     pub fn with_column_renamed(&self, old: &str, new: &str) -> Self {

@@ -24,7 +24,7 @@ impl DataFrame {
         taken.truncate(rows);
         let mut lines = vec![self.columns()?.iter().map(|name| cell(name, 0)).collect::<Vec<_>>()];
         for row in taken {
-            lines.push(row.texts()?.iter().map(|text| cell(text, truncate)).collect());
+            lines.push(row.texts().iter().map(|text| cell(text, truncate)).collect());
         }
         let width = |column: usize| lines.iter().map(|line| line[column].width()).fold(MIN_WIDTH, usize::max);
         let widths: Vec<usize> = (0..lines[0].len()).map(width).collect();
@@ -33,7 +33,8 @@ impl DataFrame {
             let padding = " ".repeat(width - text.width());
             if truncate > 0 { padding + text } else { format!("{text}{padding}") }
         };
-        let render = |line: &Vec<String>| format!("|{}|\n", line.iter().zip(&widths).map(pad).collect::<Vec<_>>().join("|"));
+        let render =
+            |line: &Vec<String>| format!("|{}|\n", line.iter().zip(&widths).map(pad).collect::<Vec<_>>().join("|"));
         let body: String = lines[1..].iter().map(render).collect();
         let mut text = format!("{rule}{}{rule}{body}{rule}", render(&lines[0]));
         if has_more {
@@ -51,8 +52,15 @@ impl DataFrame {
 }
 
 fn cell(text: &str, truncate: usize) -> String {
-    const ESCAPES: [(char, &str); 7] =
-        [('\n', "\\n"), ('\r', "\\r"), ('\t', "\\t"), ('\x0c', "\\f"), ('\x08', "\\b"), ('\x0b', "\\v"), ('\x07', "\\a")];
+    const ESCAPES: [(char, &str); 7] = [
+        ('\n', "\\n"),
+        ('\r', "\\r"),
+        ('\t', "\\t"),
+        ('\x0c', "\\f"),
+        ('\x08', "\\b"),
+        ('\x0b', "\\v"),
+        ('\x07', "\\a"),
+    ];
     let text = ESCAPES.iter().fold(text.to_string(), |text, (control, escape)| text.replace(*control, escape));
     match truncate {
         _ if truncate == 0 || text.chars().count() <= truncate => text,
