@@ -17,6 +17,13 @@ impl Simd {
     pub fn has_avx2(self) -> bool {
         self.0 >= SimdLevel::Avx2
     }
+
+    /// With the BW, DQ, VL, VBMI and VBMI2 extensions.
+    #[cfg(target_arch = "x86_64")]
+    #[inline(always)]
+    pub fn has_avx512(self) -> bool {
+        self.0 >= SimdLevel::Avx512
+    }
 }
 
 /// Runs `body`, which must be marked `#[inline(always)]`, compiled for AVX2 if that is allowed.

@@ -4,6 +4,8 @@ use std::io::Read;
 
 use sinter_core::{Error, Result};
 
+use super::snappy;
+use crate::simd::Simd;
 use crate::source::damaged;
 
 pub(super) const UNCOMPRESSED: u8 = 0;
@@ -23,12 +25,12 @@ pub(super) struct Decompressor {
 
 impl Decompressor {
     /// Fills exactly `len` bytes of `output`, and may overwrite its slack.
-    pub fn decompress(&mut self, codec: u8, input: &[u8], output: &mut [u8], len: usize) -> Result<()> {
+    pub fn decompress(&mut self, codec: u8, input: &[u8], output: &mut [u8], len: usize, simd: Simd) -> Result<()> {
         let exact = &mut output[..len];
         let is_whole = match codec {
             _ if len == 0 => true,
             UNCOMPRESSED => input.get(..len).map(|input| exact.copy_from_slice(input)).is_some(),
-            SNAPPY => snap::raw::Decoder::new().decompress(input, exact).is_ok_and(|written| written == len),
+            SNAPPY => snappy::decompress(input, output, len, simd).is_some(),
             GZIP => flate2::bufread::MultiGzDecoder::new(input).read_exact(exact).is_ok(),
             BROTLI => brotli::Decompressor::new(input, 1 << 15).read_exact(exact).is_ok(),
             ZSTD => {

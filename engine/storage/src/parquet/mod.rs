@@ -13,6 +13,7 @@ mod nested;
 mod pages;
 mod scan;
 mod schema;
+mod snappy;
 mod statistics;
 mod thrift;
 mod transcode;

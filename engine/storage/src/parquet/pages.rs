@@ -121,7 +121,7 @@ impl Pages {
         let (levels, values) = io.window.bytes()[at..at + header.stored_len].split_at(verbatim);
         let output = page.reset(&io.budget, header.len)?;
         output[..verbatim].copy_from_slice(levels);
-        io.decompressor.decompress(codec, values, &mut output[verbatim..], header.len - verbatim)?;
+        io.decompressor.decompress(codec, values, &mut output[verbatim..], header.len - verbatim, io.simd)?;
         if self.next.is_none() && self.next_start < self.end {
             self.next = io.header(self.next_start, false)?;
         }

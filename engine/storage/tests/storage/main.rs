@@ -1,0 +1,6 @@
+//! Tables against the rows that they were made from.
+
+mod cache;
+mod parquet;
+mod support;
+mod write;
