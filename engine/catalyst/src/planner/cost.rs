@@ -1,0 +1,31 @@
+//! What a join costs, in units of one row passed from operator to operator.
+
+use crate::logical::{JoinKind, Side};
+
+const BUILD: f64 = 4.0;
+/// Most rows without a match are dropped in the scan, by the filter that the build sends there.
+const MISS: f64 = 0.2;
+/// A table of more rows than this outgrows the processor's cache.
+const CACHED_ROWS: f64 = 200_000.0;
+
+pub(super) fn build_side(kind: &JoinKind, left: f64, right: f64) -> Side {
+    let builds_left = match kind {
+        JoinKind::Single => false,
+        JoinKind::Inner | JoinKind::Full => left < right,
+        // The left rows would have to be marked, and then read again.
+        _ => 2.0 * left < right,
+    };
+    if builds_left { Side::Left } else { Side::Right }
+}
+
+pub(super) fn join_cost(kind: &JoinKind, left: f64, right: f64, rows: f64, has_keys: bool) -> f64 {
+    let side = build_side(kind, left, right);
+    let (build, probe) = if side == Side::Left { (left, right) } else { (right, left) };
+    if !has_keys {
+        return build * (BUILD + probe) + rows;
+    }
+    let slowdown = 1.0 + (build / CACHED_ROWS).min(2.0);
+    let is_filtered = side == Side::Left || matches!(kind, JoinKind::Inner | JoinKind::Semi);
+    let probes = if is_filtered { probe * MISS + rows } else { probe.max(rows) };
+    (build * BUILD + probes) * slowdown
+}

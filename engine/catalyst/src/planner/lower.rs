@@ -1,0 +1,141 @@
+//! Replaces the operators that are never physical, and tells sorts and windows how many rows are wanted.
+
+use sinter_core::{DataType, Scalar, with_stack};
+use sinter_functions::accumulator::{Accumulator, WindowFunction};
+use sinter_functions::coercion::sort_key;
+use sinter_functions::{Comparison, Expr, Kind};
+
+use super::cost::build_side;
+use super::partial::call_of;
+use crate::logical::{Bound, JoinKey, JoinKind, Named, Operator, Plan, SortKey};
+use crate::optimizer::tree::{is_within, split_equality};
+
+/// Every node of `plan` must have an estimate.
+pub(super) fn lower(plan: &Plan) -> Plan {
+    let rows = rows_of(plan);
+    let inputs: Vec<Plan> = plan.inputs().iter().map(|input| with_stack(|| lower(input))).collect();
+    let lowered = match plan.operator() {
+        Operator::Join { kind, condition, .. } => hash_join(kind, condition, inputs),
+        Operator::Limit { offset, limit: Some(limit) } => match top_rows(&inputs[0], offset.saturating_add(*limit)) {
+            Some(top) if *offset == 0 => top,
+            top => plan.over(top.map_or(inputs, |top| vec![top])),
+        },
+        Operator::Filter(predicate) => {
+            plan.over(limited_window(&inputs[0], predicate).map_or(inputs, |window| vec![window]))
+        }
+        _ => with_flat_keys(plan.over(inputs), rows),
+    };
+    if lowered.rows().is_some() { lowered } else { lowered.with_rows(rows) }
+}
+
+fn rows_of(plan: &Plan) -> f64 {
+    plan.rows().unwrap_or(1.0)
+}
+
+fn is_nested(key: &Expr) -> bool {
+    key.data_type().is_nested() && key.data_type().is_orderable()
+}
+
+fn flat(key: &Expr) -> Expr {
+    if is_nested(key) { sort_key(key.clone()) } else { key.clone() }
+}
+
+fn hash_join(kind: &JoinKind, condition: &Expr, mut inputs: Vec<Plan>) -> Plan {
+    let left_ids = inputs[0].ids();
+    let (mut keys, mut residual) = (Vec::new(), Vec::new());
+    for term in condition.conjuncts() {
+        match split_equality(term, &left_ids) {
+            Some((left, right)) => keys.push(JoinKey {
+                left: flat(left),
+                right: flat(right),
+                nulls_equal: *term.kind() == Kind::NullSafeEqual,
+            }),
+            None => residual.push(term.clone()),
+        }
+    }
+    if keys.is_empty() {
+        let is_guard = |term: &mut Expr| is_within(term, &left_ids) && term.is_deterministic() && !term.can_fail();
+        let guard = Expr::and(residual.extract_if(.., is_guard));
+        // As a key, a test of the left row spares those that fail it the loop over the right rows.
+        if !guard.conjuncts().is_empty() {
+            keys.push(JoinKey { left: guard, right: Expr::boolean(true), nulls_equal: false });
+        }
+        if residual.is_empty() && matches!(kind, JoinKind::Semi | JoinKind::Anti | JoinKind::Mark { .. }) {
+            inputs[1] = inputs[1].clone().then(Operator::Limit { offset: 0, limit: Some(1) }).with_rows(1.0);
+        }
+    }
+    let build = build_side(kind, rows_of(&inputs[0]), rows_of(&inputs[1]));
+    Plan::new(Operator::HashJoin { kind: kind.clone(), build, keys, residual: Expr::and(residual) }, inputs)
+}
+
+/// The first rows of a sorted plan.
+fn top_rows(plan: &Plan, count: u64) -> Option<Plan> {
+    let top = match plan.operator() {
+        Operator::Sort { keys, limit } => plan
+            .input()
+            .clone()
+            .then(Operator::Sort { keys: keys.clone(), limit: Some(count.min(limit.unwrap_or(count))) }),
+        Operator::Project(_) => plan.with_inputs(vec![with_stack(|| top_rows(plan.input(), count))?]),
+        _ => return None,
+    };
+    Some(top.with_rows(rows_of(plan).min(count as f64).max(1.0)))
+}
+
+/// A window that only numbers its rows, under a filter that bounds one of the numbers.
+fn limited_window(plan: &Plan, predicate: &Expr) -> Option<Plan> {
+    let Operator::Window { partition, order, calls, .. } = plan.operator() else { return None };
+    use WindowFunction::*;
+    if !predicate.is_deterministic() || !calls.iter().all(|call| matches!(call.function, RowNumber | Rank | DenseRank))
+    {
+        return None;
+    }
+    let bound = |term: &Expr| {
+        let (Kind::Compare(op), [number, value]) = (term.kind(), term.args()) else { return None };
+        let mut number = number;
+        while number.as_call().is_some_and(|call| call.name() == "cast")
+            && matches!(number.data_type(), DataType::Int | DataType::Long)
+        {
+            number = &number.args()[0];
+        }
+        calls.iter().find(|call| call.function != DenseRank && number.as_column() == Some(call.outputs[0].id))?;
+        let Scalar::Int(value) = *value.as_literal()? else { return None };
+        match op {
+            Comparison::Less => Some(value.saturating_sub(1)),
+            Comparison::LessOrEqual | Comparison::Equal => Some(value),
+            _ => None,
+        }
+    };
+    let limit = Some(predicate.conjuncts().iter().filter_map(bound).min()?.max(1) as u64);
+    let window = Operator::Window { partition: partition.clone(), order: order.clone(), calls: calls.clone(), limit };
+    Some(plan.input().clone().then(window).with_rows(rows_of(plan)))
+}
+
+fn with_flat_keys(plan: Plan, rows: f64) -> Plan {
+    let mut has_nested = false;
+    plan.operator().for_each_expr(|expr| has_nested |= is_nested(expr));
+    if !has_nested {
+        return plan;
+    }
+    let flatten = |keys: &mut Vec<SortKey>| keys.iter_mut().for_each(|key| key.expr = flat(&key.expr));
+    let mut operator = plan.operator().clone();
+    match &mut operator {
+        Operator::Sort { keys, .. } => flatten(keys),
+        Operator::Window { partition, order, calls, .. } => {
+            partition.iter_mut().for_each(|key| *key = flat(key));
+            flatten(order);
+            for bound in calls.iter_mut().flat_map(|call| [&mut call.start, &mut call.end]) {
+                if let Bound::Value(value) = bound {
+                    *value = flat(value);
+                }
+            }
+        }
+        Operator::Aggregate { keys, calls } => {
+            for key in keys.iter_mut().filter(|key| is_nested(&key.expr)) {
+                calls.push(call_of(Accumulator::Any, key.expr.clone(), &key.attribute));
+                *key = Named::fresh("key", flat(&key.expr));
+            }
+        }
+        _ => return plan,
+    }
+    plan.input().clone().then(operator).with_rows(rows).select(plan.output())
+}
