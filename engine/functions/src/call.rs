@@ -74,6 +74,14 @@ impl Call<'_> {
         Ok((!value.is_null()).then(|| String::from_utf8_lossy(value.datum().bytes()).into_owned()))
     }
 
+    /// `IGNORE NULLS`, or else the constant at `index` if the call has that many arguments.
+    pub fn ignores_nulls(&self, index: usize) -> Result<bool> {
+        match self.ignore_nulls {
+            None if index < self.args.len() => Ok(self.constant(index, &DataType::Boolean)? == Scalar::Int(1)),
+            clause => Ok(clause == Some(true)),
+        }
+    }
+
     /// Casts `values` to their common type.
     pub fn unify(&self, values: &[Expr]) -> Result<Vec<Expr>> {
         let common = common_type(values.iter().map(Expr::data_type), self.ansi());

@@ -14,20 +14,28 @@
 //! ```
 
 pub mod accumulator;
+mod aggregate;
+mod arithmetic;
+mod bitwise;
 mod call;
 pub mod cast;
 mod checked;
 pub mod coercion;
 pub mod collection;
+mod conditional;
 pub mod datetime;
 pub mod emit;
 mod exact;
 mod expr;
 pub mod literal;
+mod math;
 mod output;
+mod predicate;
 mod prepared;
+mod real;
 pub mod registry;
 mod text;
+mod window;
 
 pub use emit::{Routine, evaluate, fold};
 pub use expr::{Attribute, ColumnId, Expr, Function, Kind, PerPartition};

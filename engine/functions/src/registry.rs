@@ -27,6 +27,11 @@ pub struct Context {
 pub trait Accumulate {
     /// The columns that will hold the accumulator's [outputs](Accumulator::outputs).
     fn accumulate(&mut self, accumulator: Accumulator, args: Vec<Expr>) -> Vec<Expr>;
+
+    /// The column that will hold `count(DISTINCT value)`, where there can be one.
+    fn count_distinct(&mut self, _value: &Expr) -> Option<Expr> {
+        None
+    }
 }
 
 /// Implemented by the analyzer, for the call's `OVER`.
@@ -131,6 +136,17 @@ impl Definition {
 
 /// Each family's name and definitions.
 pub static FAMILIES: &[(&str, &[Definition])] = &[
+    ("Arithmetic", crate::arithmetic::DEFINITIONS),
+    ("Predicates", crate::predicate::DEFINITIONS),
+    ("Conditionals", crate::conditional::DEFINITIONS),
+    ("Mathematics", crate::math::DEFINITIONS),
+    ("Bits", crate::bitwise::DEFINITIONS),
+    ("Fields of dates and times", crate::datetime::fields::DEFINITIONS),
+    ("Aggregates", crate::aggregate::DEFINITIONS),
+    ("Aggregates that collect", crate::aggregate::collected::DEFINITIONS),
+    ("Percentiles", crate::aggregate::percentile::DEFINITIONS),
+    ("Statistics", crate::aggregate::statistics::DEFINITIONS),
+    ("Windows", crate::window::DEFINITIONS),
     ("Conversion", crate::cast::DEFINITIONS),
     ("String", crate::text::case::DEFINITIONS),
     ("String", crate::text::edit::DEFINITIONS),

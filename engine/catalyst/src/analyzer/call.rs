@@ -242,6 +242,11 @@ impl Accumulate for Accumulators<'_> {
         self.outputs.extend_from_slice(&outputs);
         outputs
     }
+
+    fn count_distinct(&mut self, value: &Expr) -> Option<Expr> {
+        self.distinct = true;
+        self.accumulate(Accumulator::Count, vec![value.clone()]).pop()
+    }
 }
 
 pub(super) fn nested_aggregate() -> Error {

@@ -9,7 +9,7 @@ mod time;
 
 use sinter_core::{DataType, DataType as T, Datum, Error, Field, Result, bail, error, with_stack};
 
-pub(crate) use number::{decimal_to_double, double_to_decimal, out_of_range};
+pub(crate) use number::out_of_range;
 pub(crate) use text::written_in;
 pub use text::{pretty_text, write_text};
 

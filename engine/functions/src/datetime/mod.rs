@@ -1,6 +1,27 @@
 //! Dates, timestamps and intervals.
 
 pub mod calendar;
+mod civil;
+pub(crate) mod fields;
 pub mod interval_text;
+pub(crate) mod shift;
 pub mod text;
 pub mod zone;
+
+pub use shift::add_interval;
+
+const WEEKDAYS: [&str; 7] = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
+const MONTHS: [&str; 12] = [
+    "January",
+    "February",
+    "March",
+    "April",
+    "May",
+    "June",
+    "July",
+    "August",
+    "September",
+    "October",
+    "November",
+    "December",
+];
