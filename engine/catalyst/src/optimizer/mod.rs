@@ -4,11 +4,13 @@
 
 pub(crate) mod dependencies;
 mod empty;
+mod fuse;
 pub(crate) mod infer;
 mod normalize;
 pub(crate) mod nulls;
 pub(crate) mod prune;
 mod pushdown;
+mod scalars;
 pub(crate) mod sharing;
 pub(crate) mod simplify;
 pub(crate) mod tree;
@@ -20,7 +22,8 @@ use sinter_functions::Context;
 use self::normalize::normalize;
 use self::prune::prune;
 use self::pushdown::push_predicates;
-use self::sharing::inline_shared;
+use self::scalars::trim_scalars;
+use self::sharing::{filter_shared, inline_shared};
 use self::simplify::Simplifier;
 use crate::logical::Query;
 
@@ -31,5 +34,10 @@ pub fn optimize(query: Query, context: &Context) -> Result<Query> {
     if query.any_operator(unnest::is_subquery) {
         query = tidy(unnest::unnest(query)?);
     }
-    Ok(inline_shared(prune(query)))
+    query = inline_shared(prune(filter_shared(query, simplifier)));
+    if let Some(fused) = context.settings.is_enabled("fuse_aggregates").then(|| fuse::fuse_aggregates(&query)).flatten()
+    {
+        query = prune(tidy(fused));
+    }
+    Ok(inline_shared(trim_scalars(query)))
 }

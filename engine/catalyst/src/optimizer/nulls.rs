@@ -20,7 +20,8 @@ pub(crate) fn rejects_nulls(predicate: &Expr, is_null: &dyn Fn(ColumnId) -> bool
     })
 }
 
-fn gives_null(expr: &Expr, is_null: &dyn Fn(ColumnId) -> bool) -> bool {
+/// Whether `expr` must be NULL while those columns are.
+pub(crate) fn gives_null(expr: &Expr, is_null: &dyn Fn(ColumnId) -> bool) -> bool {
     let null = |arg: &Expr| with_stack(|| gives_null(arg, is_null));
     match expr.kind() {
         Kind::Literal(value) => value.is_null(),

@@ -27,13 +27,6 @@ fn pick<T: Clone>(items: &[T], positions: &[usize]) -> Vec<T> {
     positions.iter().map(|position| items[*position].clone()).collect()
 }
 
-fn with_rows_of(new: Plan, old: &Plan) -> Plan {
-    match (new.rows(), old.rows()) {
-        (None, Some(rows)) => new.with_rows(rows),
-        _ => new,
-    }
-}
-
 fn renumber(plan: &Plan, kept: &[Vec<usize>]) -> Plan {
     let new = if let Operator::Shared { index, columns } = plan.operator() {
         let moved = |(old, column): &(usize, Attribute)| (kept[*index].partition_point(|at| at < old), column.clone());
@@ -41,7 +34,7 @@ fn renumber(plan: &Plan, kept: &[Vec<usize>]) -> Plan {
     } else {
         plan.map_inputs(|input| renumber(input, kept))
     };
-    with_rows_of(new, plan)
+    new.with_rows_of(plan)
 }
 
 struct Pruner<'a> {
@@ -55,7 +48,7 @@ struct Pruner<'a> {
 impl Pruner<'_> {
     fn exactly(&mut self, plan: &Plan, columns: &[Attribute]) -> Plan {
         self.needed.extend(columns.iter().map(|column| column.id));
-        with_rows_of(self.node(plan).select(columns), plan)
+        self.node(plan).select(columns).with_rows_of(plan)
     }
 
     fn is_needed(&self, column: &Attribute) -> bool {
@@ -75,7 +68,7 @@ impl Pruner<'_> {
     }
 
     fn node(&mut self, plan: &Plan) -> Plan {
-        with_rows_of(with_stack(|| self.prune(plan)), plan)
+        with_stack(|| self.prune(plan)).with_rows_of(plan)
     }
 
     fn prune(&mut self, plan: &Plan) -> Plan {

@@ -11,6 +11,7 @@ use sinter_functions::{Attribute, ColumnId, Expr, Kind};
 use super::empty::propagate_empty;
 use super::infer::{across_equalities, out_of_disjunction, sole_group};
 use super::nulls::rejects_nulls;
+use super::scalars::as_expressions;
 use super::simplify::{Simplifier, is_never_true};
 use super::tree::{
     Columns, LARGE_EXPR, Replacements, as_equality, deduplicated, definitions, is_within, mentions, replace,
@@ -187,6 +188,12 @@ impl Pusher {
                 let join = Plan::new(Operator::Join { kind, condition, dependent }, plan.inputs().to_vec());
                 return self.push(&join.extend([Named::new(column, Expr::boolean(holds))]), above);
             }
+        }
+        if *kind == JoinKind::Inner
+            && let Some(values) = as_expressions(plan.right())
+        {
+            let columns = plan.right().output().iter().zip(values).map(|(column, value)| Named::new(column, value));
+            return self.push(&plan.input().clone().extend(columns).filter(condition.clone()), above);
         }
         let (kind, is_turned) = narrowed_kind(plan, kind, &above);
         if kind == JoinKind::Inner && !dependent && condition.is_deterministic() {

@@ -1,9 +1,12 @@
 //! Decides which plans run once for several readers.
 
 use sinter_core::with_stack;
-use sinter_functions::Attribute;
+use sinter_functions::{Attribute, Expr};
 
-use super::tree::renewed;
+use super::infer::out_of_disjunction;
+use super::pushdown::push_into;
+use super::simplify::Simplifier;
+use super::tree::{deduplicated, renewed, replace};
 use crate::logical::{Named, Operator, Plan, Query};
 
 /// A new reader of the shared plan at `index`, with columns of its own.
@@ -114,4 +117,44 @@ impl Inliner<'_> {
         });
         self.done[index].insert((plan, new)).clone()
     }
+}
+
+/// Filters each shared plan by what all of its readers test, column by column.
+pub(crate) fn filter_shared(mut query: Query, simplifier: Simplifier) -> Query {
+    if query.shared.is_empty() {
+        return query;
+    }
+    let mut wanted = vec![Vec::new(); query.shared.len()];
+    query.scalars.iter().chain([&query.root]).for_each(|plan| gather_filters(plan, &query.shared, &mut wanted));
+    for index in (0..query.shared.len()).rev() {
+        let (plan, branches) = (&query.shared[index], deduplicated(std::mem::take(&mut wanted[index])));
+        let tests = match &branches[..] {
+            [only] => only.conjuncts().iter().filter(|term| !term.can_fail()).cloned().collect(),
+            _ => out_of_disjunction(&Expr::or(branches), &|id| plan.position(id))
+                .into_iter()
+                .map(|(_, test)| test)
+                .collect::<Vec<_>>(),
+        };
+        if !tests.is_empty() {
+            query.shared[index] = push_into(plan, tests, simplifier).select(plan.output());
+        }
+        gather_filters(&query.shared[index], &query.shared, &mut wanted);
+    }
+    query
+}
+
+/// Notes the rows that each reader within `plan` wants, in terms of the shared plan's columns.
+fn gather_filters(plan: &Plan, shared: &[Plan], wanted: &mut [Vec<Expr>]) {
+    let mut filter = None;
+    plan.for_each_node(|node| {
+        if let Operator::Shared { index, columns } = node.operator() {
+            let sources = columns.iter().map(|(at, column)| (column.id, shared[*index].output()[*at].expr())).collect();
+            let terms =
+                filter.filter(|predicate: &&Expr| predicate.is_deterministic()).map_or(&[][..], Expr::conjuncts);
+            // A parameter may be computed from this very plan.
+            let terms = terms.iter().filter(|term| !term.has_parameters());
+            wanted[*index].push(Expr::and(terms.map(|term| replace(term, &sources))));
+        }
+        filter = if let Operator::Filter(predicate) = node.operator() { Some(predicate) } else { None };
+    });
 }

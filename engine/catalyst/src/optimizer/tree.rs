@@ -84,10 +84,18 @@ impl Plan {
         self.over(inputs.collect())
     }
 
-    /// This node's operator over `inputs`: the node itself if they are its own.
+    /// This node's operator over `inputs`: the node itself if they are its own. It keeps its estimate.
     pub(crate) fn over(&self, inputs: Vec<Plan>) -> Plan {
         let is_same = inputs.iter().map(Plan::identity).eq(self.inputs().iter().map(Plan::identity));
-        if is_same { self.clone() } else { self.with_inputs(inputs) }
+        if is_same { self.clone() } else { self.with_inputs(inputs).with_rows_of(self) }
+    }
+
+    /// Takes the estimate of `other`, unless it has one.
+    pub(crate) fn with_rows_of(self, other: &Plan) -> Plan {
+        match (self.rows(), other.rows()) {
+            (None, Some(rows)) => self.with_rows(rows),
+            _ => self,
+        }
     }
 
     /// The same node if no expression changes.

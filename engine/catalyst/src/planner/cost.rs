@@ -1,6 +1,8 @@
-//! What a join costs, in units of one row passed from operator to operator.
+//! What operators cost, in units of one row passed from operator to operator.
 
-use crate::logical::{JoinKind, Side};
+use sinter_core::Repr;
+
+use crate::logical::{JoinKind, Named, Side};
 
 const BUILD: f64 = 4.0;
 /// Most rows without a match are dropped in the scan, by the filter that the build sends there.
@@ -24,8 +26,19 @@ pub(super) fn join_cost(kind: &JoinKind, left: f64, right: f64, rows: f64, has_k
     if !has_keys {
         return build * (BUILD + probe) + rows;
     }
-    let slowdown = 1.0 + (build / CACHED_ROWS).min(2.0);
+
     let is_filtered = side == Side::Left || matches!(kind, JoinKind::Inner | JoinKind::Semi);
     let probes = if is_filtered { probe * MISS + rows } else { probe.max(rows) };
-    (build * BUILD + probes) * slowdown
+    (build * BUILD + probes) * slowdown(build)
+}
+
+/// `columns` counts the keys and the calls.
+pub(super) fn aggregate_cost(keys: &[Named], columns: usize, rows: f64, groups: f64) -> f64 {
+    let key_cost = |key: &Named| if key.attribute.data_type.repr() == Repr::Bytes { 1.5 } else { 0.5 };
+    let per_row = keys.iter().map(key_cost).sum::<f64>() + 0.3 * columns as f64;
+    (rows * per_row + groups * BUILD) * slowdown(groups)
+}
+
+fn slowdown(table_rows: f64) -> f64 {
+    1.0 + (table_rows / CACHED_ROWS).min(2.0)
 }

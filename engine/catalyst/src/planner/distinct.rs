@@ -4,7 +4,7 @@ use sinter_core::{DataType, HashMap};
 use sinter_functions::accumulator::Accumulator;
 use sinter_functions::{Attribute, Expr};
 
-use super::partial::{call_of, split};
+use super::partial::{call_of, is_mergeable, merge, partials, passed, results};
 use crate::logical::{AggregateCall, Named, Operator, Plan};
 use crate::optimizer::tree::{equal, renewed};
 use crate::optimizer::unnest::with_empty_values;
@@ -39,13 +39,10 @@ fn guarded_args(call: &AggregateCall) -> Vec<Expr> {
     call.args.iter().map(guarded).collect()
 }
 
-fn passed(keys: &[Named]) -> Vec<Named> {
-    keys.iter().map(|key| Named::pass(&key.attribute)).collect()
-}
-
 /// For one set of distinct arguments, beside calls whose partial results can be merged.
 fn regroup(input: &Plan, keys: &[Named], distinct: &[AggregateCall], plain: &[AggregateCall]) -> Option<Plan> {
-    let mut merged = split(plain, keys.is_empty())?;
+    let lower = plain.iter().all(is_mergeable).then(|| partials(plain))?;
+    let (mut upper, outputs) = merge(plain, &results(&lower));
     let mut lower_keys = keys.to_vec();
     let mut key_for = |expr: &Expr| {
         let at = lower_keys.iter().position(|key| key.expr == *expr).unwrap_or_else(|| {
@@ -63,9 +60,9 @@ fn regroup(input: &Plan, keys: &[Named], distinct: &[AggregateCall], plain: &[Ag
         filter: filter.clone(),
         ..call.clone()
     };
-    merged.upper.extend(distinct.iter().map(over_keys));
-    let lower = input.clone().then(Operator::Aggregate { keys: lower_keys, calls: merged.lower });
-    Some(lower.then(Operator::Aggregate { keys: passed(keys), calls: merged.upper }).extend(merged.outputs))
+    upper.extend(distinct.iter().map(over_keys));
+    let lower = input.clone().then(Operator::Aggregate { keys: lower_keys, calls: lower });
+    Some(lower.then(Operator::Aggregate { keys: passed(keys), calls: upper }).extend(outputs))
 }
 
 /// Repeats each row once for each set of distinct arguments, and once for the other calls.

@@ -6,14 +6,14 @@ use sinter_functions::coercion::sort_key;
 use sinter_functions::{Comparison, Expr, Kind};
 
 use super::cost::build_side;
+use super::estimate::Estimator;
 use super::partial::call_of;
 use crate::logical::{Bound, JoinKey, JoinKind, Named, Operator, Plan, SortKey};
 use crate::optimizer::tree::{is_within, split_equality};
 
-/// Every node of `plan` must have an estimate.
-pub(super) fn lower(plan: &Plan) -> Plan {
-    let rows = rows_of(plan);
-    let inputs: Vec<Plan> = plan.inputs().iter().map(|input| with_stack(|| lower(input))).collect();
+pub(super) fn lower(plan: &Plan, estimator: Estimator<'_>) -> Plan {
+    let rows = estimator.rows(plan);
+    let inputs: Vec<Plan> = plan.inputs().iter().map(|input| with_stack(|| lower(input, estimator))).collect();
     let lowered = match plan.operator() {
         Operator::Join { kind, condition, .. } => hash_join(kind, condition, inputs),
         Operator::Limit { offset, limit: Some(limit) } => match top_rows(&inputs[0], offset.saturating_add(*limit)) {

@@ -2,28 +2,66 @@
 
 mod cost;
 mod distinct;
+mod eager;
 mod estimate;
+mod grouping;
 mod join_order;
 mod lower;
 mod partial;
+mod rollup;
 
-use sinter_core::Result;
+use sinter_core::{Result, Settings};
 use sinter_functions::Context;
 
 use self::estimate::Estimator;
-use crate::logical::{Plan, Query};
+use self::rollup::GroupingSets;
+use crate::logical::{Operator, Plan, Query};
 use crate::optimizer::prune::prune;
+use crate::optimizer::sharing::inline_shared;
 
 pub fn plan(query: Query, context: &Context) -> Result<Query> {
-    let is_enabled = |name| context.settings.is_enabled(name);
-    let query = query.map_plans(|original, shared| {
-        let estimator = Estimator { shared };
+    let mut planner = Planner { settings: &context.settings, shared: query.shared.clone() };
+    for (index, plan) in query.shared.iter().enumerate() {
+        planner.shared[index] = planner.tree(plan);
+    }
+    let scalars = query.scalars.iter().map(|plan| planner.tree(plan)).collect();
+    let query = Query { root: planner.tree(&query.root), scalars, shared: planner.shared };
+    Ok(prune(inline_shared(query)).map_plans(|plan, shared| lower::lower(plan, Estimator { shared })))
+}
+
+struct Planner<'a> {
+    settings: &'a Settings,
+    shared: Vec<Plan>,
+}
+
+impl Planner<'_> {
+    fn estimator(&self) -> Estimator<'_> {
+        Estimator { shared: &self.shared }
+    }
+
+    fn tree(&mut self, original: &Plan) -> Plan {
         let mut plan = original.transform_up(&mut distinct::rewrite_distinct);
-        if is_enabled("join_order") {
-            plan = join_order::order_joins(&plan, estimator);
+        if self.settings.is_enabled("join_order") {
+            plan = join_order::order_joins(&plan, self.estimator());
         }
-        estimator.annotate(plan.select(original.output()))
-    });
-    let lower = |plan: &Plan, shared: &[Plan]| lower::lower(&Estimator { shared }.annotate(plan.clone()));
-    Ok(prune(query).map_plans(lower))
+        let plan = self.estimator().annotate(plan).transform_up(&mut |node| {
+            let Operator::Aggregate { .. } = node.operator() else { return None };
+            let improved = self.grouping_sets(node).or_else(|| self.aggregate(node))?;
+            Some(self.estimator().annotate(improved.select(node.output())))
+        });
+        self.estimator().annotate(plan.select(original.output()))
+    }
+
+    fn grouping_sets(&mut self, plan: &Plan) -> Option<Plan> {
+        let sets = GroupingSets::of(plan).filter(|_| self.settings.is_enabled("grouping_sets"))?;
+        let finest = self.estimator().annotate(sets.finest());
+        let improved = self.aggregate(&finest).map(|improved| improved.select(finest.output()));
+        Some(sets.compute(improved.unwrap_or(finest), &mut self.shared))
+    }
+
+    fn aggregate(&self, plan: &Plan) -> Option<Plan> {
+        let is_enabled = |name| self.settings.is_enabled(name);
+        let early = is_enabled("eager_aggregation").then(|| eager::aggregate_early(plan, self.estimator())).flatten();
+        early.or_else(|| is_enabled("determined_keys").then(|| grouping::drop_determined_keys(plan, &self.shared))?)
+    }
 }

@@ -1,4 +1,4 @@
-//! Splits aggregate calls into partial results for small groups, and the merging of those.
+//! Aggregates in steps: partial results for small groups, which are then merged.
 
 use sinter_core::{DataType, MAX_PRECISION, Range};
 use sinter_functions::accumulator::Accumulator;
@@ -8,50 +8,59 @@ use crate::logical::{AggregateCall, Named};
 use crate::optimizer::tree::renewed;
 
 /// No sum of values with so few digits exceeds 38 digits, so a partial one is a valid decimal.
-const MOST_SUMMED_DIGITS: u8 = 26;
-
-pub(super) struct Split {
-    pub lower: Vec<AggregateCall>,
-    pub upper: Vec<AggregateCall>,
-    /// Defines those of the original outputs that `upper` does not.
-    pub outputs: Vec<Named>,
-}
+const MOST_SUMMED_DIGITS: u8 = 27;
 
 pub(super) fn call_of(accumulator: Accumulator, arg: Expr, output: &Attribute) -> AggregateCall {
     AggregateCall { accumulator, args: vec![arg], distinct: false, filter: None, outputs: vec![output.clone()] }
 }
 
-/// With `may_be_missing`, a group may have no partial result but NULLs.
-pub(super) fn split(calls: &[AggregateCall], may_be_missing: bool) -> Option<Split> {
-    let mut split = Split { lower: Vec::new(), upper: Vec::new(), outputs: Vec::new() };
-    for call in calls {
-        let (output, partial) = (&call.outputs[0], renewed(&call.outputs[0]));
-        let value = Attribute { nullable: partial.nullable || may_be_missing, ..partial.clone() }.expr();
-        use Accumulator::*;
-        split.upper.push(match call.accumulator {
-            _ if call.distinct => return None,
-            Sum if matches!(call.args[0].data_type(), DataType::Decimal(digits, _) if *digits > MOST_SUMMED_DIGITS) => {
-                return None;
-            }
-            Any if call.filter.is_some() || may_be_missing => return None,
-            Sum | Min | Max | Any | BitAnd | BitOr | BitXor => call_of(call.accumulator, value, output),
-            Count => {
-                let total = Attribute::fresh("count", DataType::Decimal(MAX_PRECISION, 0), true);
-                split.outputs.push(Named::new(output, Expr::coalesce(vec![as_count(total.expr()), Expr::long(0)])));
-                call_of(Sum, value, &total)
-            }
-            _ => return None,
-        });
-        split.lower.push(AggregateCall { outputs: vec![partial], ..call.clone() });
+pub(super) fn passed(keys: &[Named]) -> Vec<Named> {
+    keys.iter().map(|key| Named::pass(&key.attribute)).collect()
+}
+
+pub(super) fn is_mergeable(call: &AggregateCall) -> bool {
+    use Accumulator::*;
+    match call.accumulator {
+        _ if call.distinct => false,
+        Sum => !matches!(call.args[0].data_type(), DataType::Decimal(digits, _) if *digits > MOST_SUMMED_DIGITS),
+        Any => call.filter.is_none(),
+        accumulator => matches!(accumulator, Count | Min | Max | BitAnd | BitOr | BitXor),
     }
-    Some(split)
+}
+
+/// The same calls with new outputs.
+pub(super) fn partials(calls: &[AggregateCall]) -> Vec<AggregateCall> {
+    calls
+        .iter()
+        .map(|call| AggregateCall { outputs: call.outputs.iter().map(renewed).collect(), ..call.clone() })
+        .collect()
+}
+
+pub(super) fn results(calls: &[AggregateCall]) -> Vec<Attribute> {
+    calls.iter().map(|call| call.outputs[0].clone()).collect()
+}
+
+/// Calls that merge a column of partial results for each of `calls`, and the definitions of those outputs of `calls`
+/// that they do not give themselves. A partial result that is NULL stands for no rows.
+pub(super) fn merge(calls: &[AggregateCall], partials: &[Attribute]) -> (Vec<AggregateCall>, Vec<Named>) {
+    let mut outputs = Vec::new();
+    let merged = calls.iter().zip(partials).map(|(call, partial)| {
+        if call.accumulator != Accumulator::Count {
+            return call_of(call.accumulator, partial.expr(), &call.outputs[0]);
+        }
+        let total = Attribute::fresh("count", DataType::Decimal(MAX_PRECISION, 0), true);
+        outputs.push(Named::new(&call.outputs[0], or_zero(as_count(total.expr()))));
+        call_of(Accumulator::Sum, partial.expr(), &total)
+    });
+    (merged.collect(), outputs)
+}
+
+pub(super) fn or_zero(count: Expr) -> Expr {
+    Expr::coalesce(vec![count, Expr::long(0)])
 }
 
 /// A sum of counts, as a BIGINT.
 fn as_count(total: Expr) -> Expr {
-    let range = Range::new(0, i64::MAX.into());
-    Function::inline("cast", move |_, args| args[0].int().assume(range).into())
-        .detail("count")
-        .total()
-        .apply(vec![total], DataType::Long)
+    let cast = Function::inline("cast", |_, args| args[0].int().assume(Range::new(0, i64::MAX.into())).into());
+    cast.detail("count").total().apply(vec![total], DataType::Long)
 }
