@@ -1,0 +1,235 @@
+//! A compiled pipeline, and running it as an RDD.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::Instant;
+
+use parking_lot::Mutex;
+use sinter_core::memory::{Arena, Budget};
+use sinter_core::{KeepAlive, Result};
+use sinter_jit::{Effort, Frame, Kernel};
+use sinter_rdd::{Rdd, Split, TaskContext};
+
+use super::{Feed, Flow, PAUSED, Pipeline, Source, word};
+use crate::execution::Execution;
+use crate::report::{Entry, Report};
+
+/// With fewer rows, optimizing a kernel takes longer than it saves.
+const FEWEST_OPTIMIZED_ROWS: u64 = 20_000;
+
+/// What one worker's kernels write to. They reach it through [`word::SINK`], so its layout is `repr(C)`.
+pub(crate) trait Sink: Send {
+    fn begin_morsel(&mut self, _ordinal: usize) -> Result<()> {
+        Ok(())
+    }
+
+    fn end_batch(&mut self) -> Result<()> {
+        Ok(())
+    }
+}
+
+impl Sink for () {}
+
+pub(crate) struct Stage {
+    /// None if there is nothing to read.
+    kernel: Option<Arc<Kernel>>,
+    source: Arc<dyn Source>,
+    morsels: Vec<Range<usize>>,
+    /// Each partition's splits: its morsels, or just one if it must be run whole.
+    splits: Vec<Range<usize>>,
+    whole_partitions: bool,
+    first_ordinal: usize,
+    words: usize,
+    budget: Budget,
+    _resources: Vec<KeepAlive>,
+    account: Option<Account>,
+}
+
+/// A stage's entry in the report, added when the stage is dropped.
+struct Account {
+    report: Arc<Report>,
+    entry: Mutex<Entry>,
+    counters: Vec<Option<usize>>,
+}
+
+/// A worker's place in a stage.
+pub(crate) struct Runner {
+    feed: Box<dyn Feed>,
+    state: Vec<usize>,
+    frame: Frame,
+    heap: Arena,
+    morsels: Range<usize>,
+    is_in_morsel: bool,
+    is_paused: bool,
+}
+
+impl Execution<'_> {
+    /// Compiles each pipeline of a flow that has been ended in a sink.
+    pub fn compile(&self, flow: Flow) -> Result<Vec<Stage>> {
+        let mut ordinal = 0;
+        let stages = flow.pipelines.into_iter().map(|pipeline| {
+            let stage = Stage::new(self, pipeline, ordinal)?;
+            ordinal += stage.morsels.last().map_or(0, |last| last.end);
+            Ok(stage)
+        });
+        stages.collect()
+    }
+
+    /// Runs a flow to its end, and returns the sink of each worker that took part.
+    pub fn run<S: Sink>(&self, flow: Flow, new_sink: impl Fn() -> Result<S> + Sync) -> Result<Vec<S>> {
+        let scheduler = &self.runtime.scheduler;
+        let mut workers: Vec<_> = (0..scheduler.workers()).map(|_| Mutex::new((None, None))).collect();
+        for stage in self.compile(flow)? {
+            let started = Instant::now();
+            scheduler.run_all(&Draining { stage: &stage, workers: &workers, new_sink: &new_sink })?;
+            stage.account_time(started, stage.split_count());
+            for mut runner in workers.iter_mut().filter_map(|worker| worker.get_mut().0.take()) {
+                stage.account_rows(&mut runner);
+                if runner.heap.size_in_bytes() > 0 {
+                    self.strings.lock().push(Arc::new(runner.heap));
+                }
+            }
+        }
+        Ok(workers.into_iter().filter_map(|worker| worker.into_inner().1).collect())
+    }
+}
+
+impl Stage {
+    fn new(execution: &Execution<'_>, pipeline: Pipeline, first_ordinal: usize) -> Result<Self> {
+        let Pipeline { mut e, skip, max_rows, source, words, loops, resources, steps, .. } = pipeline;
+        e.jump(skip);
+        for inner in loops {
+            e.resume(inner.entry);
+            e.jump(inner.head);
+        }
+        let (morsels, whole_partitions) = (source.partitions(), e.needs_whole_partitions);
+        let splits = if whole_partitions { (0..morsels.len()).map(|at| at..at + 1).collect() } else { morsels.clone() };
+        let is_long = e.expected_rows.max(max_rows / 16) >= FEWEST_OPTIMIZED_ROWS;
+        let code = execution.report.as_ref().filter(|report| report.with_code).map(|_| e.listing());
+        let started = Instant::now();
+        let mut kernel = None;
+        if morsels.iter().any(|morsels| !morsels.is_empty()) {
+            let compiled = Arc::new(e.into_builder().finish(if is_long { Effort::Full } else { Effort::Quick })?);
+            // It owns its constants, which count as stable strings.
+            execution.strings.lock().push(kernel.insert(compiled).clone());
+        }
+        let account = execution.report.clone().zip(steps).map(|(report, steps)| {
+            let counters = steps.iter().map(|(_, counter)| *counter).collect();
+            let steps = steps.into_iter().map(|(name, counter)| (name, counter.map(|_| 0))).collect();
+            let entry = Entry { steps, compiling: started.elapsed(), code, ..Entry::default() };
+            Account { report, entry: Mutex::new(entry), counters }
+        });
+        let budget = execution.budget().clone();
+        Ok(Self {
+            kernel,
+            source,
+            morsels,
+            splits,
+            whole_partitions,
+            first_ordinal,
+            words,
+            budget,
+            _resources: resources,
+            account,
+        })
+    }
+
+    pub fn splits(&self) -> &[Range<usize>] {
+        &self.splits
+    }
+
+    pub fn split_count(&self) -> usize {
+        self.splits.last().map_or(0, |last| last.end)
+    }
+
+    /// A runner, `idle` if there is one, that stands at the start of `split`.
+    pub fn start(&self, idle: Option<Runner>, split: Split) -> Result<Runner> {
+        let mut runner = match idle {
+            Some(runner) => runner,
+            None => Runner {
+                feed: Arc::clone(&self.source).feed()?,
+                state: vec![0; self.words],
+                frame: Frame::default(),
+                heap: Arena::new(&self.budget),
+                morsels: 0..0,
+                is_in_morsel: false,
+                is_paused: false,
+            },
+        };
+        runner.frame.partition = split.partition;
+        runner.frame.states.clear();
+        runner.morsels =
+            if self.whole_partitions { self.morsels[split.partition].clone() } else { split.index..split.index + 1 };
+        Ok(runner)
+    }
+
+    /// Returns whether the split is done; if not, the kernel has paused.
+    pub fn advance<S: Sink>(&self, runner: &mut Runner, sink: &mut S, task: &TaskContext<'_>) -> Result<bool> {
+        let Some(kernel) = &self.kernel else { return Ok(true) };
+        loop {
+            task.check()?;
+            while !runner.is_paused && !(runner.is_in_morsel && runner.feed.next(&mut runner.state)?) {
+                runner.is_in_morsel = false;
+                let Some(morsel) = runner.morsels.next() else { return Ok(true) };
+                runner.feed.open(morsel)?;
+                runner.is_in_morsel = true;
+                runner.state[word::ORDINAL] = self.first_ordinal + morsel;
+                sink.begin_morsel(self.first_ordinal + morsel)?;
+            }
+            runner.frame.arena.reset();
+            runner.state[word::SINK] = std::ptr::from_mut(sink) as usize;
+            runner.state[word::HEAP] = &raw mut runner.heap as usize;
+            // SAFETY: the kernel was emitted for this source and sink, and the stage keeps all else that it reads.
+            runner.is_paused = unsafe { kernel.run(&mut runner.frame, runner.state.as_mut_ptr().cast())? } == PAUSED;
+            if runner.is_paused {
+                return Ok(false);
+            }
+            sink.end_batch()?;
+        }
+    }
+
+    pub fn account_time(&self, started: Instant, tasks: usize) {
+        if let Some(account) = &self.account {
+            let mut entry = account.entry.lock();
+            entry.running += started.elapsed();
+            entry.is_parallel |= tasks > 1;
+        }
+    }
+
+    pub fn account_rows(&self, runner: &mut Runner) {
+        let Some(account) = &self.account else { return };
+        for (step, counter) in account.entry.lock().steps.iter_mut().zip(&account.counters) {
+            if let (Some(rows), Some(counter)) = (&mut step.1, counter) {
+                *rows += std::mem::take(&mut runner.state[*counter]) as u64;
+            }
+        }
+    }
+}
+
+impl Drop for Account {
+    fn drop(&mut self) {
+        self.report.add(std::mem::take(self.entry.get_mut()));
+    }
+}
+
+/// A stage whose output stays in its workers' sinks.
+struct Draining<'a, S> {
+    stage: &'a Stage,
+    workers: &'a [Mutex<(Option<Runner>, Option<S>)>],
+    new_sink: &'a (dyn Fn() -> Result<S> + Sync),
+}
+
+impl<S: Sink> Rdd for Draining<'_, S> {
+    type Output = ();
+
+    fn partitions(&self) -> &[Range<usize>] {
+        &self.stage.splits
+    }
+
+    fn compute(&self, split: Split, task: &TaskContext<'_>) -> Result<()> {
+        let (runner, sink) = &mut *self.workers[task.worker()].lock();
+        let started = self.stage.start(runner.take(), split)?;
+        let sink = if let Some(sink) = sink { sink } else { sink.insert((self.new_sink)()?) };
+        self.stage.advance(runner.insert(started), sink, task).map(drop)
+    }
+}

@@ -1,0 +1,138 @@
+//! Keys as few words, which are equal and ordered as the keys are. Joins, groups and sorts all use them.
+
+use std::sync::Arc;
+
+use sinter_core::{Domain, Format, Range};
+use sinter_functions::Comparison;
+use sinter_functions::emit::{Data, Emitter, Value};
+use sinter_jit::{Arithmetic, Bitwise, Bool, Int};
+
+/// Multiplying by this odd number spreads every bit of a word into the upper ones, and loses nothing.
+pub(crate) const GOLDEN: i64 = 0x9e37_79b9_7f4a_7c15_u64 as i64;
+const MIXER: i64 = 0x2d35_8dcc_aa6c_78a5;
+const MOST_IN_WORD: u128 = 1 << 63;
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Order {
+    pub descending: bool,
+    pub nulls_last: bool,
+}
+
+#[derive(Clone)]
+pub(crate) enum Piece {
+    /// Compares as a signed integer.
+    Word(Int),
+    Bytes(Value, Order),
+}
+
+/// How many values a format has, NULL included, if a word can count them.
+fn radix(format: &Format) -> Option<u128> {
+    Some(format.range()?.count().saturating_add(format.nullable.into())).filter(|radix| *radix < MOST_IN_WORD)
+}
+
+/// If the keys pack into one word that counts from zero, how many values it has.
+pub(crate) fn span(formats: &[Format]) -> Option<u64> {
+    let times = |span: u128, format| Some(span * radix(format)?).filter(|span| *span < MOST_IN_WORD);
+    formats.iter().try_fold(1, times).map(|span| span as u64)
+}
+
+/// Packs neighbouring keys as the digits of one word while they fit. The formats alone decide the pieces' kinds.
+pub(crate) fn pieces<'a>(e: &mut Emitter, keys: impl Iterator<Item = (&'a Value, &'a Format, Order)>) -> Vec<Piece> {
+    let mut packer = Packer { pieces: Vec::new(), used: MOST_IN_WORD };
+    for (value, format, order) in keys {
+        let is_null = if format.nullable { value.is_null } else { Bool::FALSE };
+        if let (Some(radix), Some(range)) = (radix(format), format.range()) {
+            let (first, digits) = (i128::from(format.nullable && !order.nulls_last), Range::new(0, radix as i128 - 1));
+            let digit = match order.descending {
+                true => e.arithmetic_within(Arithmetic::Subtract, (range.max + first).into(), value.int(), digits),
+                false => e.arithmetic_within(Arithmetic::Subtract, value.int(), (range.min - first).into(), digits),
+            };
+            let digit = e.select(is_null, if order.nulls_last { digits.max } else { 0 }.into(), digit);
+            packer.push_digit(e, digit, radix);
+            continue;
+        }
+        let words = match (&value.data, format.range()) {
+            (Data::Float(float), _) => vec![e.ordered_bits(*float)],
+            (Data::Int(int), Some(range)) if range.is_within(Range::I64) => vec![*int],
+            (Data::Int(int), _) => {
+                let (low, high) = e.halves(*int);
+                vec![high, e.bitwise(Bitwise::Xor, low, i64::MIN)]
+            }
+            _ => {
+                packer.push(Piece::Bytes(value.clone(), order));
+                continue;
+            }
+        };
+        if format.nullable {
+            let comes_later = if order.nulls_last { is_null } else { e.not(is_null) };
+            packer.push_digit(e, comes_later.as_int(), 2);
+        }
+        for word in words {
+            let word = e.bitwise(Bitwise::Xor, word, -i64::from(order.descending));
+            packer.push(Piece::Word(e.select(is_null, 0.into(), word)));
+        }
+    }
+    packer.pieces
+}
+
+struct Packer {
+    pieces: Vec<Piece>,
+    /// How many values the last piece has so far.
+    used: u128,
+}
+
+impl Packer {
+    fn push(&mut self, piece: Piece) {
+        self.pieces.push(piece);
+        self.used = MOST_IN_WORD;
+    }
+
+    fn push_digit(&mut self, e: &mut Emitter, digit: Int, radix: u128) {
+        if let (Some(Piece::Word(word)), true) = (self.pieces.last_mut(), self.used * radix < MOST_IN_WORD) {
+            self.used *= radix;
+            let all = Range::new(0, self.used as i128 - 1);
+            let shifted = e.arithmetic_within(Arithmetic::Multiply, *word, (radix as i128).into(), all);
+            *word = e.arithmetic_within(Arithmetic::Add, shifted, digit, all);
+        } else {
+            self.pieces.push(Piece::Word(digit));
+            self.used = radix;
+        }
+    }
+}
+
+/// One word for all the keys, and whether only equal keys have it. If not, it is a hash.
+pub(crate) fn key_word(e: &mut Emitter, values: &[Value], formats: &[Format]) -> (Int, bool) {
+    let pieces = pieces(e, values.iter().zip(formats).map(|(value, format)| (value, format, Order::default())));
+    let mut result = None;
+    for piece in &pieces {
+        let word = match piece {
+            Piece::Word(word) => *word,
+            Piece::Bytes(value, _) => e.hash_bytes(value),
+        };
+        let earlier = result.map_or(0.into(), |earlier| {
+            let salted = e.bitwise(Bitwise::Xor, earlier, GOLDEN);
+            let [low, high] = [Bitwise::Multiply, Bitwise::MultiplyHigh].map(|half| e.bitwise(half, salted, MIXER));
+            e.bitwise(Bitwise::Xor, low, high)
+        });
+        result = Some(e.bitwise(Bitwise::Xor, earlier, word));
+    }
+    (result.unwrap_or(0.into()), matches!(pieces[..], [] | [Piece::Word(_)]))
+}
+
+/// The keys that [`key_word`] packed, for formats that have a [`span`].
+pub(crate) fn unpack(e: &mut Emitter, word: Int, formats: &[Format], index: usize) -> Value {
+    let format = &formats[index];
+    let (Some(range), Some(radix), Some(later)) = (format.range(), radix(format), span(&formats[index + 1..])) else {
+        panic!("the keys do not pack");
+    };
+    let mut digit = e.divide(word, i128::from(later));
+    if index > 0 {
+        digit = e.remainder(digit, radix as i128);
+    }
+    let int = e.arithmetic_within(Arithmetic::Add, digit, (range.min - i128::from(format.nullable)).into(), range);
+    let is_null = if format.nullable { e.compare(Comparison::Equal, digit, 0) } else { Bool::FALSE };
+    match &format.domain {
+        Domain::Coded(dictionary) => Value { data: Data::Coded(int, Arc::clone(dictionary)), is_null },
+        _ => Value { data: Data::Int(int), is_null },
+    }
+}

@@ -1,0 +1,128 @@
+//! Plans that run whole before their consumers: scalar subqueries, shared plans, limits and recursions.
+
+use std::sync::Arc;
+
+use sinter_catalyst::logical::{Operator, Plan};
+use sinter_core::table::Table;
+use sinter_core::{Batch, Error, HashSet, Result, Scalar, error};
+use sinter_functions::{Attribute, ColumnId, Expr, Kind, fold};
+use sinter_storage::MemoryTable;
+
+use crate::demand::Demand;
+use crate::execution::Execution;
+use crate::pipeline::Flow;
+
+pub(crate) fn too_many_rows() -> Error {
+    error!("SCALAR_SUBQUERY_TOO_MANY_ROWS", "More than one row returned by a subquery used as an expression.")
+}
+
+pub(crate) fn table_of(columns: &[Attribute], batches: Vec<Batch>) -> Arc<dyn Table> {
+    Arc::new(MemoryTable::new(columns.iter().map(Attribute::field).collect(), batches))
+}
+
+fn row_of(batch: &Batch, row: usize, columns: &[Attribute]) -> Vec<Scalar> {
+    columns.iter().enumerate().map(|(at, column)| batch.get(row, at, column.data_type.repr()).to_scalar()).collect()
+}
+
+impl Execution<'_> {
+    /// The same node with literals in place of its parameters.
+    pub fn with_parameters(&mut self, plan: &Plan) -> Result<Plan> {
+        let mut wanted = Vec::new();
+        plan.operator().for_each_expr(|expr| {
+            expr.walk(&mut |node| {
+                if let Kind::Parameter(id) = node.kind() {
+                    wanted.push(*id);
+                }
+                node.has_parameters()
+            });
+        });
+        if wanted.is_empty() {
+            return Ok(plan.clone());
+        }
+        wanted.into_iter().try_for_each(|id| self.run_scalar(id))?;
+        let operator = plan.operator().map_exprs(|expr| {
+            expr.transform_up(&mut |node| match node.kind() {
+                Kind::Parameter(id) => self.parameters.get(id).cloned(),
+                _ if node.is_constant() && self.runtime.settings.fold_constants => {
+                    Some(Expr::literal(fold(node)?, node.data_type().clone()))
+                }
+                _ => None,
+            })
+        });
+        let resolved = Plan::new(operator, plan.inputs().to_vec());
+        Ok(if let Some(rows) = plan.rows() { resolved.with_rows(rows) } else { resolved })
+    }
+
+    fn run_scalar(&mut self, id: ColumnId) -> Result<()> {
+        if self.parameters.contains_key(&id) {
+            return Ok(());
+        }
+        let plan = self.query.scalars.iter().find(|plan| plan.output().iter().any(|column| column.id == id));
+        let plan = plan.ok_or_else(|| Error::internal(format_args!("no subquery gives {id}")))?;
+        let values = match &self.stream(plan, plan.output(), Some(2))?.collect()?[..] {
+            [] => vec![Scalar::Null; plan.output().len()],
+            [batch] if batch.rows == 1 => row_of(batch, 0, plan.output()),
+            _ => return Err(too_many_rows()),
+        };
+        for (column, value) in plan.output().iter().zip(values) {
+            self.parameters.insert(column.id, Expr::literal(value, column.data_type.clone()));
+        }
+        Ok(())
+    }
+
+    pub fn shared_table(&mut self, index: usize) -> Result<Arc<dyn Table>> {
+        if !self.shared.contains_key(&index) {
+            let plan = &self.query.shared[index];
+            let batches = self.stream(plan, plan.output(), None)?.collect()?;
+            self.shared.insert(index, table_of(plan.output(), batches));
+        }
+        Ok(Arc::clone(&self.shared[&index]))
+    }
+
+    pub fn open_limit(&mut self, plan: &Plan, offset: u64, limit: Option<u64>, demand: Demand) -> Result<Flow> {
+        let columns = demand.columns_of(plan);
+        let mut stream = self.stream(plan.input(), &columns, limit.map(|limit| limit.saturating_add(offset)))?;
+        stream.skip(offset);
+        self.open_batches(&columns, stream.collect()?, demand)
+    }
+
+    fn open_batches(&mut self, columns: &[Attribute], batches: Vec<Batch>, demand: Demand) -> Result<Flow> {
+        let positions: Vec<_> = columns.iter().cloned().enumerate().collect();
+        self.open_table(table_of(columns, batches), &positions, &[], demand)
+    }
+
+    pub fn open_recursion(
+        &mut self,
+        plan: &Plan,
+        id: ColumnId,
+        distinct: bool,
+        most_steps: u64,
+        demand: Demand,
+    ) -> Result<Flow> {
+        let (columns, mut all, mut seen) = (plan.output(), Vec::new(), HashSet::default());
+        for step in 0.. {
+            let input = &plan.inputs()[usize::from(step > 0)];
+            let mut batches = self.stream(input, input.output(), None)?.collect()?;
+            if distinct {
+                let rows = batches.iter().flat_map(|batch| (0..batch.rows).map(|row| row_of(batch, row, columns)));
+                let rows = rows.filter(|row| seen.insert(row.clone())).collect();
+                let values = Plan::new(Operator::Values { columns: columns.to_vec(), rows }, Vec::new());
+                batches = self.stream(&values, columns, None)?.collect()?;
+            }
+            if batches.is_empty() {
+                break;
+            }
+            if step >= most_steps {
+                return Err(error!(
+                    "RECURSION_LEVEL_LIMIT_EXCEEDED",
+                    "Recursion level limit {most_steps} reached but query has not exhausted, try increasing it like \
+                     'WITH RECURSIVE t(col) MAX RECURSION LEVEL 200'."
+                ));
+            }
+            all.extend_from_slice(&batches);
+            self.previous.insert(id, table_of(columns, batches));
+        }
+        self.previous.remove(&id);
+        self.open_batches(columns, all, demand)
+    }
+}
