@@ -1,10 +1,11 @@
 //! Owned columns, as queries return them and temporary tables hold them.
 
 use std::any::Any;
+use std::ops::Range;
 use std::sync::Arc;
 
-use crate::memory::Buffer;
-use crate::{Datum, Format, Repr};
+use crate::memory::{Budget, Buffer};
+use crate::{Datum, Format, Repr, Result};
 
 /// Owns memory that something else points into.
 pub type KeepAlive = Arc<dyn Any + Send + Sync>;
@@ -47,6 +48,20 @@ impl Column {
 }
 
 impl Batch {
+    /// Copies the cells, unless all rows are wanted.
+    pub fn slice(self, rows: Range<usize>, budget: &Budget) -> Result<Batch> {
+        assert!(rows.end <= self.rows);
+        if rows.len() == self.rows {
+            return Ok(self);
+        }
+        let columns = self.columns.into_iter().map(|column| {
+            let width = column.format.cell().width;
+            let cells = Buffer::copy_of(budget, &column.cells[rows.start * width..rows.end * width])?;
+            Ok(Column { cells: Arc::new(cells), ..column })
+        });
+        Ok(Batch { rows: rows.len(), columns: columns.collect::<Result<_>>()? })
+    }
+
     pub fn get(&self, row: usize, column: usize, repr: Repr) -> Datum<'_> {
         assert!(row < self.rows);
         // SAFETY: just checked.

@@ -80,6 +80,22 @@ impl Dictionary {
         self.views.binary_search_by(|view| self.resolve(*view).cmp(entry))
     }
 
+    /// For each entry, its code in `target`, or -1 if it has none.
+    pub fn codes_in(&self, target: &Dictionary) -> Vec<i32> {
+        let mut next = 0;
+        let code_of = |entry: &[u8]| {
+            // Both ascend, so the search gallops on from the last find.
+            let rest = &target.views[next..];
+            let mut reach = 1;
+            while reach < rest.len() && target.resolve(rest[reach - 1]) < entry {
+                reach *= 2;
+            }
+            next += rest[..reach.min(rest.len())].partition_point(|view| target.resolve(*view) < entry);
+            if next < target.len() && target.get(next) == entry { next as i32 } else { -1 }
+        };
+        self.iter().map(code_of).collect()
+    }
+
     /// The entries by code, for kernels.
     pub fn views(&self) -> &[View] {
         &self.views

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use sinter_catalyst::logical::Plan;
-use sinter_core::{Dictionary, HashSet};
+use sinter_core::{Dictionary, Domain, Format, HashSet, Range};
 use sinter_functions::{Attribute, ColumnId, Expr};
 
 use crate::keyset::KeySet;
@@ -25,6 +25,10 @@ pub(crate) struct Hint {
 }
 
 impl Hint {
+    pub fn format(&self) -> Format {
+        Format { domain: self.dictionary.clone().map_or(Domain::Int(Range::I64), Domain::Coded), nullable: false }
+    }
+
     /// The same hint for the column that `expr` is, if it is one.
     pub fn moved_to(&self, expr: &Expr) -> Option<Hint> {
         Some(Hint { column: expr.without_widening().as_column()?, ..self.clone() })

@@ -1,6 +1,7 @@
 //! One run of a query.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use parking_lot::Mutex;
 use sinter_catalyst::logical::{Operator, Plan, Query};
@@ -53,6 +54,22 @@ impl<'a> Execution<'a> {
 
     pub fn is_enabled(&self, specialization: &str) -> bool {
         self.runtime.settings.is_enabled(specialization)
+    }
+
+    /// Fills `bytes` with zeros, in parallel if they are many.
+    pub fn clear(&self, bytes: &mut [u8]) -> Result<()> {
+        let fill = |chunk: &mut [u8]| {
+            chunk.fill(0);
+            Ok(())
+        };
+        self.parallel().map(bytes.chunks_mut(2 << 20), fill).map(drop)
+    }
+
+    /// Reports work that was done between pipelines.
+    pub fn note_phase(&self, started: Instant, is_parallel: bool, describe: impl FnOnce() -> String) {
+        if let Some(report) = &self.report {
+            report.add_phase(describe(), started, is_parallel);
+        }
     }
 
     /// Runs the breakers under `plan`, and returns the pipelines that will produce its rows.

@@ -104,7 +104,7 @@ impl Stage {
         }
         let (morsels, whole_partitions) = (source.partitions(), e.needs_whole_partitions);
         let splits = if whole_partitions { (0..morsels.len()).map(|at| at..at + 1).collect() } else { morsels.clone() };
-        let is_long = e.expected_rows.max(max_rows / 16) >= FEWEST_OPTIMIZED_ROWS;
+        let is_long = e.expected_rows.max(max_rows / 64) >= FEWEST_OPTIMIZED_ROWS;
         let code = execution.report.as_ref().filter(|report| report.with_code).map(|_| e.listing());
         let started = Instant::now();
         let mut kernel = None;

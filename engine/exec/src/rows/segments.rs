@@ -44,7 +44,7 @@ impl Segment {
     }
 
     /// Replaces `values` with an integer field of each row. NULL reads as a value outside the field's range.
-    pub fn read_ints(self, field: &Field, stride: usize, values: &mut Vec<i64>) {
+    fn read_ints(self, field: &Field, stride: usize, values: &mut Vec<i64>) {
         fn read<T: Into<i64>>(first: Segment, stride: usize, base: i64, values: &mut Vec<i64>) {
             // SAFETY: each row has a cell of this width at the field's offset.
             let cell = |address: usize| unsafe { (address as *const T).read_unaligned() };
@@ -194,5 +194,24 @@ impl Pipeline {
         let first = state_pointer(&mut self.e, POSITION);
         let first = self.e.address(first);
         self.e.bitwise(Bitwise::Add, first, self.index).assume(INDEXES)
+    }
+}
+
+/// Rows with an integer key, in parts for parallel work.
+pub(crate) struct Keyed<'a> {
+    pub parts: &'a [Vec<Segment>],
+    pub stride: usize,
+    pub key: &'a Field,
+}
+
+impl Keyed<'_> {
+    /// Calls `visit` on a few rows at a time, with their keys.
+    #[inline(always)]
+    pub fn for_each_block(&self, part: &[Segment], mut visit: impl FnMut(Segment, &mut [i64])) {
+        let mut keys = Vec::new();
+        for block in part.iter().flat_map(|segment| segment.pieces(512, self.stride)) {
+            block.read_ints(self.key, self.stride, &mut keys);
+            visit(block, &mut keys);
+        }
     }
 }

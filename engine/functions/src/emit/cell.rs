@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use sinter_core::{Dictionary, Domain, Format, NULL_DOUBLE_BITS, Range};
+use sinter_core::{DataType, Datum, Dictionary, Domain, Format, HashMap, NULL_DOUBLE_BITS, Range, Repr};
 use sinter_jit::{Arithmetic, Bool, Comparison, Float, Int, Ptr};
 
 use super::{Bytes, Data, Emitter, Value};
+use crate::Function;
 
 impl Emitter {
     pub fn load_cell(&mut self, format: &Format, base: Ptr, offset: usize) -> Value {
@@ -74,20 +75,35 @@ impl Emitter {
         }
     }
 
-    /// The code in `target` of a constant or coded string, or -1 if it has none.
+    /// The code in `target` of a string, or -1 if it has none.
     pub fn recoded(&mut self, value: &Value, target: &Arc<Dictionary>) -> Int {
-        let code_of = |entry: &[u8]| target.find(entry).map_or(-1, |code| code as i32);
         if let Some(bytes) = self.known_bytes(value) {
-            return code_of(bytes).into();
+            return target.find(bytes).map_or(-1, |code| code as i32).into();
         }
-        let Data::Coded(code, source) = &value.data else { panic!("{value:?} has no code") };
-        if Arc::ptr_eq(source, target) {
-            return *code;
+        let range = Range::new(-1, target.len() as i128 - 1);
+        match &value.data {
+            Data::Coded(code, source) if Arc::ptr_eq(source, target) => *code,
+            Data::Coded(code, source) if source.len() as u64 / 8 <= self.expected_rows.max(8) => {
+                let codes = Arc::new(source.codes_in(target));
+                let index = self.select(value.is_null, 0.into(), *code);
+                let entry = self.element(Ptr::to(codes.as_ptr()), index, 4);
+                self.keep(codes);
+                self.load_int(entry, 0, 4).assume(range)
+            }
+            _ => {
+                let finder = code_finder(Arc::clone(target), self.expected_rows).total().within(range);
+                self.call_native(&finder, &[(value.clone(), Repr::Bytes)], &DataType::Int).int()
+            }
         }
-        let codes: Arc<Vec<i32>> = Arc::new(source.iter().map(code_of).collect());
-        let index = self.select(value.is_null, 0.into(), *code);
-        let entry = self.element(Ptr::to(codes.as_ptr()), index, 4);
-        self.keep(codes);
-        self.load_int(entry, 0, 4).assume(Range::new(-1, target.len() as i128 - 1))
     }
+}
+
+fn code_finder(dictionary: Arc<Dictionary>, rows: u64) -> Function {
+    if rows < dictionary.len() as u64 {
+        return Function::native("code", move |_, args| {
+            Ok(Datum::Int(dictionary.find(args[0].bytes()).map_or(-1, |code| code as i64)))
+        });
+    }
+    let codes: HashMap<Box<[u8]>, i64> = dictionary.iter().map(Box::from).zip(0..).collect();
+    Function::native("code", move |_, args| Ok(Datum::Int(codes.get(args[0].bytes()).map_or(-1, |code| *code))))
 }

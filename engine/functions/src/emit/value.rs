@@ -104,6 +104,10 @@ impl Value {
         value
     }
 
+    pub fn dictionary(&self) -> Option<&Arc<Dictionary>> {
+        if let Data::Coded(_, dictionary) = &self.data { Some(dictionary) } else { None }
+    }
+
     /// The narrowest format that holds it.
     pub fn format(&self, data_type: &DataType) -> Format {
         let domain = match &self.data {

@@ -1,0 +1,185 @@
+//! Reading tables: a vector stage picks each batch's rows, and the kernel loads what it needs of those.
+
+#[cfg(target_arch = "x86_64")]
+mod avx512;
+mod criteria;
+mod sieve;
+mod text;
+mod vector;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use sinter_catalyst::logical::{Operator, Plan};
+use sinter_core::table::{ColumnData, Layout, NULL_OFFSET_FLAG, Reader, Scan, ScanColumn, ScanRequest, Table};
+use sinter_core::{Result, SimdLevel};
+use sinter_functions::emit::{Bytes, Emitter, Value};
+use sinter_functions::{Attribute, Comparison, Expr};
+use sinter_jit::{Bitwise, Bool, Int};
+use sinter_storage::MemoryTable;
+
+use crate::demand::Demand;
+use crate::execution::Execution;
+use crate::pipeline::{Feed, Flow, Pipeline, Source, state_pointer, word};
+use criteria::{Criteria, Criterion};
+use sieve::Sieve;
+
+const SELECTION: usize = word::SOURCE;
+/// Each column has two words from here on: its cells and its heap.
+const COLUMNS: usize = word::SOURCE + 1;
+
+struct TableSource {
+    scan: Arc<dyn Scan>,
+    criteria: Vec<Criterion>,
+    /// The columns that the kernel may read.
+    loaded: Vec<usize>,
+    simd: SimdLevel,
+}
+
+struct TableFeed {
+    source: Arc<TableSource>,
+    batch: Columns,
+    sieve: Sieve,
+    is_pruned: bool,
+}
+
+/// The columns of a reader's current batch, each fetched when it is first needed.
+struct Columns {
+    reader: Box<dyn Reader>,
+    fetched: Vec<Option<[usize; 2]>>,
+}
+
+impl Columns {
+    fn get(&mut self, column: usize, wanted: Option<&[u16]>) -> Result<ColumnData> {
+        let [cells, heap] = match self.fetched[column] {
+            Some(addresses) => addresses,
+            None => {
+                let data = self.reader.column(column, wanted)?;
+                *self.fetched[column].insert([data.cells as usize, data.heap as usize])
+            }
+        };
+        Ok(ColumnData { cells: cells as *const u8, heap: heap as *const u8 })
+    }
+}
+
+impl Execution<'_> {
+    /// The rows of an operator with no inputs for which all of `conjuncts` hold.
+    pub fn open_leaf(&mut self, plan: &Plan, conjuncts: &[Expr], demand: Demand) -> Result<Flow> {
+        match plan.operator() {
+            Operator::Scan { table, columns } => self.open_table(Arc::clone(table), columns, conjuncts, demand),
+            Operator::Shared { index, columns } => {
+                let table = self.shared_table(*index)?;
+                self.open_table(table, columns, conjuncts, demand)
+            }
+            Operator::Previous { id, columns } => {
+                self.open_table(Arc::clone(&self.previous[id]), columns, conjuncts, demand)
+            }
+            Operator::Values { columns, rows } => {
+                let table = MemoryTable::from_rows(columns.iter().map(Attribute::field).collect(), rows, self.budget())?;
+                let columns: Vec<_> = columns.iter().cloned().enumerate().collect();
+                self.open_table(Arc::new(table), &columns, conjuncts, demand)
+            }
+            _ => Ok(self.open_nothing(plan)),
+        }
+    }
+
+    pub fn open_table(
+        &mut self,
+        table: Arc<dyn Table>,
+        columns: &[(usize, Attribute)],
+        conjuncts: &[Expr],
+        demand: Demand,
+    ) -> Result<Flow> {
+        let everything = demand.clone().reading(conjuncts);
+        let (positions, columns): (Vec<_>, Vec<_>) =
+            columns.iter().filter(|(_, column)| everything.needs(column)).cloned().unzip();
+        let (simd, name) = (self.runtime.settings.simd.supported(), self.report.as_ref().map(|_| table.describe()));
+        let scan = table.scan(&ScanRequest {
+            columns: &positions,
+            trust_statistics: self.trust_statistics,
+            budget: self.budget(),
+            simd,
+            parallel: self.parallel(),
+        })?;
+        self.strings.lock().push(Arc::new(Arc::clone(&scan)));
+        let Criteria { criteria, rest, passing } = Criteria::new(self, &*scan, &columns, conjuncts, &demand)?;
+        let demand = demand.reading(&rest);
+        let loaded: Vec<_> = (0..columns.len()).filter(|at| demand.needs(&columns[*at])).collect();
+        let source = Arc::new(TableSource { scan, criteria, loaded, simd });
+        let mut pipeline = Pipeline::new(self, source.clone(), 1 + 2 * columns.len(), source.scan.max_rows());
+        // The estimate may be far off, and a slow kernel costs more than a slow compilation.
+        pipeline.e.expected_rows = (pipeline.max_rows as f64 * passing.max(1.0 / 32.0)) as u64;
+        let mut row = pipeline.index;
+        if !source.criteria.is_empty() {
+            let selection = state_pointer(&mut pipeline.e, SELECTION);
+            let entry = pipeline.e.element(selection, row, 2);
+            row = pipeline.e.load_unsigned(entry, 0, 2);
+        }
+        for &at in &source.loaded {
+            let stored = source.scan.columns()[at].clone();
+            pipeline.sorted.extend(stored.sorted.then_some(columns[at].id));
+            pipeline.e.bind_load(columns[at].id, move |e| load(e, &stored, COLUMNS + 2 * at, row));
+        }
+        pipeline.step(|| {
+            let tests = source.criteria.iter().map(|criterion| format!(", {}", criterion.describe(&columns)));
+            format!("Scan {} of {}{}", name.unwrap_or_default(), source.scan.max_rows(), tests.collect::<String>())
+        });
+        if !rest.is_empty() {
+            rest.iter().for_each(|conjunct| pipeline.e.filter(conjunct, pipeline.skip));
+            pipeline.step(|| "Filter".into());
+        }
+        Ok(pipeline.into())
+    }
+}
+
+fn load(e: &mut Emitter, column: &ScanColumn, first_word: usize, row: Int) -> Value {
+    let cells = state_pointer(e, first_word);
+    if column.layout == Layout::Cells {
+        let cell = e.element(cells, row, column.format.cell().width);
+        return e.load_cell(&column.format, cell, 0);
+    }
+    let (offsets, heap) = (e.element(cells, row, 4), state_pointer(e, first_word + 1));
+    let (mut start, mut end, mut is_null) = (e.load_unsigned(offsets, 0, 4), e.load_unsigned(offsets, 4, 4), Bool::FALSE);
+    if column.format.nullable {
+        is_null = e.compare(Comparison::GreaterOrEqual, end, i64::from(NULL_OFFSET_FLAG));
+        [start, end] = [start, end].map(|offset| e.bitwise(Bitwise::And, offset, i64::from(!NULL_OFFSET_FLAG)));
+    }
+    let (address, len) = (e.offset(heap, start), e.subtract(end, start).assume(Bytes::LENGTHS));
+    Value::from(Bytes { address, len, stable: column.format.is_stable() }).or_null(is_null)
+}
+
+impl Source for TableSource {
+    fn partitions(&self) -> Vec<Range<usize>> {
+        self.scan.partitions()
+    }
+
+    fn feed(self: Arc<Self>) -> Result<Box<dyn Feed>> {
+        let batch = Columns { reader: Arc::clone(&self.scan).reader()?, fetched: vec![None; self.scan.columns().len()] };
+        let sieve = Sieve::new(&self.criteria, self.scan.max_rows(), self.simd);
+        Ok(Box::new(TableFeed { source: self, batch, sieve, is_pruned: false }))
+    }
+}
+
+impl Feed for TableFeed {
+    fn open(&mut self, morsel: usize) -> Result<()> {
+        self.is_pruned = !self.sieve.open(&self.source.criteria, |column| self.source.scan.bounds(morsel, column));
+        if self.is_pruned { Ok(()) } else { self.batch.reader.open(morsel) }
+    }
+
+    fn next(&mut self, state: &mut [usize]) -> Result<bool> {
+        while let rows @ 1.. = if self.is_pruned { 0 } else { self.batch.reader.advance()? } {
+            self.batch.fetched.fill(None);
+            let selection = self.sieve.select(&self.source.criteria, rows, &mut self.batch)?;
+            if selection.is_empty() {
+                continue;
+            }
+            for &column in &self.source.loaded {
+                let data = self.batch.get(column, (selection.len() < rows).then_some(selection))?;
+                state[COLUMNS + 2 * column..][..2].copy_from_slice(&[data.cells as usize, data.heap as usize]);
+            }
+            (state[word::START], state[word::END], state[SELECTION]) = (0, selection.len(), selection.as_ptr() as usize);
+            return Ok(true);
+        }
+        Ok(false)
+    }
+}

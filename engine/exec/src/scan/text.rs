@@ -1,0 +1,102 @@
+//! `LIKE` over strings that lie end to end: one search through the whole batch finds the few rows worth matching.
+
+use memchr::memmem::Finder;
+use sinter_core::table::{ColumnData, NULL_OFFSET_FLAG};
+use sinter_functions::{Expr, LikePattern};
+
+use super::vector::retain;
+
+/// A shorter needle is found too often.
+const SHORTEST_NEEDLE: usize = 3;
+
+pub(super) struct TextTest {
+    pattern: LikePattern,
+    /// Something that every match contains.
+    needle: Option<Finder<'static>>,
+    is_negated: bool,
+}
+
+struct Strings<'a> {
+    offsets: &'a [u32],
+    heap: *const u8,
+}
+
+impl Strings<'_> {
+    fn start(&self, row: usize) -> usize {
+        (self.offsets[row] & !NULL_OFFSET_FLAG) as usize
+    }
+
+    fn is_present(&self, row: usize) -> bool {
+        self.offsets[row + 1] & NULL_OFFSET_FLAG == 0
+    }
+
+    /// The bytes of the rows from `first` up to `end`.
+    fn bytes(&self, first: usize, end: usize) -> &[u8] {
+        // SAFETY: whoever made this vouched for the offsets of the rows that are asked for.
+        unsafe { std::slice::from_raw_parts(self.heap.add(self.start(first)), self.start(end) - self.start(first)) }
+    }
+
+    /// # Safety
+    /// `data` must be `rows` rows laid out as offsets.
+    unsafe fn new(data: ColumnData, rows: usize) -> Self {
+        // SAFETY: the caller's word.
+        Self { offsets: unsafe { std::slice::from_raw_parts(data.cells.cast(), rows + 1) }, heap: data.heap }
+    }
+}
+
+impl TextTest {
+    pub fn new(call: &Expr, is_negated: bool) -> Option<Self> {
+        let pattern = LikePattern::of_call(call)?;
+        let longest = pattern.segments().max_by_key(|segment| segment.len());
+        let needle = longest.filter(|needle| needle.len() >= SHORTEST_NEEDLE).map(|needle| Finder::new(needle).into_owned());
+        Some(Self { pattern, needle, is_negated })
+    }
+
+    pub fn prefers_list(&self, left: usize, rows: usize) -> bool {
+        self.needle.is_none() || left * 4 < rows
+    }
+
+    /// Clears the bytes of `mask` for the rows that fail, and counts those that are still set.
+    ///
+    /// # Safety
+    /// `data` must hold each row of the mask as offsets.
+    pub unsafe fn mark(&self, data: ColumnData, mask: &mut [u8]) -> usize {
+        // SAFETY: the caller's word.
+        let (strings, rows) = (unsafe { Strings::new(data, mask.len()) }, mask.len());
+        let (needle, mut row) = (self.needle.as_ref().expect("a needle, or else a list"), 0);
+        while let Some(found) = needle.find(strings.bytes(row, rows)).map(|offset| strings.start(row) + offset) {
+            // Rows are of like length, so the one that was hit is near where it would be if they were equal.
+            let (first, bytes) = (row, strings.start(rows) - strings.start(row));
+            row += (found - strings.start(row)) * (rows - row) / bytes;
+            while row > first && strings.start(row) > found {
+                row -= 1;
+            }
+            while strings.start(row + 1) <= found {
+                row += 1;
+            }
+            if mask[row] != 0 && self.pattern.matches(strings.bytes(row, row + 1)) {
+                mask[row] = 2;
+            }
+            row += 1;
+        }
+        let (wanted, mut count) = (if self.is_negated { 1 } else { 2 }, 0u32);
+        for (mark, end) in mask.iter_mut().zip(&strings.offsets[1..]) {
+            *mark = u8::from((*mark == wanted) & (end & NULL_OFFSET_FLAG == 0));
+            count += u32::from(*mark);
+        }
+        count as usize
+    }
+
+    /// Moves the rows that pass to the front of `list`, and counts them.
+    ///
+    /// # Safety
+    /// `data` must be `rows` rows laid out as offsets, of which the listed ones are valid.
+    pub unsafe fn keep(&self, data: ColumnData, rows: usize, list: &mut [u16]) -> usize {
+        // SAFETY: the caller's word.
+        let strings = unsafe { Strings::new(data, rows) };
+        retain(list, |row| {
+            let row = usize::from(row);
+            strings.is_present(row) && self.pattern.matches(strings.bytes(row, row + 1)) != self.is_negated
+        })
+    }
+}
