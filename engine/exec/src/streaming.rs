@@ -1,11 +1,10 @@
 //! Operators that keep nothing from row to row.
 
 use sinter_catalyst::logical::{Named, Plan};
-use sinter_core::nested::Array;
-use sinter_core::{DataType, Datum, HashMap, Repr, Result};
+use sinter_core::{HashMap, Range, Result};
 use sinter_functions::emit::{Merge, Value};
-use sinter_functions::{Attribute, Comparison, Expr, Function};
-use sinter_jit::{Bool, Int};
+use sinter_functions::{Attribute, Comparison, Expr};
+use sinter_jit::Bool;
 
 use crate::demand::Demand;
 use crate::execution::Execution;
@@ -121,28 +120,19 @@ impl Execution<'_> {
     ) -> Result<Flow> {
         demand.hints.retain(|_| array.is_deterministic());
         let mut flow = self.open(plan.input(), demand.reading([array]))?;
-        let (for_size, for_item) = (element.data_type.clone(), element.data_type.clone());
-        let size = Function::native("size", move |_, args| {
-            Ok(Datum::Int(Array::new(args[0].bytes(), &for_size).len() as i64))
-        });
-        let item = Function::native("item", move |_, args| {
-            Ok(Array::new(args[0].bytes(), &for_item).get(args[1].int() as usize))
-        });
         for pipeline in &mut flow.pipelines {
             let e = &mut pipeline.e;
-            let array = (e.evaluate(array), Repr::Bytes);
-            let size = e.call_native(&size.clone().total(), std::slice::from_ref(&array), &DataType::Int);
+            let array = e.evaluate(array);
+            let (array, present) = (e.decoded(array.clone()).bytes(), e.not(array.is_null));
+            let size = e.if_present(present, |e| e.array_len(array).into());
             let size = e.select(size.is_null, 0.into(), size.int());
             let rows = if outer { e.max(size, 1) } else { size };
-            let index = pipeline.repeat(0.into(), rows, i32::MAX as u64);
+            let index = pipeline.repeat(0.into(), rows, i32::MAX as u64).assume(Range::new(0, i32::MAX.into()));
             let e = &mut pipeline.e;
             let is_padding = if outer { e.compare(Comparison::Equal, size, 0) } else { Bool::FALSE };
-            let index = Value::from(Int::assume(index, sinter_core::Range::new(0, i32::MAX.into()))).or_null(is_padding);
-            e.bind_value(position.id, index.clone());
-            let (item, data_type) = (item.clone(), element.data_type.clone());
-            e.bind_load(element.id, move |e| {
-                e.call_native(&item, &[array.clone(), (index.clone(), Repr::Int)], &data_type)
-            });
+            e.bind_value(position.id, Value::from(index).or_null(is_padding));
+            let (present, data_type) = (e.not(is_padding), element.data_type.clone());
+            e.bind_load(element.id, move |e| e.if_present(present, |e| e.array_element(array, index, &data_type)));
             pipeline.step(|| "Generate".into());
         }
         Ok(flow)

@@ -6,6 +6,7 @@ mod zone;
 
 use std::collections::BTreeMap;
 use std::num::NonZero;
+use std::sync::LazyLock;
 
 use jiff::tz::TimeZone;
 pub use zone::parse_time_zone;
@@ -35,6 +36,31 @@ impl SimdLevel {
             }
         }
         Self::Portable
+    }
+
+    /// Runs `body`, which must be marked `#[inline(always)]`, compiled for this level as far as it is supported.
+    #[inline(always)]
+    pub fn run<T>(self, body: impl FnOnce() -> T) -> T {
+        #[cfg(target_arch = "x86_64")]
+        {
+            #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
+            fn with_avx2<T>(body: impl FnOnce() -> T) -> T {
+                body()
+            }
+            #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl,avx512vbmi,avx512vbmi2,bmi1,bmi2,popcnt")]
+            fn with_avx512<T>(body: impl FnOnce() -> T) -> T {
+                body()
+            }
+            static BEST: LazyLock<SimdLevel> = LazyLock::new(|| SimdLevel::Avx512.supported());
+            match self.min(*BEST) {
+                // SAFETY: the processor has these features.
+                Self::Avx512 => return unsafe { with_avx512(body) },
+                // SAFETY: as above.
+                Self::Avx2 => return unsafe { with_avx2(body) },
+                Self::Portable => {}
+            }
+        }
+        body()
     }
 }
 

@@ -48,6 +48,10 @@ pub(super) fn emit(pipeline: &mut Pipeline, join: &Join<'_>, built: &Built) {
         _ if join.gives_pairs() => probe.one_match_or_padding(e),
         _ if join.marks_build => e.scoped(|e| {
             let (row, next) = probe.search(e, skip);
+            // Whoever marked this row also marks the others with its key, unless they may differ in the residual.
+            let mark = e.load_unsigned(row, MARK, 1);
+            let is_marked = e.compare(Comparison::NotEqual, mark, 0);
+            e.jump_if(is_marked, if join.residual.conjuncts().is_empty() { skip } else { next });
             e.store_int(row, MARK, 1, 1);
             e.jump(next);
         }),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use sinter_core::table::{Layout, Scan, ScanColumn};
 use sinter_core::{Datum, Domain, Format, Range, Result, Scalar};
 use sinter_functions::emit::Tabulated;
-use sinter_functions::{Attribute, Comparison, Expr, Kind};
+use sinter_functions::{Attribute, Comparison, Expr, Kind, LikePattern};
 
 use super::text::TextTest;
 use super::vector::{CellTest, Operand, ordered_bits};
@@ -240,10 +240,10 @@ impl Translator<'_> {
     }
 
     fn pattern(&mut self, call: &Expr, is_negated: bool) -> bool {
-        let column = call.args().first().and_then(|text| self.column(text)).map(|(at, _)| at);
+        let Some((text, pattern)) = LikePattern::of_call(call) else { return false };
+        let column = self.column(text).map(|(at, _)| at);
         let Some(column) = column.filter(|at| self.stored[*at].layout == Layout::Offsets) else { return false };
-        let Some(test) = TextTest::new(call, is_negated) else { return false };
-        self.add(column, Test::Text(Box::new(test)), false, None);
+        self.add(column, Test::Text(Box::new(TextTest::new(pattern, is_negated))), false, None);
         true
     }
 

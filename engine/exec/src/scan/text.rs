@@ -2,7 +2,7 @@
 
 use memchr::memmem::Finder;
 use sinter_core::table::{ColumnData, NULL_OFFSET_FLAG};
-use sinter_functions::{Expr, LikePattern};
+use sinter_functions::LikePattern;
 
 use super::vector::retain;
 
@@ -45,11 +45,10 @@ impl Strings<'_> {
 }
 
 impl TextTest {
-    pub fn new(call: &Expr, is_negated: bool) -> Option<Self> {
-        let pattern = LikePattern::of_call(call)?;
+    pub fn new(pattern: LikePattern, is_negated: bool) -> Self {
         let longest = pattern.segments().max_by_key(|segment| segment.len());
         let needle = longest.filter(|needle| needle.len() >= SHORTEST_NEEDLE).map(|needle| Finder::new(needle).into_owned());
-        Some(Self { pattern, needle, is_negated })
+        Self { pattern, needle, is_negated }
     }
 
     pub fn prefers_list(&self, left: usize, rows: usize) -> bool {

@@ -1,0 +1,264 @@
+//! Groups found by a hash.
+//!
+//! Each worker appends new groups to partitions, and finds them again through an index that stops growing at the size
+//! of the cache. A full index is emptied, or switched off if it finds little. The partitions are then merged in place.
+
+use std::mem::offset_of;
+use std::sync::Arc;
+
+use sinter_core::memory::Budget;
+use sinter_core::{KeepAlive, Result};
+use sinter_functions::Comparison;
+use sinter_functions::emit::{Data, Emitter, Value};
+use sinter_jit::{Bitwise, Bool, Frame, Int, Label, Ptr};
+
+use super::index::Index;
+use super::{Aggregation, States};
+use crate::execution::Execution;
+use crate::pipeline::{Pipeline, Sink, call_or_fail, increment, state_pointer, word};
+use crate::rows::{Field, GOLDEN, RowStore, Segment, bind_all, copy_row, key_word, row_count, store_all};
+
+const PARTITION_BITS: u32 = 8;
+const FIRST_SLOTS: usize = 1 << 9;
+/// An index up to this size is kept a quarter full, since a collision costs more than its room; a larger one, half.
+const MOST_SPARSE_SLOTS: usize = 1 << 16;
+const MOST_SLOTS: usize = 1 << 19;
+/// With fewer groups a worker keeps one partition.
+const FEWEST_PARTITIONED: usize = 1 << 14;
+
+#[derive(Clone)]
+struct Shape {
+    hash: usize,
+    keys: Vec<Field>,
+    /// Whether only equal keys have the same hash.
+    is_exact: bool,
+    stride: usize,
+}
+
+impl Shape {
+    fn verify(&self, e: &mut Emitter, row: Ptr, hash: Int, key: impl Fn(&mut Emitter, usize) -> Value, other: Label) {
+        let stored = e.load_int(row, self.hash, 8);
+        let same = e.compare(Comparison::Equal, stored, hash);
+        e.jump_unless(same, other);
+        for (at, field) in self.keys.iter().enumerate().filter(|_| !self.is_exact) {
+            let (stored, wanted) = (field.load(e, row), key(e, at));
+            let same = e.are_same(&stored, &wanted);
+            e.jump_unless(same, other);
+        }
+    }
+}
+
+#[repr(C)]
+struct Groups {
+    index: Index,
+    store: RowStore,
+    /// How many more groups the index takes.
+    room: usize,
+    /// All ones, or zero once the index is off, which keeps its slots empty.
+    remembering: usize,
+    partition_mask: usize,
+    /// Since the index was last emptied.
+    rows_seen: usize,
+    most_slots: usize,
+    may_repeat: bool,
+    hash: usize,
+    budget: Budget,
+}
+
+impl Sink for Groups {}
+
+fn capacity(slots: usize) -> usize {
+    if slots <= MOST_SPARSE_SLOTS { slots / 4 } else { slots / 2 }
+}
+
+impl Groups {
+    fn new(budget: &Budget, shape: &Shape, most_slots: usize) -> Result<Self> {
+        Ok(Self {
+            index: Index::new(budget, FIRST_SLOTS)?,
+            store: RowStore::new(budget, shape.stride, 1),
+            room: capacity(FIRST_SLOTS),
+            remembering: usize::MAX,
+            partition_mask: 0,
+            rows_seen: 0,
+            most_slots,
+            may_repeat: false,
+            hash: shape.hash,
+            budget: budget.clone(),
+        })
+    }
+
+    fn make_room(&mut self) -> Result<()> {
+        let (slots, groups) = (self.index.slots(), capacity(self.index.slots()));
+        if groups >= FEWEST_PARTITIONED {
+            self.partition()?;
+        }
+        if slots < self.most_slots {
+            self.index = Index::new(&self.budget, (4 * slots).min(self.most_slots))?;
+            self.room = capacity(self.index.slots()) - groups;
+            let (stride, offset) = (self.store.stride, self.hash);
+            for lane in 0..self.store.lanes() {
+                let rows = self.store.segments(lane).iter().flat_map(|segment| segment.addresses(stride));
+                rows.for_each(|row| self.index.insert(hash_of(row, offset), row));
+            }
+        } else if std::mem::take(&mut self.rows_seen) < groups + groups / 2 {
+            (self.index, self.remembering) = (Index::new(&self.budget, 2)?, 0);
+            (self.room, self.may_repeat) = (usize::MAX, true);
+        } else {
+            self.index.clear();
+            (self.room, self.may_repeat) = (groups, true);
+        }
+        Ok(())
+    }
+
+    /// Moves the rows, so the index must not be used before it is made again.
+    fn partition(&mut self) -> Result<()> {
+        if self.partition_mask == 0 {
+            let stride = self.store.stride;
+            let mut store = RowStore::new(&self.budget, stride, 1 << PARTITION_BITS);
+            for row in self.store.segments(0).iter().flat_map(|segment| segment.addresses(stride)) {
+                let copy = store.append((hash_of(row, self.hash) >> (64 - PARTITION_BITS)) as usize)?;
+                // SAFETY: both are whole rows, of different stores.
+                unsafe { copy_row(row, copy, stride) };
+            }
+            (self.store, self.partition_mask) = (store, (1 << PARTITION_BITS) - 1);
+        }
+        Ok(())
+    }
+}
+
+fn hash_of(row: usize, offset: usize) -> u64 {
+    // SAFETY: callers pass the rows of a store of groups, and the offset of their hash.
+    unsafe { ((row + offset) as *const u64).read_unaligned() }
+}
+
+extern "C" fn make_room(groups: &mut Groups, _: usize, frame: &mut Frame) -> i64 {
+    frame.guard(|| groups.make_room()).is_some().into()
+}
+
+pub(super) fn aggregate(execution: &Execution<'_>, mut aggregation: Aggregation, estimate: f64) -> Result<(Pipeline, Ptr)> {
+    let mut layout = aggregation.layout();
+    let (hash, keys) = (layout.reserve(8), layout.add_all(&aggregation.keys.formats));
+    let (mut shape, states) = (Shape { hash, keys, is_exact: false, stride: layout.stride() }, aggregation.states.clone());
+    aggregation.emit("in a hash table", |e, sink, keys, at| {
+        let word;
+        (word, shape.is_exact) = key_word(e, &keys.values[at], &keys.formats);
+        find_or_add(e, sink, word, &keys.values[at], &shape, &states)
+    });
+    // With many more groups than any cache holds, an index finds only those that come together.
+    let most_slots = if estimate > 4.0 * MOST_SLOTS as f64 { 2 * MOST_SPARSE_SLOTS } else { MOST_SLOTS };
+    let budget = execution.budget();
+    let mut workers = execution.run(aggregation.flow, || Groups::new(budget, &shape, most_slots))?;
+    workers.retain(|groups| groups.rows_seen > 0 || groups.may_repeat);
+    let needs_merging = workers.len() > 1 || workers.iter().any(|groups| groups.may_repeat);
+    if workers.iter().any(|groups| groups.partition_mask != 0) {
+        execution.parallel().map(&mut workers, Groups::partition)?;
+    }
+    let mut stores: Vec<_> = workers.into_iter().map(|groups| groups.store).collect();
+    let lanes = stores.first().map_or(0, RowStore::lanes);
+    let partitions: Vec<_> = (0..lanes).map(|lane| RowStore::in_order(&mut stores, lane)).collect();
+    let (mut pipeline, row) = match needs_merging {
+        true => merge(execution, partitions, Arc::new(stores), &shape, &states)?,
+        false => execution.open_rows(&partitions.concat(), shape.stride, Arc::new(stores)),
+    };
+    bind_all(&mut pipeline.e, &aggregation.key_columns, &shape.keys, row, Bool::FALSE);
+    Ok((pipeline, row))
+}
+
+fn find_or_add(e: &mut Emitter, sink: Ptr, word: Int, keys: &[Value], shape: &Shape, states: &States) -> Ptr {
+    let (hash, index) = (e.bitwise(Bitwise::Multiply, word, GOLDEN), e.offset(sink, offset_of!(Groups, index)));
+    increment(e, sink, offset_of!(Groups, rows_seen));
+    let (search, missing, full, ready) = (e.label(), e.label(), e.cold_label(), e.label());
+    e.bind(search);
+    let verify = |e: &mut Emitter, row, other| shape.verify(e, row, hash, |_, at| keys[at].clone(), other);
+    let (row, slot) = Index::emit_search(e, index, hash, missing, verify);
+    let found = e.variable(row);
+    e.jump(ready);
+
+    e.bind(missing);
+    let room = e.load_int(sink, offset_of!(Groups, room), 8);
+    let (is_full, room) = (e.compare(Comparison::Equal, room, 0), e.bitwise(Bitwise::Subtract, room, 1));
+    e.jump_if(is_full, full);
+    e.store_int(sink, offset_of!(Groups, room), 8, room);
+    let upper = e.bitwise(Bitwise::ShiftRightUnsigned, hash, 64 - PARTITION_BITS as i32);
+    let mask = e.load_int(sink, offset_of!(Groups, partition_mask), 8);
+    let (lane, store) = (e.bitwise(Bitwise::And, upper, mask), e.offset(sink, offset_of!(Groups, store)));
+    let row = RowStore::emit_append(e, store, lane, shape.stride);
+    states.clear(e, row);
+    e.store_int(row, shape.hash, 8, hash);
+    let keys: Vec<_> = keys.iter().map(|key| without_negative_zero(e, key)).collect();
+    store_all(e, &shape.keys, row, &keys);
+    let (address, remembering) = (e.address(row), e.load_int(sink, offset_of!(Groups, remembering), 8));
+    let remembered = e.bitwise(Bitwise::And, address, remembering);
+    e.store_int(slot, 0, 8, remembered);
+    e.set(found, row);
+    e.jump(ready);
+
+    e.bind(full);
+    call_or_fail(e, make_room as _, sink, 0.into());
+    e.jump(search);
+    e.bind(ready);
+    e.get(found)
+}
+
+fn without_negative_zero(e: &mut Emitter, key: &Value) -> Value {
+    let Data::Float(float) = key.data else { return key.clone() };
+    let bits = e.canonical_bits(float);
+    Value { data: Data::Float(e.bits_to_float(bits)), is_null: key.is_null }
+}
+
+/// Lists the first row of each group in a partition, into which the others are merged.
+#[repr(C)]
+struct Merger {
+    index: Index,
+    firsts: RowStore,
+    partition_rows: Arc<[usize]>,
+    budget: Budget,
+}
+
+impl Sink for Merger {
+    fn begin_morsel(&mut self, partition: usize) -> Result<()> {
+        let slots = (self.partition_rows[partition] * 2 + 2).next_power_of_two();
+        if (slots..=2 * slots).contains(&self.index.slots()) {
+            self.index.clear();
+        } else {
+            self.index = Index::new(&self.budget, slots)?;
+        }
+        self.firsts.begin_morsel(partition)
+    }
+}
+
+fn merge(
+    execution: &Execution<'_>,
+    partitions: Vec<Vec<Segment>>,
+    stores: KeepAlive,
+    shape: &Shape,
+    states: &States,
+) -> Result<(Pipeline, Ptr)> {
+    let partition_rows: Arc<[usize]> = partitions.iter().map(|segments| row_count(segments)).collect();
+    let (mut pipeline, row) = execution.open_morsels(partitions, shape.stride, Arc::clone(&stores));
+    let e = &mut pipeline.e;
+    let (sink, hash, missing) = (state_pointer(e, word::SINK), e.load_int(row, shape.hash, 8), e.label());
+    let used_bits = if partition_rows.len() > 1 { PARTITION_BITS as i32 } else { 0 };
+    let (rest, index) = (e.bitwise(Bitwise::ShiftLeft, hash, used_bits), e.offset(sink, offset_of!(Merger, index)));
+    let verify = |e: &mut Emitter, first, other| shape.verify(e, first, hash, |e, at| shape.keys[at].load(e, row), other);
+    let (first, slot) = Index::emit_search(e, index, rest, missing, verify);
+    states.merge(e, first, row);
+    e.jump(pipeline.skip);
+    e.bind(missing);
+    e.store_ptr(slot, 0, row);
+    let firsts = e.offset(sink, offset_of!(Merger, firsts));
+    let entry = RowStore::emit_append(e, firsts, 0.into(), 8);
+    e.store_ptr(entry, 0, row);
+    pipeline.note(|| format!("Merge {} groups of {} bytes", partition_rows.iter().sum::<usize>(), shape.stride));
+
+    let budget = execution.budget();
+    let mergers = execution.run(pipeline.into(), || {
+        let (index, firsts) = (Index::new(budget, 2)?, RowStore::new(budget, 8, 1));
+        Ok(Merger { index, firsts, partition_rows: Arc::clone(&partition_rows), budget: budget.clone() })
+    })?;
+    let mut lists: Vec<_> = mergers.into_iter().map(|merger| merger.firsts).collect();
+    let entries = RowStore::in_order(&mut lists, 0);
+    let (mut pipeline, entry) = execution.open_rows(&entries, 8, Arc::new((lists, stores)));
+    let row = pipeline.e.load_ptr(entry, 0);
+    Ok((pipeline, row))
+}

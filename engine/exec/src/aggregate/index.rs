@@ -1,0 +1,71 @@
+//! An open-addressing index of groups' rows, by a hash that each row holds.
+
+use std::mem::offset_of;
+
+use sinter_core::Result;
+use sinter_core::memory::{Budget, Buffer};
+use sinter_functions::emit::Emitter;
+use sinter_jit::{Bitwise, Int, Label, Ptr};
+
+/// Slots hold the addresses of rows, or zero. Some slot is always empty.
+#[repr(C)]
+pub(super) struct Index {
+    first_slot: usize,
+    shift: usize,
+    mask: usize,
+    slots: Buffer,
+}
+
+impl Index {
+    /// `slots` is a power of two, and at least two.
+    pub fn new(budget: &Budget, slots: usize) -> Result<Self> {
+        let (shift, mask, slots) = (64 - slots.ilog2() as usize, slots - 1, Buffer::zeroed(budget, 8 * slots)?);
+        Ok(Self { first_slot: slots.address() as usize, shift, mask, slots })
+    }
+
+    pub fn slots(&self) -> usize {
+        self.mask + 1
+    }
+
+    pub fn clear(&mut self) {
+        self.slots.fill(0);
+    }
+
+    /// For a row whose key is not in the index yet.
+    pub fn insert(&mut self, hash: u64, row: usize) {
+        let (slots, mut at) = (self.slots.items_mut::<usize>(), (hash >> self.shift) as usize);
+        while slots[at] != 0 {
+            at = (at + 1) & self.mask;
+        }
+        slots[at] = row;
+    }
+
+    /// Goes on with the row that `verify` accepts, which jumps to its label otherwise. If there is none, jumps to
+    /// `missing`. Also returns the slot, which is then the empty one.
+    pub fn emit_search(
+        e: &mut Emitter,
+        index: Ptr,
+        hash: Int,
+        missing: Label,
+        verify: impl FnOnce(&mut Emitter, Ptr, Label),
+    ) -> (Ptr, Ptr) {
+        let (first, shift) = (e.load_ptr(index, offset_of!(Index, first_slot)), e.load_int(index, offset_of!(Index, shift), 8));
+        let start = e.bitwise(Bitwise::ShiftRightUnsigned, hash, shift);
+        let (position, probe, collision) = (e.int_variable(sinter_core::Range::I64, start), e.label(), e.label());
+        e.bind(probe);
+        let at = e.get(position);
+        let slot = e.element(first, at, 8);
+        let row = e.load_ptr(slot, 0);
+        let is_empty = e.is_null_pointer(row);
+        e.jump_if(is_empty, missing);
+        verify(e, row, collision);
+        let found = e.suspend();
+        e.bind(collision);
+        let (next, mask) = (e.bitwise(Bitwise::Add, at, 1), e.load_int(index, offset_of!(Index, mask), 8));
+        let next = e.bitwise(Bitwise::And, next, mask);
+        e.set(position, next);
+        e.jump(probe);
+        e.resume(found);
+        (row, slot)
+    }
+}

@@ -1,0 +1,200 @@
+//! The sink of a sort, which drops the rows that cannot be among the first, of all or of their partition.
+//!
+//! It goes by each row's *lead*: one word that never contradicts the order, though it may tie where the order does not.
+
+use std::mem::offset_of;
+use std::sync::Arc;
+
+use sinter_core::memory::{Budget, Buffer};
+use sinter_core::{Range, Result, Serial, View};
+use sinter_functions::Comparison;
+use sinter_functions::emit::Emitter;
+use sinter_jit::{Bitwise, Int, Ptr};
+
+use super::key::{Key, chunk_word};
+use super::{Entry, Keep, radix};
+use crate::pipeline::{Pipeline, Sink, state_pointer, word};
+use crate::rows::{GOLDEN, Layout, Order, Piece, RowStore, copy_row, row_count};
+
+/// Rows are pruned when there are this many beyond twice the limit.
+const SPARE_ROWS: usize = 256;
+const MOST_RANKS: usize = 256;
+/// The most bytes of leads that a worker keeps for partitions.
+const LARGEST_BOARD: usize = 32 << 20;
+
+#[derive(Clone, Copy)]
+pub(super) enum Cutoff {
+    None,
+    /// With the offsets of the row's lead and of its morsel's ordinal, which keeps the sort stable.
+    First { limit: usize, lead: usize, ordinal: usize },
+    /// A partition's line on the board holds its word, and its least leads in descending order. Partitions that
+    /// share a line take it from each other, and start again.
+    Ranks { limit: usize, line_bits: u32, is_hashed: bool },
+}
+
+#[repr(C)]
+pub(super) struct Best {
+    /// First, so that the sink's address is the store's.
+    store: RowStore,
+    /// No greater lead can be among the first.
+    threshold: i64,
+    first_line: usize,
+    board: Buffer,
+    cutoff: Cutoff,
+    key: Arc<Key>,
+    budget: Budget,
+}
+
+impl Cutoff {
+    pub fn new(keep: Keep, max_rows: u64, partition: &[Piece], order: &[Piece], layout: &mut Layout, key: &mut Key) -> Self {
+        match (keep, partition) {
+            (Keep::First(limit), _) if max_rows > (2 * limit + SPARE_ROWS) as u64 => {
+                Self::First { limit: limit.max(1), lead: layout.reserve(8), ordinal: key.add_word(layout) }
+            }
+            (Keep::Ranks(limit @ 1..=MOST_RANKS), [] | [Piece::Word(_)]) if !order.is_empty() && max_rows > 4096 => {
+                let values = if let [Piece::Word(word)] = partition { word.range().count() } else { 1 };
+                let most_lines = (LARGEST_BOARD / (8 * (limit + 1))).min(max_rows as usize / (4 * limit)) as u128;
+                let line_bits = values.min(most_lines).max(2).next_power_of_two().ilog2();
+                Self::Ranks { limit, line_bits, is_hashed: values > 1 << line_bits }
+            }
+            _ => Self::None,
+        }
+    }
+
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::None => "Sort",
+            Self::First { .. } => "Top rows",
+            Self::Ranks { .. } => "Top rows of each partition",
+        }
+    }
+
+    /// Skips the row if it is too far back, and returns its lead.
+    pub fn emit_test(&self, pipeline: &mut Pipeline, partition: &[Piece], order: &[Piece]) -> Int {
+        if matches!(self, Self::None) {
+            return 0.into();
+        }
+        let e = &mut pipeline.e;
+        let (sink, lead) = (state_pointer(e, word::SINK), emit_lead(e, order));
+        let Self::Ranks { limit, line_bits, is_hashed } = *self else {
+            let threshold = e.load_int(sink, offset_of!(Best, threshold), 8);
+            let is_beaten = e.compare(Comparison::Greater, lead, threshold);
+            e.jump_if(is_beaten, pipeline.skip);
+            return lead;
+        };
+        let owner = if let [Piece::Word(word)] = partition { *word } else { 0.into() };
+        let index = if is_hashed {
+            let hash = e.bitwise(Bitwise::Multiply, owner, GOLDEN);
+            e.bitwise(Bitwise::ShiftRightUnsigned, hash, 64 - line_bits as i32)
+        } else {
+            e.bitwise(Bitwise::And, owner, (1i64 << line_bits) - 1)
+        };
+        let first = e.load_invariant_ptr(sink, offset_of!(Best, first_line));
+        let line = e.element(first, index, 8 * (limit + 1));
+        let (holder, threshold) = (e.load_int(line, 0, 8), e.load_int(line, 8, 8));
+        let (is_own, is_greater) = (e.compare(Comparison::Equal, holder, owner), e.compare(Comparison::Greater, lead, threshold));
+        let is_beaten = e.and(is_own, is_greater);
+        e.jump_if(is_beaten, pipeline.skip);
+        e.call(post as _, &[line.into(), Int::from(limit).into(), owner.into(), lead.into()]);
+        lead
+    }
+
+    pub fn emit_store(&self, e: &mut Emitter, row: Ptr, lead_word: Int) {
+        if let Self::First { lead, ordinal, .. } = *self {
+            let morsel = state_pointer(e, word::ORDINAL);
+            e.store_ptr(row, ordinal, morsel);
+            e.store_int(row, lead, 8, lead_word);
+        }
+    }
+}
+
+fn emit_lead(e: &mut Emitter, order: &[Piece]) -> Int {
+    match order {
+        [] => 0.into(),
+        // A flag, such as the one for NULL, says too little alone.
+        [Piece::Word(flag), Piece::Word(_), ..] if flag.range().is_within(Range::new(0, 1)) => {
+            let rest = emit_lead(e, &order[1..2]);
+            let (rest, half) = (e.bitwise(Bitwise::ShiftRight, rest, 1), e.select(flag.as_bool(), 1.into(), Int::from(-1)));
+            let half = e.bitwise(Bitwise::ShiftLeft, half, 62);
+            e.bitwise(Bitwise::Add, rest, half)
+        }
+        [Piece::Word(word), ..] => *word,
+        [Piece::Bytes(value, order), ..] => {
+            let (bytes, [descending, nulls_last]) = (value.bytes(), [order.descending, order.nulls_last].map(i64::from));
+            let len = e.select(value.is_null, (-1).into(), bytes.len);
+            let arguments = [len, descending.into(), nulls_last.into()].map(Into::into);
+            e.call(lead_of_bytes as _, &[&[bytes.address.into()], &arguments[..]].concat())
+        }
+    }
+}
+
+unsafe extern "C" fn lead_of_bytes(address: *const u8, len: i64, descending: i64, nulls_last: i64) -> u64 {
+    let order = Order { descending: descending != 0, nulls_last: nulls_last != 0 };
+    // SAFETY: a kernel passes a value's bytes, or a negative length.
+    chunk_word(unsafe { View { address, len }.get() }, 0, order) ^ 1 << 63
+}
+
+/// Puts a lead on a partition's line, in place of the greatest.
+unsafe extern "C" fn post(line: *mut i64, limit: usize, owner: i64, lead: i64) {
+    // SAFETY: a kernel passes a line of its own worker's board.
+    let (holder, leads) = unsafe { (&mut *line, std::slice::from_raw_parts_mut(line.add(1), limit)) };
+    if std::mem::replace(holder, owner) != owner {
+        leads.fill(i64::MAX);
+    }
+    let greater = leads[1..].partition_point(|other| *other > lead);
+    leads.copy_within(1..=greater, 0);
+    leads[greater] = lead;
+}
+
+impl Best {
+    pub fn new(budget: &Budget, stride: usize, cutoff: &Cutoff, key: &Arc<Key>) -> Result<Self> {
+        let words = if let Cutoff::Ranks { limit, line_bits, .. } = cutoff { (limit + 1) << line_bits } else { 0 };
+        let mut board = Buffer::new(budget, 8 * words)?;
+        board.items_mut().fill(i64::MAX);
+        let (store, first_line) = (RowStore::new(budget, stride, 1), board.address() as usize);
+        Ok(Self { store, threshold: i64::MAX, first_line, board, cutoff: *cutoff, key: Arc::clone(key), budget: budget.clone() })
+    }
+
+    pub fn into_store(self) -> RowStore {
+        drop(self.board);
+        self.store
+    }
+}
+
+impl Sink for Best {
+    fn begin_morsel(&mut self, ordinal: usize) -> Result<()> {
+        // Pruning mixes the morsels' rows, which then carry their ordinals themselves.
+        if matches!(self.cutoff, Cutoff::First { .. }) { Ok(()) } else { self.store.begin_morsel(ordinal) }
+    }
+
+    fn end_batch(&mut self) -> Result<()> {
+        let Cutoff::First { limit, lead, .. } = self.cutoff else { return Ok(()) };
+        let (stride, segments) = (self.store.stride, self.store.segments(0));
+        if row_count(segments) < 2 * limit + SPARE_ROWS {
+            return Ok(());
+        }
+        // SAFETY: each row has its lead at this offset.
+        let lead_of = |row: usize| unsafe { ((row + lead) as *const i64).read_unaligned() };
+        let rows = || segments.iter().flat_map(|segment| segment.addresses(stride));
+        let mut leads: Vec<_> = rows().map(lead_of).collect();
+        self.threshold = *leads.select_nth_unstable(limit - 1).1;
+        let mut kept = copied(rows().filter(|row| lead_of(*row) <= self.threshold), stride, &self.budget)?;
+        let tied = row_count(kept.segments(0));
+        if tied > limit + limit / 2 + SPARE_ROWS / 2 {
+            let mut entries = Buffer::new(&self.budget, tied * size_of::<Entry>())?;
+            radix::sort(&self.key, kept.segments(0), stride, entries.items_mut(), &self.budget, &Serial)?;
+            kept = copied(entries.items::<Entry>()[..limit].iter().map(|entry| entry.row), stride, &self.budget)?;
+        }
+        self.store = kept;
+        Ok(())
+    }
+}
+
+fn copied(rows: impl Iterator<Item = usize>, stride: usize, budget: &Budget) -> Result<RowStore> {
+    let mut store = RowStore::new(budget, stride, 1);
+    for row in rows {
+        // SAFETY: both are whole rows, of different stores.
+        unsafe { copy_row(row, store.append(0)?, stride) };
+    }
+    Ok(store)
+}

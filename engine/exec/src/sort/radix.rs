@@ -1,0 +1,165 @@
+//! A stable, parallel radix sort from the most significant digit. Ties are sorted again by the key's next word.
+
+use bytemuck::{Pod, Zeroable};
+use sinter_core::memory::{Budget, Buffer};
+use sinter_core::{Parallel, Result, with_stack};
+
+use super::key::{Key, Level};
+use crate::rows::{Segment, cut};
+
+pub(super) const FEWEST_IN_PARALLEL: usize = 1 << 15;
+const MOST_COMPARED: usize = 48;
+const MOST_DIGIT_BITS: u32 = 10;
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(crate) struct Entry {
+    /// After the sort: the number, counted from 1, of the first part of the key in which the row differs from the one
+    /// before. It is 0 for the first row, and greater than any part for an equal one.
+    pub key: u64,
+    pub row: usize,
+}
+
+// SAFETY: two integers, with no padding.
+unsafe impl Zeroable for Entry {}
+// SAFETY: as above.
+unsafe impl Pod for Entry {}
+
+impl Entry {
+    pub const ROW: usize = std::mem::offset_of!(Entry, row);
+    const EQUAL: u64 = i64::MAX as u64;
+}
+
+struct Sorter<'a> {
+    key: &'a Key,
+    parallel: &'a dyn Parallel,
+}
+
+/// Fills `entries`, one for each of the rows, in order.
+pub(super) fn sort(
+    key: &Key,
+    rows: &[Segment],
+    stride: usize,
+    entries: &mut [Entry],
+    budget: &Budget,
+    parallel: &dyn Parallel,
+) -> Result<()> {
+    let parts = cut(rows, FEWEST_IN_PARALLEL, stride);
+    parallel.map(parts.iter().zip(entries.chunks_mut(FEWEST_IN_PARALLEL)), |(part, entries)| {
+        for (entry, row) in entries.iter_mut().zip(part.iter().flat_map(|segment| segment.addresses(stride))) {
+            // SAFETY: the rows have this key.
+            *entry = Entry { key: unsafe { key.word(row, Level::default()) }, row };
+        }
+        Ok(())
+    })?;
+    let mut scratch = Buffer::new(budget, size_of_val(entries))?;
+    Sorter { key, parallel }.sort(entries, scratch.items_mut(), Level::default(), 0)
+}
+
+/// Cuts both slices at the same places, each where `next_cut` says from the rest of the first.
+fn cut_both<'a>(
+    mut a: &'a mut [Entry],
+    mut b: &'a mut [Entry],
+    mut next_cut: impl FnMut(&[Entry]) -> usize,
+) -> impl Iterator<Item = (&'a mut [Entry], &'a mut [Entry])> {
+    std::iter::from_fn(move || {
+        let at = (!a.is_empty()).then(|| next_cut(a))?;
+        a.split_off_mut(..at).zip(b.split_off_mut(..at))
+    })
+}
+
+impl Sorter<'_> {
+    /// The entries hold their words at `level`. The first ends up with `depth`.
+    fn sort(&self, entries: &mut [Entry], scratch: &mut [Entry], level: Level, depth: u64) -> Result<()> {
+        self.sort_words(entries, scratch)?;
+        if entries.len() < FEWEST_IN_PARALLEL {
+            self.break_ties(entries, scratch, level)?;
+        } else {
+            let whole_runs = |rest: &[Entry]| {
+                let last = rest[rest.len().min(FEWEST_IN_PARALLEL / 2) - 1].key;
+                rest.partition_point(|entry| entry.key <= last)
+            };
+            let pieces = cut_both(entries, scratch, whole_runs);
+            self.parallel.map(pieces, |(entries, scratch)| self.break_ties(entries, scratch, level))?;
+        }
+        entries.iter_mut().take(1).for_each(|first| first.key = depth);
+        Ok(())
+    }
+
+    fn break_ties(&self, entries: &mut [Entry], scratch: &mut [Entry], level: Level) -> Result<()> {
+        let run_length = |rest: &[Entry]| rest.iter().take_while(|entry| entry.key == rest[0].key).count();
+        let depth = level.part as u64 + 1;
+        for (run, scratch) in cut_both(entries, scratch, run_length) {
+            let mut next = (run.len() > 1).then(|| self.key.after(level, run[0].key)).flatten();
+            // Words that the whole run shares are passed over without recursion.
+            while let Some(level) = next {
+                // SAFETY: the rows have this key, and are equal before this level.
+                run.iter_mut().for_each(|entry| entry.key = unsafe { self.key.word(entry.row, level) });
+                if run_length(run) < run.len() {
+                    break;
+                }
+                next = self.key.after(level, run[0].key);
+            }
+            match next {
+                Some(level) => with_stack(|| self.sort(run, scratch, level, depth))?,
+                None => {
+                    run.iter_mut().for_each(|entry| entry.key = Entry::EQUAL);
+                    run[0].key = depth;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn sort_words(&self, entries: &mut [Entry], scratch: &mut [Entry]) -> Result<()> {
+        if entries.len() <= MOST_COMPARED {
+            entries.sort_by_key(|entry| entry.key);
+            return Ok(());
+        }
+        if entries.is_sorted_by_key(|entry| entry.key) {
+            return Ok(());
+        }
+        let (len, is_parallel) = (entries.len(), entries.len() >= FEWEST_IN_PARALLEL);
+        let parallel = if is_parallel { self.parallel } else { &sinter_core::Serial };
+        let part = if is_parallel { len.div_ceil(2 * parallel.workers()) } else { len };
+        let bounds = parallel.map(entries.chunks(part), |entries| {
+            Ok(entries.iter().fold((u64::MAX, 0), |(min, max), entry| (min.min(entry.key), max.max(entry.key))))
+        })?;
+        let (min, max) = bounds.into_iter().fold((u64::MAX, 0), |a, b| (a.0.min(b.0), a.1.max(b.1)));
+        let shift = ((max - min).ilog2() + 1).saturating_sub((len.ilog2() - 1).min(MOST_DIGIT_BITS));
+        let digit = |key: u64| ((key - min) >> shift) as usize;
+        let mut cursors = parallel.map(entries.chunks(part), |entries| {
+            let mut counts = vec![0; digit(max) + 1];
+            entries.iter().for_each(|entry| counts[digit(entry.key)] += 1);
+            Ok(counts)
+        })?;
+        let mut next = 0;
+        for digit in 0..=digit(max) {
+            cursors.iter_mut().for_each(|cursors| next += std::mem::replace(&mut cursors[digit], next));
+        }
+        let target = scratch[..len].as_mut_ptr() as usize;
+        let mut ends = parallel.map(entries.chunks(part).zip(cursors), |(entries, mut cursors)| {
+            for entry in entries {
+                let cursor = &mut cursors[digit(entry.key)];
+                // SAFETY: the cursors share out the places of `scratch`, each to one entry.
+                unsafe { (target as *mut Entry).add(*cursor).write(*entry) };
+                *cursor += 1;
+            }
+            Ok(cursors)
+        })?;
+        let (mut ends, mut start) = (ends.pop().unwrap_or_default().into_iter(), 0);
+        let bucket_length = |_: &[Entry]| {
+            let end = ends.find(|end| *end > start).unwrap_or(len);
+            end - std::mem::replace(&mut start, end)
+        };
+        let finish = |(bucket, home): (&mut [Entry], &mut [Entry])| {
+            if shift > 0 {
+                self.sort_words(bucket, home)?;
+            }
+            home.copy_from_slice(bucket);
+            Ok(())
+        };
+        let mut buckets = cut_both(scratch, entries, bucket_length);
+        if is_parallel { parallel.map(buckets, finish).map(drop) } else { buckets.try_for_each(finish) }
+    }
+}
