@@ -52,7 +52,7 @@ impl Demand {
 
     pub fn reading<'a>(mut self, exprs: impl IntoIterator<Item = &'a Expr>) -> Self {
         for expr in exprs {
-            expr.for_each_column(|column| drop(self.columns.insert(column)));
+            expr.for_each_column(|column| self.columns.extend([column]));
         }
         self
     }
