@@ -7,7 +7,7 @@ use sinter_core::{
     Cell, DataType, Domain, Format, NULL_DOUBLE_BITS, NULL_FLOAT_BITS, Range, Repr, Result, Scalar, View,
 };
 
-use crate::simd::{Simd, vectorized};
+use crate::simd::Simd;
 
 /// An integer cell of some width.
 pub(crate) trait Lane: Pod + Ord + std::ops::BitOr<Output = Self> + Send + Sync {
@@ -195,7 +195,7 @@ pub(crate) fn summarize(format: &Format, cells: &[u8], simd: Simd) -> (Range, us
     let Cell { width, base } = format.cell();
     with_lane!(width, T => {
         let (cells, null) = (cast_slice::<u8, T>(cells), T::wrap(null_cell(format)));
-        let (min, max, nulls) = vectorized(simd, #[inline(always)] || {
+        let (min, max, nulls) = simd.run(#[inline(always)] || {
             cells.iter().fold((T::MAX, T::MIN, 0u32), |(min, max, nulls), &cell| {
                 let is_null = format.nullable & (cell == null);
                 (min.min(if is_null { T::MAX } else { cell }), max.max(cell), nulls + u32::from(is_null))

@@ -1,4 +1,4 @@
-//! Run-time dispatch for loops that the compiler vectorizes.
+//! Proof that vector instructions may be used.
 
 use sinter_core::SimdLevel;
 
@@ -9,6 +9,12 @@ pub(crate) struct Simd(SimdLevel);
 impl Simd {
     pub fn new(allowed: SimdLevel) -> Self {
         Self(allowed.supported())
+    }
+
+    /// See [`SimdLevel::run`].
+    #[inline(always)]
+    pub fn run<T>(self, body: impl FnOnce() -> T) -> T {
+        self.0.run(body)
     }
 
     /// With BMI1, BMI2 and POPCNT.
@@ -24,20 +30,4 @@ impl Simd {
     pub fn has_avx512(self) -> bool {
         self.0 >= SimdLevel::Avx512
     }
-}
-
-/// Runs `body`, which must be marked `#[inline(always)]`, compiled for AVX2 if that is allowed.
-#[inline(always)]
-pub(crate) fn vectorized<T>(simd: Simd, body: impl FnOnce() -> T) -> T {
-    #[cfg(target_arch = "x86_64")]
-    if simd.has_avx2() {
-        #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
-        fn with_avx2<T>(body: impl FnOnce() -> T) -> T {
-            body()
-        }
-        // SAFETY: the processor has these features.
-        return unsafe { with_avx2(body) };
-    }
-    let _ = simd;
-    body()
 }

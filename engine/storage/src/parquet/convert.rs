@@ -9,7 +9,7 @@ use super::calendar::{Calendars, FIRST_AGREED_MICROS, MICROS_PER_DAY, rebase_day
 use super::footer::{Chunk, Extremes};
 use super::schema::{Annotation, Leaf, Physical, TimeUnit};
 use crate::cells::{EMPTY_RANGE, Lane, with_lane};
-use crate::simd::{Simd, vectorized};
+use crate::simd::Simd;
 use crate::source::damaged;
 
 /// Values that need more than narrowing are converted this many at a time.
@@ -119,8 +119,7 @@ impl Conversion {
     pub fn convert(&self, plain: &[u8], format: &Format, cells: &mut [u8], simd: Simd) -> Result<()> {
         let (cell, width) = (format.cell(), self.plain_width());
         let Domain::Int(range) = format.domain else {
-            vectorized(
-                simd,
+            simd.run(
                 #[inline(always)]
                 || self.convert_floats(plain, format, cells),
             );
@@ -211,8 +210,7 @@ fn narrow<S: Lane, T: Lane>(plain: &[u8], cells: &mut [T], range: Range, base: i
     let range = range.intersect(Range::new(S::MIN.wide(), S::MAX.wide()));
     let (min, max) = (S::wrap(range.min), S::wrap(range.max));
     let is_impossible = range.is_empty() && !cells.is_empty();
-    let outside = vectorized(
-        simd,
+    let outside = simd.run(
         #[inline(always)]
         move || {
             let mut outside = S::wrap(0);

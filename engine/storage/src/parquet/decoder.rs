@@ -18,7 +18,7 @@ use super::transcode::{to_plain, widen_decimals};
 use super::unpack::{bits_at, look_up};
 use crate::cells::{Lane, view_cell, with_lane};
 use crate::scratch::Scratch;
-use crate::simd::{Simd, vectorized};
+use crate::simd::Simd;
 use crate::source::damaged;
 
 /// Indices are unpacked this many at a time, so that they stay in the nearest cache.
@@ -301,8 +301,12 @@ fn read_entries<T: Lane>(
     cells: &mut [T],
     simd: Simd,
 ) -> Result<()> {
-    vectorized(
-        simd,
+    #[cfg(target_arch = "x86_64")]
+    if simd.has_avx512() && indices.width <= super::entries::WIDEST {
+        // SAFETY: the processor has the features.
+        return unsafe { super::entries::read(indices, page, dictionary, cells) }?.then_some(()).ok_or_else(bad_index);
+    }
+    simd.run(
         #[inline(always)]
         move || {
             let (mut cursor, mut unpacked) = (*indices, [0; BLOCK + 8]);
@@ -326,8 +330,7 @@ fn pick_entries<T: Lane>(
     cells: &mut [T],
     simd: Simd,
 ) -> Result<()> {
-    vectorized(
-        simd,
+    simd.run(
         #[inline(always)]
         move || {
             let (mut cursor, mut start) = (*indices, 0);

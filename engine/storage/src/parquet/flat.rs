@@ -13,10 +13,11 @@ use super::footer::Chunk;
 use super::pages::Io;
 use super::unpack::spread;
 use crate::cells::{Lane, null_cell, with_lane};
-use crate::simd::vectorized;
 
 /// Rows are picked one by one when no more than one in this many is wanted.
-const SPARSE: usize = 4;
+const SPARSE: usize = 5;
+/// The same for columns of bytes, which decode faster whole, and those with NULLs, which are slower to pick from.
+const VERY_SPARSE: usize = 16;
 /// Cells are written in whole groups of eight.
 const ROOM: usize = BATCH_ROWS + 8;
 
@@ -78,7 +79,8 @@ impl FlatColumn {
         wanted: Option<&[u16]>,
     ) -> Result<*const u8> {
         self.decoder.release_views();
-        let (mut done, mut wanted) = (0, wanted.filter(|wanted| wanted.len() * SPARSE <= rows));
+        let one_in = if self.width == 1 || self.null.is_some() { VERY_SPARSE } else { SPARSE };
+        let (mut done, mut wanted) = (0, wanted.filter(|wanted| wanted.len() * one_in <= rows));
         while done < rows {
             match wanted {
                 Some([]) => break,
@@ -124,8 +126,7 @@ impl FlatColumn {
             return Ok(count);
         }
         let (page, _, definitions) = self.decoder.levels();
-        vectorized(
-            io.simd,
+        io.simd.run(
             #[inline(always)]
             || {
                 let mut cursor = *definitions;
@@ -153,15 +154,14 @@ impl FlatColumn {
         let Workspace { present, dense, dense_positions } = work;
         let Some(picks) = picks else {
             self.decoder.read(values, None, dense, simd)?;
-            with_lane!(self.width, T => vectorized(simd, #[inline(always)] || {
+            with_lane!(self.width, T => simd.run(#[inline(always)] || {
                 spread::<T>(cast_slice(dense), present, count, T::wrap(null), cast_slice_mut(cells), simd)
             }));
             return Ok(());
         };
         let rows = picks.positions.iter().map(|&row| usize::from(row) - picks.origin);
         let is_present = |row: usize| present[row / 64] >> (row % 64) & 1 == 1;
-        vectorized(
-            simd,
+        simd.run(
             #[inline(always)]
             || {
                 let mut before = 0;

@@ -5,6 +5,8 @@ mod codec;
 mod codes;
 mod convert;
 mod decoder;
+#[cfg(target_arch = "x86_64")]
+mod entries;
 mod flat;
 mod footer;
 mod header;

@@ -1,6 +1,6 @@
 //! The decoder for processors with byte permutes. What the vector pass leaves is decoded element by element.
 
-use super::windows;
+use super::windows::Queue;
 use crate::parquet::thrift::varint;
 
 /// Short elements are copied as this many bytes.
@@ -24,14 +24,14 @@ pub(super) struct Decoder<'a> {
 pub(super) fn decompress(input: &[u8], output: &mut [u8], len: usize) -> Option<()> {
     let mut decoder = Decoder { input, output, read: 0, written: 0 };
     (varint(input, &mut decoder.read)? == len as u64).then_some(())?;
-    let (mut plain_bytes, mut since_counting) = (1, COUNTING_GAP);
+    let (mut queue, mut plain_bytes, mut since_counting) = (Queue::new(), 1, COUNTING_GAP);
     while decoder.read < input.len() {
         since_counting = if decoder.counting_words() > 1 { 0 } else { since_counting + 1 };
         if since_counting < COUNTING_GAP {
             plain_bytes = 1;
         } else {
             let start = decoder.read;
-            windows::decode(&mut decoder)?;
+            queue.decode(&mut decoder)?;
             plain_bytes = if decoder.read - start < SHORT_PASS { (2 * plain_bytes).min(LONGEST_PLAIN) } else { 1 };
         }
         decoder.elements(input.len().min(decoder.read + plain_bytes))?;

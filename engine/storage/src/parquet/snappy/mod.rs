@@ -10,7 +10,7 @@ mod windows;
 
 use crate::simd::Simd;
 
-/// Fills exactly `len` bytes of `output`, and may overwrite the rest. `None` if the input is malformed.
+/// Fills exactly `len` bytes of `output`, which needs 64 more to overwrite. `None` if the input is malformed.
 pub(super) fn decompress(input: &[u8], output: &mut [u8], len: usize, simd: Simd) -> Option<()> {
     #[cfg(target_arch = "x86_64")]
     if simd.has_avx512() {

@@ -10,62 +10,125 @@ const WINDOW: usize = 64;
 /// An element takes at least two bytes.
 const LANES: usize = WINDOW / 2;
 const LONGEST: usize = 64;
-/// Copies are made once this many are queued.
-const QUEUED: usize = 96;
+/// Each step is taken for this many elements before the next, so that the processor overlaps their long latencies.
+const QUEUED: usize = 256;
+const ROOM: usize = QUEUED + LANES;
 /// Stands for the next position after an element that is left to the plain decoder.
 const STOP: i8 = -1;
 
-struct Queue {
-    sources: [*const u8; QUEUED + LANES],
-    /// From the first queued copy's target on.
-    targets: [u16; QUEUED + LANES],
+pub(super) struct Queue {
+    lens: [u16; ROOM],
+    /// Zero for literals.
+    distances: [u16; ROOM],
+    /// Where each literal's tag is, from the first window on. For a copy it becomes the same as its target.
+    origins: [u16; ROOM],
+    /// From the first element's target on.
+    targets: [u16; ROOM],
+    sources: [usize; ROOM],
 }
 
-/// Decodes until an unusual element, a run of counting words, or near the end of the input or the output.
-#[target_feature(enable = "avx512f,avx512bw,avx512vl,avx512vbmi,bmi1,bmi2,popcnt")]
-pub(super) fn decode(decoder: &mut Decoder<'_>) -> Option<()> {
-    let (input, room, output) = (decoder.input, decoder.output.len(), decoder.output.as_mut_ptr());
-    let mut queue = Queue { sources: [std::ptr::null(); _], targets: [0; _] };
-    let (mut window, mut entry, mut goes_on) = (decoder.read, _mm512_setzero_si512(), true);
-    while goes_on {
-        let (mut count, mut pending, mut longest) = (0, 0, _mm512_setzero_si512());
-        while goes_on && count < QUEUED {
-            // A literal may start at the end of the window, and each copy may move the longest length.
-            let fits = decoder.written + pending + (LANES + 1) * LONGEST <= room;
-            let Some(bytes) = input[window..].first_chunk::<{ WINDOW + LONGEST + 1 }>().filter(|_| fits) else {
-                goes_on = false;
-                break;
-            };
-            let found = Elements::find(bytes, entry);
-            let lens = _mm512_maskz_mov_epi16(found.live, found.lens);
-            let ends = prefix_sums(lens);
-            let targets = _mm512_add_epi16(_mm512_sub_epi16(ends, lens), _mm512_set1_epi16(pending as i16));
-            let reach = _mm512_adds_epu16(targets, _mm512_set1_epi16(decoder.written.min(0xffff) as i16));
-            if _mm512_mask_cmpgt_epu16_mask(found.live, found.distances, reach) != 0 {
-                return None;
-            }
-            queue.push(count, &found, targets, bytes.as_ptr(), output.wrapping_add(decoder.written));
-            longest = _mm512_max_epu16(longest, lens);
-            count += found.live.count_ones() as usize;
-            pending += _mm_extract_epi16::<7>(_mm512_extracti32x4_epi32::<3>(ends)) as usize;
-            (entry, decoder.read) = (_mm512_sub_epi8(found.exit, _mm512_set1_epi8(WINDOW as i8)), window + found.end);
-            window += WINDOW;
-            goes_on = found.end >= WINDOW && !starts_counting(&input[decoder.read..]);
-        }
-        let is_within = |len: i16| _mm512_cmpgt_epu16_mask(longest, _mm512_set1_epi16(len)) == 0;
-        // SAFETY: each source lies in the input or the written output, as checked above, and `LONGEST` bytes after
-        // it and after each target are within their buffers. No copy is longer than its distance.
-        unsafe {
-            let start = output.add(decoder.written);
-            match () {
-                _ if is_within(16) => queue.run::<__m128i>(count, start),
-                _ if is_within(32) => queue.run::<__m256i>(count, start),
-                _ => queue.run::<__m512i>(count, start),
-            }
-        }
-        decoder.written += pending;
+impl Queue {
+    pub fn new() -> Self {
+        Self { lens: [0; _], distances: [0; _], origins: [0; _], targets: [0; _], sources: [0; _] }
     }
-    Some(())
+
+    /// Decodes until an unusual element, a run of counting words, or near the end of the input.
+    #[target_feature(enable = "avx512f,avx512bw,avx512vl,avx512vbmi,bmi1,bmi2,popcnt")]
+    pub fn decode(&mut self, decoder: &mut Decoder<'_>) -> Option<()> {
+        let (mut window, mut entry, mut goes_on) = (decoder.read, _mm512_setzero_si512(), true);
+        while goes_on {
+            let (input, mut at, mut count, mut end) = (&decoder.input[window..], 0, 0, decoder.read - window);
+            while goes_on && count < QUEUED {
+                // A literal may start at the end of the window.
+                let Some(bytes) = input[at..].first_chunk::<{ WINDOW + LONGEST + 1 }>() else {
+                    goes_on = false;
+                    break;
+                };
+                let found = Elements::find(bytes, entry);
+                store(&mut self.lens, count, found.lens);
+                store(&mut self.distances, count, found.distances);
+                store(&mut self.origins, count, _mm512_add_epi16(found.starts, _mm512_set1_epi16(at as i16)));
+                entry = _mm512_sub_epi8(found.exit, _mm512_set1_epi8(WINDOW as i8));
+                (count, end, at) = (count + found.count, at + found.end, at + WINDOW);
+                goes_on = found.end >= WINDOW && !starts_counting(&bytes[found.end..]);
+            }
+            decoder.written += self.run(count, input, decoder.output, decoder.written)?;
+            (decoder.read, window) = (window + end, window + at);
+        }
+        Some(())
+    }
+
+    /// Makes the first `count` copies to `output` from `written` on, and returns their total length.
+    #[inline]
+    #[target_feature(enable = "avx512f,avx512bw,avx512vl,avx512vbmi,bmi1,bmi2,popcnt")]
+    fn run(&mut self, count: usize, input: &[u8], output: &mut [u8], written: usize) -> Option<usize> {
+        let (mut total, mut longest) = (_mm512_setzero_si512(), _mm512_setzero_si512());
+        for at in (0..count).step_by(LANES) {
+            let live = _bzhi_u32(u32::MAX, (count - at).min(LANES) as u32);
+            let (lens, distances) = (_mm512_maskz_mov_epi16(live, load(&self.lens, at)), load(&self.distances, at));
+            let ends = prefix_sums(lens);
+            let targets = _mm512_add_epi16(_mm512_sub_epi16(ends, lens), total);
+            let reach = _mm512_adds_epu16(targets, _mm512_set1_epi16(written.min(0xffff) as i16));
+            (_mm512_mask_cmpgt_epu16_mask(live, distances, reach) == 0).then_some(())?;
+            let origins =
+                _mm512_mask_mov_epi16(load(&self.origins, at), _mm512_test_epi16_mask(distances, distances), targets);
+            store(&mut self.targets, at, targets);
+            store(&mut self.origins, at, origins);
+            total = _mm512_add_epi16(total, _mm512_permutexvar_epi16(_mm512_set1_epi16(LANES as i16 - 1), ends));
+            longest = _mm512_max_epu16(longest, lens);
+        }
+        let total = _mm_extract_epi16::<0>(_mm512_castsi512_si128(total)) as usize;
+        (written + total + LONGEST <= output.len()).then_some(())?;
+        let output = output.as_mut_ptr().wrapping_add(written);
+        let [literals, copies] =
+            [input.as_ptr().wrapping_add(1), output].map(|base| _mm512_set1_epi64(base.expose_provenance() as i64));
+        let fields = self.origins.as_chunks::<8>().0.iter().zip(self.distances.as_chunks::<8>().0);
+        for (sources, (origins, distances)) in
+            self.sources.as_chunks_mut::<8>().0.iter_mut().zip(fields).take(count.div_ceil(8))
+        {
+            let [origins, distances] = [origins, distances].map(|lanes| _mm512_cvtepu16_epi64(cast(*lanes)));
+            let bases =
+                _mm512_mask_sub_epi64(literals, _mm512_test_epi64_mask(distances, distances), copies, distances);
+            *sources = cast(_mm512_add_epi64(bases, origins));
+        }
+        let (sources, is_within) =
+            (&self.sources[..count], |len| _mm512_cmpgt_epu16_mask(longest, _mm512_set1_epi16(len)) == 0);
+        // SAFETY: each source lies in the input or the written output, and `LONGEST` bytes after it and after each
+        // target are within their buffers, as checked above. No copy is longer than its distance.
+        unsafe {
+            match () {
+                _ if is_within(16) => copy::<__m128i>(sources, &self.targets, output),
+                _ if is_within(32) => copy::<__m256i>(sources, &self.targets, output),
+                _ => copy::<__m512i>(sources, &self.targets, output),
+            }
+        }
+        Some(total)
+    }
+}
+
+#[inline(always)]
+fn load(lanes: &[u16], at: usize) -> __m512i {
+    bytemuck::pod_read_unaligned(bytemuck::cast_slice(&lanes[at..at + LANES]))
+}
+
+#[inline(always)]
+fn store(lanes: &mut [u16], at: usize, vector: __m512i) {
+    lanes[at..at + LANES].copy_from_slice(&cast::<_, [u16; LANES]>(vector));
+}
+
+/// Each copy moves a whole `Chunk`, and the next overwrites what was too much.
+///
+/// # Safety
+/// A `Chunk` must be readable at each source, and writable at each target after `output`.
+#[inline(always)]
+unsafe fn copy<Chunk>(sources: &[usize], targets: &[u16], output: *mut u8) {
+    for (&source, &target) in sources.iter().zip(targets) {
+        // SAFETY: the caller vouches for both.
+        unsafe {
+            let chunk = std::ptr::with_exposed_provenance::<Chunk>(source).read_unaligned();
+            output.add(target.into()).cast::<Chunk>().write_unaligned(chunk);
+        }
+    }
 }
 
 #[inline]
@@ -81,8 +144,7 @@ fn starts_counting(input: &[u8]) -> bool {
 
 /// The elements that start in a window, one in each 16-bit lane.
 struct Elements {
-    live: __mmask32,
-    literals: __mmask32,
+    count: usize,
     starts: __m512i,
     lens: __m512i,
     /// Zero for literals.
@@ -96,7 +158,7 @@ struct Elements {
 impl Elements {
     /// Each byte of `entry` is the position of the first.
     #[inline]
-    #[target_feature(enable = "avx512f,avx512bw,avx512vl,avx512vbmi")]
+    #[target_feature(enable = "avx512f,avx512bw,avx512vl,avx512vbmi,popcnt")]
     fn find(bytes: &[u8; WINDOW + LONGEST + 1], entry: __m512i) -> Self {
         let byte = |value: i8| _mm512_set1_epi8(value);
         let load = |at: usize| bytemuck::pod_read_unaligned::<__m512i>(&bytes[at..at + WINDOW]);
@@ -131,17 +193,16 @@ impl Elements {
             _mm512_permutexvar_epi8(entry, _mm512_permutexvar_epi8(links, after)),
         );
         let first_byte = |vector| _mm_cvtsi128_si32(_mm512_castsi512_si128(vector)) as u8;
-        let before_last = _mm512_cmpneq_epi16_mask(starts, last);
-        let (live, end) = match first_byte(exit) {
+        let before_last = _mm512_cmpneq_epi16_mask(starts, last).count_ones() as usize;
+        let (count, end) = match first_byte(exit) {
             exit if exit == STOP as u8 => (before_last, first_byte(last)),
-            exit => (before_last << 1 | 1, exit),
+            exit => (before_last + 1, exit),
         };
         const LOW_BYTES: u64 = 0x5555_5555_5555_5555;
         let literals = _mm512_testn_epi16_mask(_mm512_permutexvar_epi8(starts, tags), _mm512_set1_epi16(3));
         let distances = _mm512_mask_permutexvar_epi8(_mm512_permutexvar_epi8(starts, high), LOW_BYTES, starts, load(1));
         Self {
-            live,
-            literals,
+            count,
             starts: _mm512_srli_epi16::<8>(starts),
             lens: _mm512_maskz_permutexvar_epi8(LOW_BYTES, starts, lens),
             distances: _mm512_maskz_mov_epi16(!literals, distances),
@@ -163,40 +224,4 @@ fn prefix_sums(lanes: __m512i) -> __m512i {
     sums = _mm512_add_epi16(sums, _mm512_alignr_epi64::<6>(sums, zero));
     sums = _mm512_add_epi16(sums, _mm512_alignr_epi64::<4>(sums, zero));
     _mm512_add_epi16(_mm512_sub_epi16(fours, totals), sums)
-}
-
-impl Queue {
-    /// Writes all lanes from `at` on.
-    #[inline]
-    #[target_feature(enable = "avx512f,avx512bw")]
-    fn push(&mut self, at: usize, found: &Elements, targets: __m512i, window: *const u8, output: *const u8) {
-        self.targets[at..at + LANES].copy_from_slice(&cast::<_, [u16; LANES]>(targets));
-        let origins: [__m128i; 4] = cast(_mm512_mask_mov_epi16(targets, found.literals, found.starts));
-        let distances: [__m128i; 4] = cast(found.distances);
-        let [literal, output] =
-            [window.wrapping_add(1), output].map(|base| _mm512_set1_epi64(base.expose_provenance() as i64));
-        for (part, sources) in self.sources[at..at + LANES].as_chunks_mut::<8>().0.iter_mut().enumerate() {
-            let bases = _mm512_mask_mov_epi64(output, (found.literals >> (8 * part)) as u8, literal);
-            let offsets =
-                _mm512_sub_epi64(_mm512_cvtepu16_epi64(origins[part]), _mm512_cvtepu16_epi64(distances[part]));
-            *sources = cast::<_, [usize; 8]>(_mm512_add_epi64(bases, offsets)).map(std::ptr::with_exposed_provenance);
-        }
-    }
-
-    /// Each copy moves a whole `Chunk`, and the next overwrites what was too much.
-    ///
-    /// # Safety
-    /// A `Chunk` must be readable at each of the first `count` sources, and writable at each target after `output`.
-    #[inline(always)]
-    unsafe fn run<Chunk>(&self, count: usize, output: *mut u8) {
-        for (source, target) in self.sources[..count].iter().zip(&self.targets) {
-            // SAFETY: the caller vouches for both.
-            unsafe {
-                output
-                    .add(usize::from(*target))
-                    .cast::<Chunk>()
-                    .write_unaligned(source.cast::<Chunk>().read_unaligned())
-            };
-        }
-    }
 }
