@@ -67,7 +67,8 @@ impl<'a> Resolver<'_, 'a> {
                 }
                 values
             }
-            args => self.arguments(args)?,
+            args if function.0.starts_with(char::is_alphabetic) => self.arguments(args)?,
+            operands => self.exprs(operands)?,
         };
         let mut typed = function.1.call(function.0, args, self.analyzer.context)?;
         typed.ignore_nulls = call.ignore_nulls;
@@ -123,7 +124,7 @@ impl<'a> Resolver<'_, 'a> {
     }
 
     pub fn takes_aggregates(&self) -> bool {
-        matches!(self.clause, Clause::Select | Clause::Having | Clause::Qualify | Clause::OrderBy { aggregated: true })
+        matches!(self.clause, Clause::Select | Clause::Having | Clause::Qualify | Clause::OrderBy)
     }
 
     /// The condition after `FILTER`.
@@ -151,7 +152,7 @@ impl<'a> Resolver<'_, 'a> {
             Within::Nothing | Within::Window => {}
         }
         let before = self.seen;
-        let earlier_references = self.analyzer.surroundings.outer.as_ref().map_or(0, |outer| outer.references.len());
+        let earlier_references = self.analyzer.outer_references();
         let typed = self.inside(Within::Aggregate, |this| this.typed_call(source, call, function))?;
         let filter = self.aggregate_filter(call)?;
         if typed.args.iter().any(|arg| !arg.is_deterministic()) {
@@ -176,6 +177,9 @@ impl<'a> Resolver<'_, 'a> {
             return Ok(value);
         }
         match self.clause {
+            Clause::Qualify if self.within == Within::Nothing => {
+                bail!("QUALIFY_AGGREGATE_NOT_ALLOWED", "QUALIFY cannot hold the aggregate \"{source}\". Use HAVING.")
+            }
             _ if self.takes_aggregates() => {}
             Clause::Where => bail!("INVALID_WHERE_CONDITION", "WHERE cannot hold \"{source}\". Use HAVING."),
             Clause::GroupBy => bail!("GROUP_BY_AGGREGATE", "GROUP BY cannot hold the aggregate \"{source}\"."),

@@ -20,13 +20,14 @@ pub(super) struct Names {
     pub outputs: Option<(Rc<Scope>, Precedence)>,
     /// Whether columns that projections left out are in reach.
     pub reach_below: bool,
+    /// Whether to pass over the columns that would otherwise win.
+    shadowed: bool,
 }
 
 /// Which wins where the input and the select list share a name.
 #[derive(Clone)]
 pub(super) enum Precedence {
     Output,
-    Input,
     /// The input, or else the first of the outputs, with no field after it.
     InputOrFirstOutput,
     /// The input for these columns, and otherwise the output.
@@ -35,18 +36,24 @@ pub(super) enum Precedence {
 
 impl Names {
     pub fn of(scope: &Rc<Scope>) -> Self {
-        Self { input: Rc::clone(scope), outputs: None, reach_below: false }
+        Self { input: Rc::clone(scope), outputs: None, reach_below: false, shadowed: false }
     }
 
     fn find(&self, path: &[Name], case: Case, in_aggregate: bool) -> Result<Option<Found<'_>>> {
         let Some((outputs, precedence)) = &self.outputs else { return self.input.find(path, case) };
+        if self.shadowed {
+            return if let Precedence::Output = precedence { &self.input } else { outputs }.find(path, case);
+        }
         if let Precedence::Output = precedence
             && !in_aggregate
             && let Ok(Some(output)) = outputs.find(path, case)
         {
             return Ok(Some(output));
         }
-        let input = self.input.find(path, case)?;
+        let input = match self.input.find(path, case) {
+            Err(ambiguous) => return outputs.find(path, case)?.filter(|_| !in_aggregate).map(Some).ok_or(ambiguous),
+            Ok(input) => input,
+        };
         Ok(match (precedence, input) {
             (_, Some(input)) if in_aggregate => Some(input),
             (Precedence::InputIfAmong(keys), Some(input)) if !keys.contains(&input.column.attribute.id) => {
@@ -66,7 +73,9 @@ impl Names {
     /// As [`Self::find`], going on to the scopes below, and saying whether it did.
     fn find_anywhere(&self, path: &[Name], case: Case, in_aggregate: bool) -> Result<Option<(Found<'_>, bool)>> {
         let first = self.find(path, case, in_aggregate);
-        if let Ok(Some(found)) = first {
+        if let Ok(Some(found)) = first
+            && !(self.shadowed && self.outputs.is_none())
+        {
             return Ok(Some((found, false)));
         }
         for scope in self.input.layers().skip(1).take_while(|_| self.reach_below) {
@@ -84,7 +93,21 @@ impl Names {
 
 impl Resolver<'_, '_> {
     pub fn column(&mut self, source: &ast::Expr, path: &[Name]) -> Result<Expr> {
-        self.qualified_column(source, path).map(|(value, _)| value)
+        self.or_shadowed(|this| this.qualified_column(source, path).map(|(value, _)| value))
+    }
+
+    /// If the select list and the input share a name, and only one of the two has the field asked for, that one counts.
+    pub fn or_shadowed(&mut self, resolve: impl Fn(&mut Self) -> Result<Expr>) -> Result<Expr> {
+        resolve(self).or_else(|error| {
+            let lacks_field = matches!(error.condition(), "INVALID_EXTRACT_BASE_FIELD_TYPE" | "FIELD_NOT_FOUND");
+            if !lacks_field || self.names.shadowed || !matches!(self.clause, Clause::OrderBy | Clause::Having) {
+                return Err(error);
+            }
+            self.names.shadowed = true;
+            let second = resolve(self);
+            self.names.shadowed = false;
+            second.map_err(|_| error)
+        })
     }
 
     /// With the column itself, if `path` names one of the input whole.

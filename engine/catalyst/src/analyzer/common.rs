@@ -8,7 +8,7 @@ use sinter_functions::Attribute;
 use super::Analyzer;
 use super::column::Names;
 use super::relation::renamed;
-use super::scope::Relation;
+use super::scope::{Relation, Scope};
 use super::subquery::Outer;
 use crate::ast::{self, Name};
 use crate::logical::{Operator, Plan};
@@ -20,7 +20,7 @@ pub(super) struct CommonTable {
 
 /// What a mention of a common table becomes.
 pub(super) enum Reading {
-    Shared(usize),
+    Shared(usize, Rc<Scope>),
     /// It mentions outer columns or an enclosing recursion, so each mention analyses it anew.
     Inline {
         definition: ast::CommonTable,
@@ -48,15 +48,17 @@ impl Analyzer<'_> {
     }
 
     fn define(&mut self, table: &ast::CommonTable, recursive: bool) -> Result<()> {
-        let dependencies =
-            |this: &Self| (this.surroundings.outer.as_ref().map(|o| o.references.len()), this.recursive_reads);
+        let dependencies = |this: &Self| (this.outer_references(), this.recursive_reads);
         let before = dependencies(self);
-        let plan = self.common_table(table, recursive)?.into_plan();
+        let relation = self.common_table(table, recursive)?;
         let reading = if dependencies(self) == before {
-            self.shared.push(plan);
-            Reading::Shared(self.shared.len() - 1)
+            self.shared.push(relation.clone().into_plan());
+            Reading::Shared(self.shared.len() - 1, relation.scope)
         } else {
-            let outer = self.surroundings.outer.as_ref().map(|outer| outer.names.clone());
+            let outer = self.surroundings.outer.as_mut().map(|outer| {
+                outer.references.truncate(before.0);
+                outer.names.clone()
+            });
             Reading::Inline { definition: table.clone(), recursive, outer }
         };
         self.surroundings.common_tables.push(Rc::new(CommonTable { name: table.name.clone(), reading }));
@@ -71,9 +73,9 @@ impl Analyzer<'_> {
     /// Reads the table at `place` among those in reach.
     pub(super) fn read_common_table(&mut self, place: usize) -> Result<Relation> {
         match &Rc::clone(&self.surroundings.common_tables[place]).reading {
-            Reading::Shared(index) => {
+            Reading::Shared(index, scope) => {
                 let columns = fresh_columns(self.shared[*index].output());
-                Ok(Plan::new(Operator::Shared { index: *index, columns }, Vec::new()).into())
+                Ok(Relation::named_like(Plan::new(Operator::Shared { index: *index, columns }, Vec::new()), scope))
             }
             Reading::Recursion(reference) => self.read_recursion(reference),
             Reading::Inline { definition, recursive, outer } => {

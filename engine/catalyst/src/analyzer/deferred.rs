@@ -120,6 +120,14 @@ impl Deferred {
         }
     }
 
+    pub fn has_window(&self, expr: &Expr) -> bool {
+        let mut found = false;
+        self.for_each_column([expr], |_, step| {
+            found |= step.is_some_and(|step| matches!(step.operator, Operator::Window { .. }));
+        });
+        found
+    }
+
     pub fn is_needed_by(&self, expr: &Expr) -> bool {
         let mut needed = false;
         if self.waiting > 0 {

@@ -2,13 +2,14 @@
 
 use std::rc::Rc;
 
-use sinter_core::{DataType, Error, Result, Scalar, bail, error, with_stack};
+use sinter_core::{DataType, Error, HashMap, Result, Scalar, bail, error, with_stack};
 use sinter_functions::{Attribute, Expr, cast, collection, literal};
 
 use super::Analyzer;
 use super::column::Names;
 use super::grouping::Aggregates;
 use super::scope::Scope;
+use super::subquery::Signature;
 use crate::ast::print::{Printed, Spellings, SqlType};
 use crate::ast::{self, ExprKind, Name, Temporal};
 
@@ -23,9 +24,7 @@ pub(super) enum Clause {
     GroupBy,
     Having,
     Qualify,
-    OrderBy {
-        aggregated: bool,
-    },
+    OrderBy,
     /// Anywhere that takes only row-by-row expressions. The text names it in messages.
     Other(&'static str),
 }
@@ -52,6 +51,8 @@ pub(super) struct Resolver<'r, 'a> {
     /// Present while an expression's name is being made.
     pub spellings: Option<Spellings>,
     pub seen: Seen,
+    /// By its query's identity and its operands, each subquery that may turn out to be a grouping key, or is one.
+    pub subqueries: HashMap<Signature, (Expr, Clause)>,
 }
 
 /// Counts of what the expressions so far have held.
@@ -76,6 +77,7 @@ impl<'a> Analyzer<'a> {
             parameters: Vec::new(),
             spellings: None,
             seen: Seen::default(),
+            subqueries: HashMap::default(),
         }
     }
 }
@@ -113,14 +115,10 @@ impl Resolver<'_, '_> {
             ExprKind::Call(call) => self.call(expr, call),
             ExprKind::Cast { value, to, is_try: false } => cast::cast(context, self.expr(value)?, to),
             ExprKind::Cast { value, to, is_try: true } => cast::try_cast(context, self.expr(value)?, to),
-            ExprKind::Extract { base, key } => {
-                let (value, index) = (self.expr(base)?, self.expr(key)?);
-                if self.spellings.is_some() && key.as_str().is_some() && has_fields(value.data_type()) {
-                    let text = format!("{}.{}", self.print(base), self.print(key));
-                    self.spell(expr, || text);
-                }
-                collection::extract(value, index, context)
+            ExprKind::Extract { base, key } if self.clause == Clause::OrderBy => {
+                self.or_shadowed(|this| this.extract(expr, base, key))
             }
+            ExprKind::Extract { base, key } => self.extract(expr, base, key),
             ExprKind::UpdateField { base, field, value } => {
                 let base = self.expr(base)?;
                 let value = value.as_ref().map(|value| self.expr(value)).transpose()?;
@@ -128,9 +126,16 @@ impl Resolver<'_, '_> {
             }
             ExprKind::Row(values) => self.row(expr, values),
             ExprKind::Alias(value, _) => self.expr(value),
-            ExprKind::ScalarSubquery(query) => self.scalar_subquery(expr, query),
-            ExprKind::Exists(query) => self.exists(expr, query),
-            ExprKind::InSubquery(values, query) => self.in_subquery(expr, values, query),
+            ExprKind::ScalarSubquery(query) => {
+                self.once((query.identity(), None), |this| this.scalar_subquery(expr, query))
+            }
+            ExprKind::Exists(query) => self.once((query.identity(), Some(Vec::new())), |this| this.exists(expr, query)),
+            ExprKind::InSubquery(values, query) => {
+                let operands = self.exprs(values)?;
+                self.once((query.identity(), Some(operands.clone())), |this| {
+                    this.in_subquery(expr, values, operands, query)
+                })
+            }
             ExprKind::Star(_) => bail!("INVALID_USAGE_OF_STAR_OR_REGEX", "Invalid usage of '*' in this expression."),
             ExprKind::NamedArgument(name, _) => {
                 bail!("NAMED_PARAMETERS_NOT_SUPPORTED", "This function takes no named argument such as `{name}`.")
@@ -140,6 +145,15 @@ impl Resolver<'_, '_> {
                 "A lambda function can only be an argument of a higher-order function."
             ),
         }
+    }
+
+    fn extract(&mut self, source: &ast::Expr, base: &ast::Expr, key: &ast::Expr) -> Result<Expr> {
+        let (value, index) = (self.expr(base)?, self.expr(key)?);
+        if self.spellings.is_some() && key.as_str().is_some() && has_fields(value.data_type()) {
+            let text = format!("{}.{}", self.print(base), self.print(key));
+            self.spell(source, || text);
+        }
+        collection::extract(value, index, self.analyzer.context)
     }
 
     fn literal(&mut self, source: &ast::Expr, value: Expr) -> Result<Expr> {
@@ -200,7 +214,7 @@ impl Resolver<'_, '_> {
             Clause::GroupBy => "GROUP BY",
             Clause::Having => "HAVING",
             Clause::Qualify => "QUALIFY",
-            Clause::OrderBy { .. } => "this ORDER BY",
+            Clause::OrderBy => "ORDER BY",
             Clause::Other(place) => place,
         };
         error!("UNSUPPORTED_EXPR_FOR_OPERATOR", "\"{expr}\" is not allowed in {place}.")

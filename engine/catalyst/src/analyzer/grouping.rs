@@ -1,6 +1,8 @@
 //! Aggregation: the calls that a query's clauses collect, its keys, and expressions over the groups.
 
-use sinter_core::{DataType, Error, HashMap, HashSet, Result, bail, error, with_stack};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
+use sinter_core::{DataType, Error, HashMap, HashSet, Result, bail, with_stack};
 use sinter_functions::accumulator::Accumulator;
 use sinter_functions::{Attribute, ColumnId, Expr, Kind, cast};
 
@@ -98,6 +100,8 @@ pub(super) struct Groups {
 /// Why an expression has no value for a group.
 pub(super) enum Unlifted {
     Column(Expr),
+    /// A subquery mentions the column.
+    Reference(Expr),
     Invalid(Error),
 }
 
@@ -123,13 +127,20 @@ impl Groups {
         if groups.keys.len() > MOST_KEYS_OF_SETS {
             bail!("GROUPING_SIZE_LIMIT_EXCEEDED", "Grouping sets can have at most {MOST_KEYS_OF_SETS} keys.");
         }
-        let place = |key: &Expr| {
-            let missing = || error!("_LEGACY_ERROR_TEMP_1012", "A grouping set has a key that GROUP BY does not list.");
-            groups.place(key).ok_or_else(missing)
-        };
-        let sets = sets.iter().map(|set| set.iter().map(place).collect()).collect::<Result<_>>()?;
+        let sets = sets.iter().map(|set| set.iter().filter_map(|key| groups.place(key)).collect()).collect();
         groups.sets = Some((sets, Attribute::fresh("grouping_id", DataType::Long, false)));
         Ok(groups)
+    }
+
+    pub fn defines(&self, column: ColumnId) -> bool {
+        let set = self.sets.iter().map(|(_, id)| id);
+        self.keys.iter().map(|key| &key.attribute).chain(set).any(|own| own.id == column)
+    }
+
+    /// What a column that was lifted before became.
+    pub fn lifted_column(&self, column: &Expr) -> Expr {
+        let key = self.places.get(column).map(|place| self.keys[*place].attribute.expr());
+        key.or_else(|| self.lifted.get(&column.as_column()?).cloned()).unwrap_or_else(|| column.clone())
     }
 
     fn place(&self, expr: &Expr) -> Option<usize> {
@@ -145,13 +156,27 @@ impl Groups {
             Err(Unlifted::Column(_)) if !self.keys.is_empty() => {
                 let mut forms = HashMap::default();
                 let respelled = expr.substitute(&mut |part| {
-                    let place = self.places.get(&canonical_in(part, &mut forms))?;
-                    Some(self.keys[*place].expr.clone())
+                    let form = canonical_in(part, &mut forms);
+                    self.places
+                        .get(&form)
+                        .map(|place| self.keys[*place].attribute.expr())
+                        .or_else(|| self.among_operands(part))
                 });
                 self.lift_exactly(analyzer, aggregates, &respelled)
             }
             lifted => lifted,
         }
+    }
+
+    /// `AND` and `OR` take any number of operands, so a key may be only some of them.
+    fn among_operands(&self, expr: &Expr) -> Option<Expr> {
+        let is_part = |key: &&Named| {
+            key.expr.kind() == expr.kind() && key.expr.args().iter().all(|own| expr.args().contains(own))
+        };
+        let key = matches!(expr.kind(), Kind::And | Kind::Or).then(|| self.keys.iter().find(is_part))??;
+        let others = expr.args().iter().filter(|operand| !key.expr.args().contains(operand)).cloned();
+        let rest = expr.with_args([key.attribute.expr()].into_iter().chain(others).collect());
+        Some(self.among_operands(&rest).unwrap_or(rest))
     }
 
     fn lift_exactly(
@@ -203,7 +228,10 @@ impl Groups {
         let mut operator = operator.map_exprs(&mut lift);
         let mut changes = HashMap::default();
         for reference in &mut references {
-            let lifted = lift(reference);
+            let lifted = self.lift(analyzer, aggregates, reference).unwrap_or_else(|_| {
+                failure.get_or_insert(Unlifted::Reference(reference.clone()));
+                reference.clone()
+            });
             if lifted != *reference {
                 changes.insert(std::mem::replace(reference, lifted.clone()), lifted);
             }
@@ -326,28 +354,40 @@ fn bits(set: &HashSet<usize>, keys: usize) -> i64 {
     (0..keys).fold(0, |bits, place| bits << 1 | i64::from(!set.contains(&place)))
 }
 
-/// The same for expressions that differ only in the order of a commutative operator's operands.
+/// The same for expressions that differ only in the order of a commutative operator's operands. It is only a key to
+/// compare by, and cannot be evaluated.
 fn canonical(expr: &Expr) -> Expr {
     canonical_in(expr, &mut HashMap::default())
 }
 
 fn canonical_in(expr: &Expr, forms: &mut HashMap<Expr, Expr>) -> Expr {
-    use std::hash::BuildHasher;
+    /// Keeps the time for a long sum linear.
+    const MOST_CHAINED: usize = 16;
+    let hash = |expr: &Expr| BuildHasherDefault::<DefaultHasher>::default().hash_one(expr);
     if expr.args().is_empty() {
         return expr.clone();
     } else if let Some(form) = forms.get(expr) {
         return form.clone();
     }
     let mut form = expr.map_args(|arg| canonical_in(arg, forms));
-    let commutes = match form.kind() {
-        Kind::Call(function) => matches!(function.name(), "+" | "*" | "&" | "|" | "^" | "greatest" | "least"),
-        Kind::Compare(op) => op.symbol().ends_with('=') && !op.symbol().starts_with(['<', '>']),
-        kind => matches!(kind, Kind::And | Kind::Or | Kind::NullSafeEqual),
-    };
-    if commutes {
-        let mut args = form.args().to_vec();
-        args.sort_by_key(|arg| std::hash::BuildHasherDefault::<std::hash::DefaultHasher>::default().hash_one(arg));
-        form = form.with_args(args);
+    let mut operands = form.args().to_vec();
+    match *form.kind() {
+        Kind::Compare(op) if hash(&operands[0]) > hash(&operands[1]) => {
+            form = Expr::compare(op.swapped(), operands.remove(1), operands.remove(0));
+        }
+        Kind::And | Kind::Or | Kind::NullSafeEqual => {
+            operands.sort_by_cached_key(hash);
+            form = form.with_args(operands);
+        }
+        Kind::Call(ref function) if matches!(function.name(), "+" | "*" | "&" | "|" | "^" | "greatest" | "least") => {
+            let is_chained = |operand: &Expr| operand.kind() == form.kind() && operand.args().len() < MOST_CHAINED;
+            let chained =
+                operands.iter().flat_map(|own| if is_chained(own) { own.args() } else { std::slice::from_ref(own) });
+            let mut chained: Vec<_> = chained.cloned().collect();
+            chained.sort_by_cached_key(hash);
+            form = form.with_args(chained);
+        }
+        _ => {}
     }
     forms.insert(expr.clone(), form.clone());
     form

@@ -8,7 +8,7 @@ use super::expression::{Clause, Resolver};
 use super::grouping::Groups;
 use super::select::{Outputs, exprs};
 use crate::ast::{self, ExprKind, Grouping, GroupingItem, Select};
-use crate::logical::{Operator, Plan};
+use crate::logical::Plan;
 
 /// As many as a cube of sixteen keys has.
 const MOST_SETS: usize = 1 << 16;
@@ -82,11 +82,7 @@ impl Resolver<'_, '_> {
     }
 
     fn check_key(&self, key: &Expr) -> Result<()> {
-        let mut has_window = false;
-        self.analyzer.deferred.for_each_column([key], |_, step| {
-            has_window |= step.is_some_and(|step| matches!(step.operator, Operator::Window { .. }));
-        });
-        if has_window {
+        if self.analyzer.deferred.has_window(key) {
             bail!("UNSUPPORTED_EXPR_FOR_OPERATOR", "A window function is not allowed in GROUP BY.");
         }
         Ok(())
@@ -111,7 +107,11 @@ impl Resolver<'_, '_> {
         let key = if is_input { value } else { self.analyzer.deferred.inlined(&value) };
         if !is_input {
             if self.aggregates_anything(&key) {
-                let condition = if place.is_some() { "GROUP_BY_POS_AGGREGATE" } else { "GROUP_BY_AGGREGATE" };
+                let condition = if place.is_some() && keys.select.syntax == ast::SelectSyntax::Plain {
+                    "GROUP_BY_POS_AGGREGATE"
+                } else {
+                    "GROUP_BY_AGGREGATE"
+                };
                 bail!(condition, "GROUP BY {source} refers to an aggregate function.");
             }
             self.check_key(&key)?;
@@ -151,10 +151,7 @@ impl Resolver<'_, '_> {
             }
             GroupingItem::SetsOver(listed, items) => {
                 self.set(listed, keys)?;
-                let count = keys.found.len();
-                let sets = self.sets(&GroupingItem::Sets(items.clone()), keys)?;
-                keys.found.truncate(count);
-                sets
+                self.sets(&GroupingItem::Sets(items.clone()), keys)?
             }
         })
     }

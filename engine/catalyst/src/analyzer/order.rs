@@ -44,7 +44,7 @@ fn in_direction(expr: Expr, key: &ast::SortKey) -> Result<SortKey> {
     Ok(SortKey { expr, descending: key.descending, nulls_first: key.nulls_first })
 }
 
-pub(super) fn require_orderable(data_type: &DataType) -> Result<()> {
+fn require_orderable(data_type: &DataType) -> Result<()> {
     if !data_type.is_orderable() {
         bail!("DATATYPE_MISMATCH.INVALID_ORDERING_TYPE", "Values of type \"{}\" have no order.", SqlType(data_type));
     }
@@ -60,7 +60,10 @@ impl Analyzer<'_> {
                 self.remember_frame(input, &relation);
                 Ok(relation)
             }
-            PlanKind::Hint { input, .. } => sinter_core::with_stack(|| self.sort(input, keys)),
+            PlanKind::Hint { input, name, args } => {
+                let sorted = sinter_core::with_stack(|| self.sort(input, keys))?;
+                self.hint(sorted, name, args)
+            }
             PlanKind::WithWindows { windows, input } => self.with_windows(windows, |this| this.sort(input, keys)),
             _ => {
                 let input = self.relation(input)?;
@@ -73,9 +76,20 @@ impl Analyzer<'_> {
         if keys.is_empty() {
             return Ok(input);
         }
-        let mut resolver = self.resolver(&input.scope, Clause::OrderBy { aggregated: false });
+        let mut resolver = self.resolver(&input.scope, Clause::OrderBy);
         resolver.names.reach_below = true;
         let keys = resolver.order_by(keys, &input.scope)?;
+        if !resolver.aggregates.is_empty() {
+            let condition = if resolver.seen.aggregates > 0 {
+                "UNSUPPORTED_EXPR_FOR_OPERATOR"
+            } else {
+                "UNSUPPORTED_GROUPING_EXPRESSION"
+            };
+            bail!(
+                condition,
+                "This ORDER BY cannot aggregate. Put the aggregate in the select list, and order by its alias."
+            );
+        }
         let reaches_below = resolver.seen.columns_below > 0;
         Ok(input.map(|plan| self.sort_plan(plan, keys, reaches_below)))
     }
@@ -98,9 +112,23 @@ impl Analyzer<'_> {
         plan
     }
 
-    /// The number after `LIMIT` or `OFFSET`.
-    pub(super) fn row_count(&mut self, count: &ast::Expr, clause: &'static str) -> Result<u64> {
-        let value = self.resolver(&Default::default(), Clause::Where).expr(count)?;
+    pub(super) fn limit(
+        &mut self,
+        input: &ast::Plan,
+        offset: Option<&ast::Expr>,
+        limit: Option<&ast::Expr>,
+    ) -> Result<Relation> {
+        let input = self.relation(input)?;
+        let offset = offset.map_or(Ok(0), |count| self.row_count(&input, count, "OFFSET"))?;
+        let limit = limit.map(|count| self.row_count(&input, count, "LIMIT")).transpose()?;
+        if limit.is_some_and(|limit| i32::try_from(limit + offset).is_err()) {
+            bail!("SUM_OF_LIMIT_AND_OFFSET_EXCEEDS_MAX_INT", "LIMIT and OFFSET together must not exceed {}.", i32::MAX);
+        }
+        Ok(input.map(|plan| plan.then(Operator::Limit { offset, limit })))
+    }
+
+    fn row_count(&mut self, input: &Relation, count: &ast::Expr, clause: &str) -> Result<u64> {
+        let value = self.resolver(&input.scope, Clause::Where).expr(count)?;
         let (condition, problem) = if !value.is_constant() {
             ("INVALID_LIMIT_LIKE_EXPRESSION.IS_UNFOLDABLE", "be constant")
         } else if *value.data_type() != DataType::Int {
@@ -119,7 +147,7 @@ impl Analyzer<'_> {
     pub(super) fn sample(&self, plan: Plan, lower: f64, upper: f64, seed: Option<i64>) -> Result<Plan> {
         const ROUNDING: f64 = 1e-6;
         if !(-ROUNDING..=1.0 + ROUNDING).contains(&(upper - lower)) {
-            bail!("INVALID_SAMPLE_FRACTION", "A sampling fraction must be from 0 to 1, not {}.", upper - lower);
+            bail!("INVALID_TABLESAMPLE_FRACTION", "A sampling fraction must be from 0 to 1, not {}.", upper - lower);
         }
         let draw =
             crate::logical::Named::fresh("draw", self.apply("rand", seed.map(Expr::long).into_iter().collect())?);

@@ -59,7 +59,7 @@ impl Analyzer<'_> {
         } else if !all {
             bail!("UNION_NOT_SUPPORTED_IN_RECURSIVE_CTE", "A recursive common table needs UNION ALL, not UNION.");
         }
-        check_no_aggregate(&step, state.id)?;
+
         let wider = self.widen(&types_of(&anchor), &step, SetOperator::Union)?;
         if let Some((own, wider)) = columns.iter().zip(&wider).find(|(a, b)| !coercion::same_structure(&a.data_type, b))
         {
@@ -88,7 +88,7 @@ impl Analyzer<'_> {
     }
 }
 
-fn misplaced(place: &str) -> Error {
+pub(super) fn misplaced(place: &str) -> Error {
     error!("INVALID_RECURSIVE_REFERENCE.PLACE", "A recursive common table cannot read itself {place}.")
 }
 
@@ -100,23 +100,4 @@ pub(super) fn check_join(kind: &JoinKind, left: bool, right: bool) -> Result<()>
         _ if right => Err(misplaced("on the right side of an outer, semi or anti join")),
         _ => Ok(()),
     }
-}
-
-fn check_no_aggregate(step: &Plan, recursion: ColumnId) -> Result<()> {
-    let mut pending = vec![(step, false)];
-    while let Some((plan, mut is_aggregated)) = pending.pop() {
-        match plan.operator() {
-            Operator::Previous { id, .. } if *id == recursion && is_aggregated => {
-                return Err(misplaced("under an aggregate"));
-            }
-            // DISTINCT passes on all that it reads, and GROUP BY has a projection above it.
-            Operator::Project(_) if matches!(plan.input().operator(), Operator::Aggregate { .. }) => {
-                is_aggregated = true
-            }
-            Operator::Aggregate { calls, .. } => is_aggregated |= !calls.is_empty(),
-            _ => {}
-        }
-        pending.extend(plan.inputs().iter().map(|input| (input, is_aggregated)));
-    }
-    Ok(())
 }

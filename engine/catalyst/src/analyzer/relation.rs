@@ -10,7 +10,7 @@ use super::expression::Clause;
 use super::scope::{Column, Relation, Scope};
 use super::{Analyzer, Surroundings};
 use crate::ast::{self, ExprKind, Name, Partitioning, PlanKind, Select, SelectSyntax, WindowSpec};
-use crate::logical::{Operator, Plan};
+use crate::logical::Plan;
 
 impl Analyzer<'_> {
     pub(super) fn relation(&mut self, plan: &ast::Plan) -> Result<Relation> {
@@ -60,19 +60,13 @@ impl Analyzer<'_> {
             PlanKind::UnionByName { left, right, allow_missing } => self.union_by_name(left, right, *allow_missing),
             PlanKind::Distinct { input, on } => self.relation(input).and_then(|input| self.distinct(input, on)),
             PlanKind::Sort { input, keys, .. } => self.sort(input, keys),
-            PlanKind::Limit { input, count } => {
-                let (input, offset) = match input.kind() {
-                    PlanKind::Offset { input, count } => (self.relation(input)?, self.row_count(count, "OFFSET")?),
-                    _ => (self.relation(input)?, 0),
-                };
-                let limit = Some(self.row_count(count, "LIMIT")?);
-                Ok(input.map(|plan| plan.then(Operator::Limit { offset, limit })))
-            }
-            PlanKind::Offset { input, count } => {
-                let (input, offset) = (self.relation(input)?, self.row_count(count, "OFFSET")?);
-                Ok(input.map(|plan| plan.then(Operator::Limit { offset, limit: None })))
-            }
-            PlanKind::LimitAll(input) | PlanKind::Hint { input, .. } => self.relation(input),
+            PlanKind::Limit { input, count } => match input.kind() {
+                PlanKind::Offset { input, count: offset } => self.limit(input, Some(offset), Some(count)),
+                _ => self.limit(input, None, Some(count)),
+            },
+            PlanKind::Offset { input, count } => self.limit(input, Some(count), None),
+            PlanKind::Hint { input, name, args } => self.relation(input).and_then(|input| self.hint(input, name, args)),
+            PlanKind::LimitAll(input) => self.relation(input),
             PlanKind::Piped(input) => {
                 let windows = std::mem::take(&mut self.surroundings.windows);
                 let input = self.relation(input);
@@ -84,7 +78,9 @@ impl Analyzer<'_> {
                 let Relation { plan, scope } = self.relation(input)?;
                 Ok(Relation { plan: self.sample(plan, *lower, *upper, *seed)?, scope })
             }
-            PlanKind::Repartition { input, how, .. } => self.repartition(input, how),
+            PlanKind::Repartition { input, how, .. } => {
+                self.relation(input).and_then(|input| self.repartition(input, how))
+            }
             PlanKind::Pivot(pivot) => self.pivot(pivot),
             PlanKind::Unpivot(unpivot) => self.unpivot(unpivot),
             PlanKind::WithColumns { input, columns, must_exist } => self.with_columns(input, columns, *must_exist),
@@ -116,10 +112,17 @@ impl Analyzer<'_> {
         Ok(Relation { plan: self.deferred.filter(plan, condition), scope })
     }
 
+    /// Join hints and unknown ones are ignored.
+    pub(super) fn hint(&mut self, input: Relation, name: &str, args: &[ast::Expr]) -> Result<Relation> {
+        if !["REPARTITION", "REPARTITION_BY_RANGE", "REBALANCE"].iter().any(|known| known.eq_ignore_ascii_case(name)) {
+            return Ok(input);
+        }
+        self.repartition(input, &Partitioning::Hash(args.to_vec()))
+    }
+
     /// The executor chooses its own partitions, so the keys are only checked.
-    fn repartition(&mut self, input: &ast::Plan, how: &Partitioning) -> Result<Relation> {
-        let input = self.relation(input)?;
-        let mut resolver = self.resolver(&input.scope, Clause::OrderBy { aggregated: false });
+    fn repartition(&mut self, input: Relation, how: &Partitioning) -> Result<Relation> {
+        let mut resolver = self.resolver(&input.scope, Clause::OrderBy);
         resolver.names.reach_below = true;
         match how {
             Partitioning::Hash(keys) => drop(resolver.exprs(keys)?),

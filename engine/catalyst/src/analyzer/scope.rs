@@ -39,15 +39,21 @@ impl Case {
 pub(super) struct Column {
     pub attribute: Attribute,
     pub qualifier: Option<Rc<[Name]>>,
+    /// A query gave the same column earlier under the same name, so the name is not ambiguous.
+    is_repeat: bool,
 }
 
 impl From<Attribute> for Column {
     fn from(attribute: Attribute) -> Self {
-        Self { attribute, qualifier: None }
+        Self::new(attribute, None)
     }
 }
 
 impl Column {
+    pub fn new(attribute: Attribute, qualifier: Option<Rc<[Name]>>) -> Self {
+        Self { attribute, qualifier, is_repeat: false }
+    }
+
     pub fn is_qualified_by(&self, parts: &[Name], case: Case) -> bool {
         let own = self.qualifier.as_deref().unwrap_or_default();
         parts.len() <= own.len() && parts.iter().rev().zip(own.iter().rev()).all(|(a, b)| case.same(a, b))
@@ -58,7 +64,7 @@ impl Column {
     }
 
     pub fn nullable(&self) -> Self {
-        Self { attribute: Attribute { nullable: true, ..self.attribute.clone() }, qualifier: self.qualifier.clone() }
+        Self { attribute: Attribute { nullable: true, ..self.attribute.clone() }, ..self.clone() }
     }
 }
 
@@ -87,6 +93,7 @@ impl FromIterator<Column> for Scope {
 }
 
 /// A column, and how many parts of a dotted name it took. The others are fields.
+#[derive(Clone, Copy)]
 pub(super) struct Found<'a> {
     pub column: &'a Column,
     pub parts: usize,
@@ -156,7 +163,7 @@ impl Scope {
             let hidden = self.hidden.iter().filter(|column| qualifiers > 0 && case.same(&column.attribute.name, name));
             let mut matches = self.named(name, case).chain(hidden).filter(|c| c.is_qualified_by(qualifier, case));
             let Some(column) = matches.next() else { continue };
-            if let Some(other) = matches.find(|other| other.attribute.id != column.attribute.id) {
+            if let Some(other) = matches.find(|other| other.attribute.id != column.attribute.id && !other.is_repeat) {
                 let (name, one, other) = (quote_path(path), quote_path(&column.path()), quote_path(&other.path()));
                 return Err(error!(
                     "AMBIGUOUS_REFERENCE",
@@ -208,13 +215,25 @@ impl Relation {
         Self { plan, scope: Rc::new(scope) }
     }
 
+    /// The columns of `plan`, each qualified as the one in its place in `like`.
+    pub fn named_like(plan: Plan, like: &Scope) -> Self {
+        let mut seen = HashSet::default();
+        let columns = plan.output().iter().zip(&like.columns).map(|(attribute, own)| Column {
+            attribute: attribute.clone(),
+            qualifier: own.qualifier.clone(),
+            is_repeat: own.is_repeat || !seen.insert(own.attribute.id),
+        });
+        let scope = columns.collect();
+        Self::new(plan, scope)
+    }
+
     pub fn map(self, change: impl FnOnce(Plan) -> Plan) -> Self {
         Self { plan: change(self.plan), scope: self.scope }
     }
 
     pub fn qualified(self, qualifier: &[Name]) -> Self {
         let qualifier: Option<Rc<[Name]>> = (!qualifier.is_empty()).then(|| qualifier.into());
-        let columns = self.scope.attributes().map(|a| Column { attribute: a.clone(), qualifier: qualifier.clone() });
+        let columns = self.scope.columns.iter().map(|column| Column { qualifier: qualifier.clone(), ..column.clone() });
         Self::new(self.plan, columns.collect())
     }
 

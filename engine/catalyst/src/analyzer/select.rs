@@ -28,40 +28,42 @@ pub(super) struct Outputs {
 impl Analyzer<'_> {
     /// `order` is the `ORDER BY` right above, which may use the aggregates and keys.
     pub(super) fn select(&mut self, select: &Select, order: &[ast::SortKey]) -> Result<Relation> {
+        let (references, recursive_reads) = (self.outer_references(), self.recursive_reads);
         let input = self.relation(&select.input)?;
-        let is_piped = matches!(select.input.kind(), ast::PlanKind::Piped(_));
-        self.select_from(input, select, order, is_piped && select.syntax == SelectSyntax::Plain)
+        let in_input = self.outer_references() - references;
+        let relation = self.select_from(input, select, order, self.recursive_reads > recursive_reads)?;
+        // A subquery's name lists its outer columns from the top operator down.
+        if let Some(outer) = &mut self.surroundings.outer {
+            outer.references[references..].rotate_left(in_input);
+        }
+        Ok(relation)
     }
 
+    /// `is_recursive` if the input reads the last step of a recursion.
     pub(super) fn select_from(
         &mut self,
         input: Relation,
         select: &Select,
         order: &[ast::SortKey],
-        is_piped: bool,
+        is_recursive: bool,
     ) -> Result<Relation> {
         let has_sets = select.grouping.as_ref().is_some_and(super::keys::has_sets);
         let scope = if has_sets { Rc::new(input.scope.nullable()) } else { Rc::clone(&input.scope) };
         let clause = if select.syntax == SelectSyntax::Pipe { Clause::Pipe } else { Clause::Select };
         let mut resolver = self.resolver(&scope, clause);
+
         let outputs = resolver.select_list(select)?;
-        let has_windows = resolver.seen.windows > 0;
+
         let qualify = select.qualify.as_ref().map(|condition| resolver.qualify(condition, &outputs)).transpose()?;
         let is_aggregated = select.grouping.is_some() || select.having.is_some() || !resolver.aggregates.is_empty();
-        let relation = if is_aggregated {
-            // Spark's ORDER BY sees no aggregates through a window or DISTINCT.
-            let sees_groups = !has_windows && qualify.is_none() && !select.distinct && !order.is_empty();
-            let relation =
-                resolver.grouped(input.plan, select, outputs, qualify, if sees_groups { order } else { &[] })?;
-            if is_piped && select.grouping.is_none() {
-                bail!("PIPE_OPERATOR_CONTAINS_AGGREGATE_FUNCTION", "An aggregate needs the operator |> AGGREGATE.");
-            } else if sees_groups {
-                return Ok(relation);
-            }
-            relation
+        if is_recursive && (is_aggregated || resolver.seen.windows > 0) {
+            return Err(super::recursion::misplaced("under an aggregate or a window"));
+        }
+        let (relation, order) = if is_aggregated {
+            resolver.grouped(input.plan, select, outputs, qualify, order)?
         } else {
-            let hidden = if clause == Clause::Pipe { superseded(&input.scope, &outputs.columns) } else { Vec::new() };
-            self.project(input.plan, outputs, qualify, hidden, input.scope)
+            let hidden = if clause == Clause::Pipe { input.scope.hidden.clone() } else { Vec::new() };
+            (self.project(input.plan, outputs, qualify, hidden, input.scope), order)
         };
         let relation = if select.distinct { self.distinct(relation, &[])? } else { relation };
         self.sort_relation(relation, order)
@@ -119,8 +121,8 @@ impl Resolver<'_, '_> {
             }
             for Item { name, value, column } in items {
                 outputs.origins.push(index);
-                if let Some(Column { attribute, qualifier }) = column {
-                    outputs.columns.push(Column { attribute: Attribute { name, ..attribute }, qualifier });
+                if let Some(Column { attribute, qualifier, .. }) = column {
+                    outputs.columns.push(Column::new(Attribute { name, ..attribute }, qualifier));
                     continue;
                 }
                 let defined = Named::fresh(name, value);
@@ -195,7 +197,7 @@ impl Resolver<'_, '_> {
     }
 
     fn qualify(&mut self, condition: &ast::Expr, outputs: &Outputs) -> Result<Expr> {
-        self.enter(Clause::Qualify, outputs, Precedence::Input);
+        self.enter(Clause::Qualify, outputs, Precedence::Output);
         let value = self.condition(condition, "DATATYPE_MISMATCH.FILTER_NOT_BOOLEAN")?;
         if self.seen.windows == 0 {
             let message = "QUALIFY needs a window function, in its condition or in the select list.";
@@ -204,19 +206,25 @@ impl Resolver<'_, '_> {
         Ok(value)
     }
 
-    fn grouped(
+    /// Also returns `order`, unless it was applied.
+    fn grouped<'k>(
         mut self,
         input: Plan,
         select: &Select,
         mut outputs: Outputs,
         qualify: Option<Expr>,
-        order: &[ast::SortKey],
-    ) -> Result<Relation> {
+        order: &'k [ast::SortKey],
+    ) -> Result<(Relation, &'k [ast::SortKey])> {
         let mut groups = self.groups(input, select, &outputs)?;
         let having = select.having.as_ref().map(|having| self.having(having, &outputs, &mut groups)).transpose()?;
+        // As in Spark, ORDER BY sees no aggregates through a window, DISTINCT, or a HAVING that needs more than the list.
+        let sees_groups = !order.is_empty()
+            && self.seen.windows == 0
+            && !select.distinct
+            && having.as_ref().is_none_or(|condition| self.is_over_outputs(condition, &outputs, &groups));
         let mut keys = Vec::new();
-        if !order.is_empty() {
-            let scope = self.enter(Clause::OrderBy { aggregated: true }, &outputs, Precedence::Output);
+        if sees_groups {
+            let scope = self.enter(Clause::OrderBy, &outputs, Precedence::Output);
             keys = self.order_by(order, &scope)?;
         }
         for (column, origin) in outputs.columns.iter_mut().zip(&outputs.origins) {
@@ -235,7 +243,7 @@ impl Resolver<'_, '_> {
         }
         let below = groups.keys.iter().filter_map(|key| {
             let column = self.names.input.by_id(key.expr.as_column()?)?;
-            Some(Column { attribute: key.attribute.clone(), qualifier: column.qualifier.clone() })
+            Some(Column::new(key.attribute.clone(), column.qualifier.clone()))
         });
         let below = Rc::new(below.collect());
         let mut plan = groups.build(self.analyzer, mem::take(&mut self.aggregates))?;
@@ -243,16 +251,33 @@ impl Resolver<'_, '_> {
             plan = self.analyzer.deferred.filter(plan, condition);
         }
         let relation = self.analyzer.project(plan, outputs, qualify, Vec::new(), below);
-        Ok(if keys.is_empty() { relation } else { relation.map(|plan| self.analyzer.sort_plan(plan, keys, true)) })
+        if keys.is_empty() {
+            return Ok((relation, order));
+        }
+        Ok((relation.map(|plan| self.analyzer.sort_plan(plan, keys, true)), &[]))
+    }
+
+    /// Whether each key and aggregate in `condition` is part of a whole item of the select list.
+    fn is_over_outputs(&self, condition: &Expr, outputs: &Outputs, groups: &Groups) -> bool {
+        let columns = exprs(&outputs.columns);
+        let values = columns.iter().map(|column| self.analyzer.deferred.inlined(&groups.lifted_column(column)));
+        let (values, mut is_over) = (values.collect::<HashSet<_>>(), true);
+        condition.walk(&mut |part| {
+            let is_output = values.contains(part);
+            let is_grouped = |column| self.aggregates.defines(column) || groups.defines(column);
+            is_over &= is_output || !part.as_column().is_some_and(is_grouped);
+            !is_output
+        });
+        is_over
     }
 
     fn lift_output(&mut self, groups: &mut Groups, expr: &Expr) -> Result<Expr> {
         groups.lift(self.analyzer, &self.aggregates, expr).map_err(|why| match why {
             Unlifted::Invalid(error) => error,
-            Unlifted::Column(column) if groups.keys.is_empty() => {
+            Unlifted::Reference(column) | Unlifted::Column(column) if groups.keys.is_empty() => {
                 error!("MISSING_GROUP_BY", "The query aggregates, so `{}` needs a GROUP BY.", name_of(&column))
             }
-            Unlifted::Column(column) => error!(
+            Unlifted::Reference(column) | Unlifted::Column(column) => error!(
                 "MISSING_AGGREGATION",
                 "`{}` is not grouped by. Add it to GROUP BY, or put it in an aggregate such as any_value.",
                 name_of(&column)
@@ -266,10 +291,14 @@ impl Resolver<'_, '_> {
         for column in &outputs.columns {
             self.lift_output(groups, &column.attribute.expr())?;
         }
+        let is_known =
+            |column: &&Column| self.seen.windows == 0 || !self.analyzer.deferred.has_window(&column.attribute.expr());
+        let before_windows =
+            Outputs { columns: outputs.columns.iter().filter(is_known).cloned().collect(), ..Outputs::default() };
         let mut grouped = HashSet::<ColumnId>::default();
         groups.keys.iter().for_each(|key| key.expr.for_each_column(|column| grouped.extend([column])));
         loop {
-            self.enter(Clause::Having, outputs, Precedence::InputIfAmong(Rc::new(grouped.clone())));
+            self.enter(Clause::Having, &before_windows, Precedence::InputIfAmong(Rc::new(grouped.clone())));
             let value = self.condition(condition, "DATATYPE_MISMATCH.FILTER_NOT_BOOLEAN")?;
             match groups.lift(self.analyzer, &self.aggregates, &value) {
                 Err(Unlifted::Column(column)) if column.as_column().is_some_and(|id| grouped.remove(&id)) => {}
@@ -290,14 +319,11 @@ fn name_of(column: &Expr) -> ast::Name {
 fn out_of_reach(why: Unlifted, outputs: &Outputs) -> Error {
     match why {
         Unlifted::Invalid(error) => error,
+        Unlifted::Reference(column) => error!(
+            "MISSING_ATTRIBUTES.RESOLVED_ATTRIBUTE_MISSING_FROM_INPUT",
+            "A subquery mentions `{}`, which is not grouped by.",
+            name_of(&column)
+        ),
         Unlifted::Column(column) => unresolved_column(&[name_of(&column)], outputs.columns.iter()),
     }
-}
-
-/// The qualified columns that a pipe operator replaced or dropped. Their qualified names stay valid.
-fn superseded(input: &Scope, outputs: &[Column]) -> Vec<Column> {
-    let kept: HashSet<_> = outputs.iter().map(|column| column.attribute.id).collect();
-    let lost =
-        input.columns().iter().filter(|column| column.qualifier.is_some() && !kept.contains(&column.attribute.id));
-    input.hidden.iter().chain(lost).cloned().collect()
 }

@@ -56,13 +56,7 @@ impl Analyzer<'_> {
             let right = self.relation(right)?.into_plan();
             union = self.combine(union, operator, all, right).map_err(|error| error.at(span))?;
         }
-        let plan = union.into_plan()?;
-        let columns = plan.output().iter().zip(first.scope.columns()).map(|(attribute, own)| Column {
-            qualifier: own.qualifier.clone().filter(|_| attribute.data_type == own.attribute.data_type),
-            attribute: attribute.clone(),
-        });
-        let scope = columns.collect();
-        Ok(Relation::new(plan, scope))
+        Ok(Relation::named_like(union.into_plan()?, &first.scope))
     }
 
     pub(super) fn union(&self, left: Plan, right: Plan, all: bool) -> Result<Plan> {

@@ -52,7 +52,7 @@ impl Analyzer<'_> {
             plan = plan.project(padded);
         }
         let qualifier: Option<Rc<[Name]>> = (!qualifier.is_empty()).then(|| qualifier.into());
-        let column = |attribute: &Attribute| Column { attribute: attribute.clone(), qualifier: qualifier.clone() };
+        let column = |attribute: &Attribute| Column::new(attribute.clone(), qualifier.clone());
         let scope = plan.output().iter().map(column).collect();
         Ok(Relation::new(plan, scope))
     }
@@ -137,7 +137,7 @@ impl Analyzer<'_> {
 
     fn range(&mut self, args: &[ast::Expr]) -> Result<Relation> {
         let mut numbers = Vec::new();
-        for value in self.resolver(&Rc::default(), Clause::Other("the arguments of range")).exprs(args)? {
+        for value in self.resolver(&Rc::default(), Clause::Where).exprs(args)? {
             if !value.is_constant() {
                 bail!("NON_FOLDABLE_ARGUMENT", "The arguments of `range` must be constants.");
             }

@@ -157,13 +157,13 @@ impl Analyzer<'_> {
     }
 
     fn without_fields(&self, base: Expr, paths: &[&[Name]]) -> Result<Expr> {
+        for path in paths {
+            collection::extract(base.clone(), Expr::string(&path[0]), self.context)?;
+        }
         let Some(fields) = fields_of(&base) else {
             let data_type = SqlType(base.data_type());
             bail!("EXCEPT_NESTED_COLUMN_INVALID_TYPE", "EXCEPT reaches into a value of type \"{data_type}\".");
         };
-        for path in paths {
-            collection::extract(base.clone(), Expr::string(&path[0]), self.context)?;
-        }
         let mut kept = Vec::new();
         for (name, value) in fields {
             let own: Vec<_> =

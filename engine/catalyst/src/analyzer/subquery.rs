@@ -8,7 +8,7 @@ use sinter_functions::{Attribute, Expr, coercion};
 use super::Analyzer;
 use super::column::Names;
 use super::deferred::Step;
-use super::expression::{Clause, Resolver};
+use super::expression::{Clause, Resolver, Within};
 use super::grouping::Aggregates;
 use super::scope::Relation;
 use crate::ast::print::SqlType;
@@ -24,6 +24,9 @@ pub(super) struct Outer {
     pub aggregates: Option<Aggregates>,
 }
 
+/// The identity of a subquery's plan, and the operands of `IN`. `EXISTS` has none, and a scalar subquery no list.
+pub(super) type Signature = (usize, Option<Vec<Expr>>);
+
 impl Outer {
     pub fn new(names: Names) -> Self {
         Self { names, references: Vec::new(), aggregates: None }
@@ -31,6 +34,10 @@ impl Outer {
 }
 
 impl Analyzer<'_> {
+    pub(super) fn outer_references(&self) -> usize {
+        self.surroundings.outer.as_ref().map_or(0, |outer| outer.references.len())
+    }
+
     /// Analyses a query that may mention the columns of `outer`.
     pub(super) fn correlated(&mut self, query: &ast::Plan, outer: &mut Option<Outer>) -> Result<Relation> {
         mem::swap(&mut self.surroundings.outer, outer);
@@ -41,6 +48,22 @@ impl Analyzer<'_> {
 }
 
 impl Resolver<'_, '_> {
+    /// A subquery in `GROUP BY` is the same value as its twin in the select list, and as its twins in later clauses.
+    pub fn once(&mut self, signature: Signature, resolve: impl FnOnce(&mut Self) -> Result<Expr>) -> Result<Expr> {
+        if self.within != Within::Nothing {
+            return resolve(self);
+        }
+        if let Some((value, clause)) = self.subqueries.get_mut(&signature)
+            && [*clause, self.clause].contains(&Clause::GroupBy)
+        {
+            *clause = Clause::GroupBy;
+            return Ok(value.clone());
+        }
+        let value = resolve(self)?;
+        self.subqueries.entry(signature).or_insert((value.clone(), self.clause));
+        Ok(value)
+    }
+
     /// The subquery's plan, and its mentions of this query's columns.
     fn subquery(&mut self, source: &ast::Expr, query: &ast::Plan) -> Result<(Plan, Vec<Expr>)> {
         if !self.parameters.is_empty() {
@@ -49,7 +72,7 @@ impl Resolver<'_, '_> {
         } else if let Clause::Other(_) = self.clause {
             return Err(self.misplaced(source));
         }
-        let mut outer = Outer::new(Names { reach_below: false, ..self.names.clone() });
+        let mut outer = Outer::new(self.names.clone());
         outer.aggregates = (self.clause == Clause::Having).then(|| mem::take(&mut self.aggregates));
         let mut outer = Some(outer);
         let relation = self.analyzer.correlated(query, &mut outer);
@@ -87,8 +110,13 @@ impl Resolver<'_, '_> {
         Ok(value)
     }
 
-    pub fn in_subquery(&mut self, source: &ast::Expr, values: &[ast::Expr], query: &ast::Plan) -> Result<Expr> {
-        let operands = self.exprs(values)?;
+    pub fn in_subquery(
+        &mut self,
+        source: &ast::Expr,
+        values: &[ast::Expr],
+        operands: Vec<Expr>,
+        query: &ast::Plan,
+    ) -> Result<Expr> {
         let (plan, references) = self.subquery(source, query)?;
         let (left, right) = (operands.len(), plan.output().len());
         if left != right {
@@ -119,7 +147,7 @@ impl Resolver<'_, '_> {
                     let field = |(place, value)| {
                         let name =
                             super::column::own_name(value).cloned().unwrap_or_else(|| format!("_{place}").into());
-                        format!("{name}, {}", text(value))
+                        format!("'{name}', {}", text(value))
                     };
                     format!("named_struct({})", values.iter().enumerate().map(field).collect::<Vec<_>>().join(", "))
                 }

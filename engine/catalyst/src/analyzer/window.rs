@@ -10,7 +10,7 @@ use sinter_functions::{Attribute, Expr, cast, evaluate};
 use super::call::Function;
 use super::deferred::Deferred;
 use super::expression::{Clause, Resolver, Within};
-use super::order::require_orderable;
+
 use crate::ast::print::SqlType;
 use crate::ast::{self, Call, ExprKind, Frame, Window, WindowSpec};
 use crate::logical::{Bound, Operator, SortKey, WindowCall};
@@ -28,7 +28,14 @@ impl Resolver<'_, '_> {
             let order = spec.order_by.iter().map(|key| this.sort_key(key)).collect::<Result<Vec<_>>>()?;
             Result::<_>::Ok((typed, filter, partition, order))
         })?;
-        partition.iter().try_for_each(|key| require_orderable(key.data_type()))?;
+        if let Some((_, key)) =
+            partition.iter().zip(&spec.partition_by).find(|(key, _)| !key.data_type().is_orderable())
+        {
+            bail!(
+                "EXPRESSION_TYPE_IS_NOT_ORDERABLE",
+                "A window cannot be partitioned by \"{key}\", which has no order."
+            );
+        }
         let frame = frame_of(call, &spec, matches!(function.1.resolver, Kind::Window(_)))?;
         let (start, end) = match &*call.name {
             "lead" | "lag" => (Bound::Unbounded, Bound::Unbounded),
@@ -63,7 +70,7 @@ impl Resolver<'_, '_> {
                     "WHERE and HAVING cannot hold \"{source}\". Use QUALIFY."
                 )
             }
-            (_, Clause::Select | Clause::Pipe | Clause::Qualify | Clause::OrderBy { .. }) => Ok(()),
+            (_, Clause::Select | Clause::Pipe | Clause::Qualify) => Ok(()),
             _ => Err(self.misplaced(source)),
         }
     }
@@ -73,7 +80,7 @@ impl Resolver<'_, '_> {
             Window::Spec(spec) => return Ok(Arc::clone(spec)),
             Window::Named(name) => name,
         };
-        let found = self.analyzer.surroundings.windows.iter().rfind(|(own, _)| self.analyzer.case.same(own, name));
+        let found = self.analyzer.surroundings.windows.iter().rfind(|(own, _)| own == name);
         let missing = || error!("MISSING_WINDOW_SPECIFICATION", "No WINDOW clause defines the window `{name}`.");
         found.map(|(_, spec)| Arc::clone(spec)).ok_or_else(missing)
     }
@@ -128,10 +135,7 @@ impl Resolver<'_, '_> {
                 Following(offset) => (self.expr(offset)?, false),
             };
             if !offset.is_constant() {
-                bail!(
-                    "DATATYPE_MISMATCH.SPECIFIED_WINDOW_FRAME_WITHOUT_FOLDABLE",
-                    "A frame's offset must be constant."
-                );
+                bail!("INVALID_SQL_SYNTAX.INVALID_WINDOW_FRAME_BOUND", "A frame's offset must be constant.");
             }
             let (bound, offset) = if frame.rows {
                 (row_bound(&offset, precedes)?, offset)
@@ -160,7 +164,9 @@ impl Resolver<'_, '_> {
             (Date, Int | YearMonthInterval(..) | DayTimeInterval(DayTimeField::Day, DayTimeField::Day))
             | (Timestamp | TimestampNtz, YearMonthInterval(..) | DayTimeInterval(..) | CalendarInterval) => offset,
             (YearMonthInterval(..), YearMonthInterval(..)) | (DayTimeInterval(..), DayTimeInterval(..)) => offset,
-            (_, own) if key_type.is_numeric() && (own.is_numeric() || *own == DataType::String) => {
+            (_, own)
+                if key_type.is_numeric() && (own.is_numeric() || matches!(own, DataType::String | DataType::Null)) =>
+            {
                 cast::cast(context, offset, key_type)?
             }
             (_, own) => {
@@ -182,7 +188,7 @@ impl Resolver<'_, '_> {
 
 fn row_bound(offset: &Expr, precedes: bool) -> Result<Bound> {
     match evaluate(offset)? {
-        Scalar::Int(rows) if offset.data_type().is_integral() && i32::try_from(rows).is_ok() => {
+        Scalar::Int(rows) if *offset.data_type() == DataType::Int => {
             Ok(Bound::Rows(if precedes { -rows } else { rows }))
         }
         _ => bail!("DATATYPE_MISMATCH.SPECIFIED_WINDOW_FRAME_UNACCEPTED_TYPE", "A ROWS frame's offset must be an INT."),

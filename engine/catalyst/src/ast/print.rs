@@ -261,6 +261,7 @@ fn write_function(f: &mut fmt::Formatter<'_>, call: &Call, spellings: &Spellings
             let side = [("ltrim", "LEADING"), ("rtrim", "TRAILING")].iter().find(|(known, _)| *known == name);
             write!(f, "TRIM({} {} FROM {})", side.map_or("BOTH", |(_, side)| side), show(letters), show(text))
         }
+        ("log", [value]) => write!(f, "LOG(E(), {})", show(value)),
         ("assert_true", [test]) => write!(f, "assert_true({0}, '{0}' is not true!)", show(test)),
         ("convert_timezone", args @ [_, _]) => write!(f, "convert_timezone(current_timezone(), {})", list(args)),
         (_, args) => {
@@ -269,7 +270,7 @@ fn write_function(f: &mut fmt::Formatter<'_>, call: &Call, spellings: &Spellings
                 "dateadd" => "date_add".into(),
                 "string_agg" if !call.within_group.is_empty() => "listagg".into(),
                 "ceil" | "floor" if args.len() == 2 => name.into(),
-                "log" if args.len() == 1 => "ln".into(),
+
                 _ if UPPER_CASE.contains(&name) => name.to_uppercase(),
                 _ => name.to_owned(),
             };

@@ -1,10 +1,10 @@
 //! The parser's place in the tokens, and the rules for names and lists that all others use.
 
-use sinter_core::{Error, Result, Span, bail, error, with_stack};
+use sinter_core::{Error, HashMap, Result, Span, bail, error, with_stack};
 
 use super::lexer::{Kind, Lexer, Token, unquote};
 use super::{MAX_DEPTH, Parameters, parse_path};
-use crate::ast::{Expr, ExprKind, Name, Path};
+use crate::ast::{Expr, ExprKind, Name, Path, Plan};
 
 pub(super) struct Parser<'a> {
     pub text: &'a str,
@@ -14,6 +14,8 @@ pub(super) struct Parser<'a> {
     pub parameters: &'a Parameters,
     pub positional_used: usize,
     depth: usize,
+    /// The subqueries of expressions so far, by their words.
+    pub subqueries: HashMap<Vec<&'a str>, Plan>,
 }
 
 fn too_deep() -> Error {
@@ -48,7 +50,7 @@ impl<'a> Parser<'a> {
             }
             tokens.push(token);
         }
-        Ok(Self { text, tokens, position: 0, parameters, positional_used: 0, depth: 0 })
+        Ok(Self { text, tokens, position: 0, parameters, positional_used: 0, depth: 0, subqueries: HashMap::default() })
     }
 
     fn token(&self, ahead: usize) -> &Token {

@@ -65,7 +65,7 @@ impl Parser<'_> {
         }
         if self.at_word_and_open("EXISTS") && self.query_at(2) {
             self.advance();
-            let query = self.parenthesized(Self::query)?;
+            let query = self.subquery()?;
             return Ok(self.finish(ExprKind::Exists(query), start));
         }
         let value = self.value_expression()?;
@@ -119,7 +119,7 @@ impl Parser<'_> {
                 ExprKind::Call(call) if &*call.name == "struct" => call.args.clone(),
                 _ => vec![value],
             };
-            return Ok(ExprKind::InSubquery(values, self.parenthesized(Self::query)?));
+            return Ok(ExprKind::InSubquery(values, self.subquery()?));
         }
         let mut args = self.tuple(Self::expression)?;
         args.insert(0, value);
@@ -322,7 +322,7 @@ impl Parser<'_> {
     fn group(&mut self) -> Result<Expr> {
         let start = self.span();
         if self.query_at(1) {
-            let query = self.parenthesized(Self::query)?;
+            let query = self.subquery()?;
             return Ok(self.finish(ExprKind::ScalarSubquery(query), start));
         }
         if self.after_group(0).is_some_and(|after| self.peek(after) == Kind::Arrow) {

@@ -81,6 +81,18 @@ impl Parser<'_> {
         })
     }
 
+    /// A query in an expression. Those that are written alike are one plan, so that `GROUP BY` can match them.
+    pub fn subquery(&mut self) -> Result<Plan> {
+        const MOST_COMPARED_TOKENS: usize = 500;
+        let (start, markers) = (self.position, self.positional_used);
+        let query = self.parenthesized(Self::query)?;
+        if self.positional_used > markers || self.position - start > MOST_COMPARED_TOKENS {
+            return Ok(query);
+        }
+        let words = self.tokens[start..self.position].iter().map(|token| &self.text[token.start..token.end]).collect();
+        Ok(self.subqueries.entry(words).or_insert(query).clone())
+    }
+
     pub fn query_body(&mut self) -> Result<Plan> {
         let mut plan = self.union()?;
         loop {
