@@ -1,7 +1,7 @@
 //! What becomes of a row that an operation has no result for.
 
 use bumpalo::Bump;
-use sinter_core::{Datum, Error, Repr, Result};
+use sinter_core::{Datum, Error, Repr};
 use sinter_jit::Bool;
 
 use crate::emit::{Emitter, Value};
@@ -69,10 +69,5 @@ impl Mode {
             None => Ok(Datum::Null),
         });
         self.declare(function, true)
-    }
-
-    /// Turns an error into NULL outside ANSI mode.
-    pub fn settle(self, result: Result<Datum<'_>>) -> Result<Datum<'_>> {
-        if self == Self::Ansi { result } else { Ok(result.unwrap_or(Datum::Null)) }
     }
 }

@@ -297,7 +297,7 @@ pub(crate) fn comparison_type(a: &DataType, b: &DataType, ansi: bool) -> Option<
         (T::String, other) | (other, T::String) if !ansi && is_atomic(other) => {
             Some(if matches!(other, T::Decimal(..)) { T::Double } else { other.clone() })
         }
-        (T::String, T::CalendarInterval) | (T::CalendarInterval, T::String) if !ansi => Some(T::CalendarInterval),
+
         _ if same_structure(a, b) => Some(a.clone()),
         _ => tightest_type(a, b, ansi).or_else(|| wider_decimal(a, b)).or_else(|| string_promotion(a, b, ansi)),
     }
@@ -310,7 +310,7 @@ pub fn comparable(context: &Context, left: Expr, right: Expr) -> Result<(Expr, E
         let (a, b) = (sql_name(left.data_type()), sql_name(right.data_type()));
         bail!("DATATYPE_MISMATCH.BINARY_OP_DIFF_TYPES", "Cannot compare {a} with {b}.");
     };
-    if common.any(&|part| matches!(part, T::Map(..))) {
+    if !common.is_orderable() {
         bail!("DATATYPE_MISMATCH.INVALID_ORDERING_TYPE", "Cannot compare values of the type {}.", sql_name(&common));
     }
     Ok((comparison_operand(context, left, &common)?, comparison_operand(context, right, &common)?))

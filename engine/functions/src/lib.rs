@@ -32,6 +32,7 @@ mod math;
 mod output;
 mod predicate;
 mod prepared;
+pub mod random;
 mod real;
 pub mod registry;
 mod text;

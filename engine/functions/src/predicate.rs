@@ -98,7 +98,6 @@ fn compare(call: Call<'_>, op: Comparison) -> Result<Expr> {
     let (a, b) = if matches!(op, Comparison::Equal | Comparison::NotEqual) {
         equality_operands(&call)?
     } else {
-        (0..2).try_for_each(|index| call.require_orderable(call.data_type(index)))?;
         comparable(call.context, call.args[0].clone(), call.args[1].clone())?
     };
     Ok(Expr::compare(op, a, b))

@@ -1,11 +1,11 @@
 //! Variance, correlation and regression, from running means and central moments.
 
-use sinter_core::{DataType as T, Result, error};
+use sinter_core::{DataType as T, Result};
 use sinter_jit::{Bool, Builder, Float};
 
 use super::one;
 use crate::accumulator::{Accumulator, Fold};
-use crate::checked::Mode;
+
 use crate::emit::Value;
 use crate::real::{Real, formula};
 use crate::registry::{Accumulate, Call, Definition};
@@ -42,7 +42,12 @@ pub(crate) static DEFINITIONS: &[Definition] = &[
     Definition::aggregate(&["covar_pop"], 2..=2, "y, x", "The population covariance.", |call, group| {
         statistic(call, group, &PAIRS, |s| ((s[XY] / s[0]).into(), Bool::FALSE))
     }),
-    Definition::aggregate(&["corr"], 2..=2, "y, x", "Pearson's correlation coefficient.", correlation),
+    Definition::aggregate(&["corr"], 2..=2, "y, x", "Pearson's correlation coefficient.", |call, group| {
+        statistic(call, group, &PAIRS, |s| {
+            let spread = (s[YY] * s[XX]).sqrt();
+            ((s[XY] / spread).into(), spread.equals(0.0))
+        })
+    }),
     Definition::aggregate(
         &["regr_count"],
         2..=2,
@@ -169,23 +174,6 @@ fn statistic(
         Value::from(result).or_null(e.or(undefined, empty))
     });
     Ok(function.can_fail(false).apply(state, T::Double))
-}
-
-fn correlation(call: Call<'_>, group: &mut dyn Accumulate) -> Result<Expr> {
-    let (state, mode) =
-        (group.accumulate(Accumulator::Fold(&PAIRS), call.args_as(&[T::Double])?), Mode::of(call.context));
-    let function = Function::inline("corr", move |e, args| {
-        let (result, is_flat, counts) = formula(e, args.iter().map(Value::float), |s| {
-            let spread = (s[YY] * s[XX]).sqrt();
-            (Float::from(s[XY] / spread), spread.equals(0.0), [s[0].equals(0.0), s[0].equals(1.0)])
-        });
-        let too_few = e.or(counts[0], counts[1]);
-        let is_flat = e.and_not(is_flat, too_few);
-        mode.check(e, Value::from(result).or_null(too_few), is_flat, &[], |_| {
-            error!("DIVIDE_BY_ZERO", "`corr` divides by zero, because one of its arguments does not vary.")
-        })
-    });
-    Ok(function.can_fail(mode == Mode::Ansi).apply(state, T::Double))
 }
 
 fn paired_mean(call: Call<'_>, group: &mut dyn Accumulate, index: usize) -> Result<Expr> {

@@ -27,10 +27,10 @@ fn narrowed(name: &'static str, sum: Expr, addend: &DataType, mode: Mode) -> Exp
         _ => (addend.clone(), mode.strict()),
     };
     let (range, wraps) = (data_type.range().unwrap_or(Range::ALL), mode == Mode::Legacy && data_type == T::Long);
-    let condition = if is_ansi_interval(addend) {
-        "INTERVAL_ARITHMETIC_OVERFLOW.WITHOUT_SUGGESTION"
-    } else {
-        "ARITHMETIC_OVERFLOW"
+    let condition = match addend {
+        T::Decimal(..) => "NUMERIC_VALUE_OUT_OF_RANGE.WITH_SUGGESTION",
+        _ if is_ansi_interval(addend) => "INTERVAL_ARITHMETIC_OVERFLOW.WITHOUT_SUGGESTION",
+        _ => "ARITHMETIC_OVERFLOW",
     };
     let error = error!(condition, "A sum overflows {}. `try_{name}` gives NULL instead.", sql_name(&data_type));
     let function = Function::inline(name, move |e, args| {

@@ -71,7 +71,10 @@ fn sum(call: &Call<'_>, operation: Operation) -> Result<Option<Expr>> {
             let add = if *right == T::CalendarInterval { shift::add_calendar } else { shift::add_day_time };
             call.cast(add(context, start, amount(), mode), left)?
         }
-        (T::Timestamp | T::TimestampNtz, T::Null) if !subtracts => call.cast(call.args[1].clone(), left)?,
+        (T::Date | T::Timestamp | T::TimestampNtz, T::Null) if !subtracts => {
+            return sum(&call.with_args(vec![start, Expr::null(T::DAY_TO_SECOND)]), operation);
+        }
+        (T::Date, T::Null) => Expr::null(T::DayTimeInterval(DayTimeField::Day, DayTimeField::Day)),
         (T::Timestamp | T::TimestampNtz, _) | (_, T::Timestamp | T::TimestampNtz) if subtracts => {
             let common = match (left, right) {
                 (T::String, other) | (other, T::String) if call.ansi() => Some(other.clone()),

@@ -48,7 +48,7 @@ pub(crate) fn double_to_decimal(value: f64, precision: u8, scale: u8) -> Option<
             return Some(rounded.into()).filter(|rounded| Range::digits(precision).contains(*rounded));
         }
     }
-    parse::decimal(zmij::Buffer::new().format(value).as_bytes(), precision, scale)
+    super::text::with_double_digits(value, |digits| parse::decimal(digits.as_bytes(), precision, scale))
 }
 
 impl Cast {

@@ -118,21 +118,38 @@ pub fn write_decimal_with_exponent(out: &mut Vec<u8>, unscaled: i128, scale: u8)
     write_padded(out, scale - after_first, 1);
 }
 
+/// The digits that Java 17 prints for a value with `precision` significant bits, if they are not the fewest that
+/// identify it: of a large whole number it drops only those that the spacing of such values makes meaningless.
+fn whole_digits(value: f64, precision: u32) -> Option<i64> {
+    let whole = value as i64;
+    let spacing =
+        whole.unsigned_abs().checked_ilog2()?.checked_sub(precision).filter(|_| value.abs() < i64::MAX as f64)?;
+    let unit = 10i64.pow((1u64 << spacing.saturating_sub(1)).ilog10());
+    Some((whole + whole.signum() * (unit / 2)) / unit * unit)
+}
+
+/// Calls `read` on the digits of Java's `Double.toString`, in any notation.
+#[inline]
+pub(crate) fn with_double_digits<T>(value: f64, read: impl FnOnce(&str) -> T) -> T {
+    match whole_digits(value, f64::MANTISSA_DIGITS) {
+        Some(whole) => read(itoa::Buffer::new().format(whole)),
+        // Java prints at least two digits, and picks the nearest of them.
+        None if value != 0.0 && value.abs() < 1e-321 => read(&format!("{value:.1e}")),
+        None => read(zmij::Buffer::new().format(value)),
+    }
+}
+
 /// As Java's `Double.toString`.
 pub fn write_double(out: &mut Vec<u8>, value: f64) {
-    match value.abs() {
-        f64::MIN_POSITIVE.. | 0.0 => write_floating(out, value, zmij::Buffer::new().format(value)),
-        // Java prints at least two digits, and picks the nearest of them.
-        ..1e-321 => write_floating(out, value, &format!("{value:.1e}")),
-        _ => write_floating(out, value, &format!("{value:e}")),
-    }
+    with_double_digits(value, |digits| write_floating(out, value, digits));
 }
 
 /// As Java's `Float.toString`.
 pub fn write_float(out: &mut Vec<u8>, value: f32) {
-    match value.abs() {
-        ..1e-43 if value != 0.0 => write_floating(out, value.into(), &format!("{value:.1e}")),
-        _ => write_floating(out, value.into(), zmij::Buffer::new().format(value)),
+    match whole_digits(value.into(), f32::MANTISSA_DIGITS) {
+        Some(whole) => write_floating(out, value.into(), itoa::Buffer::new().format(whole)),
+        None if value != 0.0 && value.abs() < 1e-43 => write_floating(out, value.into(), &format!("{value:.1e}")),
+        None => write_floating(out, value.into(), zmij::Buffer::new().format(value)),
     }
 }
 

@@ -63,11 +63,15 @@ pub(crate) fn add_days(date: Expr, days: Expr, subtracts: bool) -> Expr {
     function.total().apply(vec![date, days], T::Date)
 }
 
+pub(super) fn too_far() -> sinter_core::Error {
+    error!("ARITHMETIC_OVERFLOW", "The result is outside the range of dates and timestamps.")
+}
+
 pub(crate) fn add_months(date: Expr, months: Expr, mode: Mode) -> Expr {
     let function = Function::inline("add_months", move |e, args| {
         let moved = civil::add_months(e, args[0].int(), args[1].int());
         let (moved, overflowed) = narrow(e, moved, Range::signed(32));
-        mode.check(e, moved, overflowed, &[], |_| overflow())
+        mode.check(e, moved, overflowed, &[], |_| too_far())
     });
     mode.declare(function, true).apply(vec![date, months], T::Date)
 }

@@ -10,7 +10,7 @@ use crate::checked::Mode;
 use crate::{Context, Expr, Function};
 
 /// The same moment of the 400-year cycle, within the years that the zone database answers for.
-fn in_known_years(micros: i64) -> Timestamp {
+pub(super) fn in_known_years(micros: i64) -> Timestamp {
     const CYCLE: i64 = ERA * 86_400;
     let seconds = micros.div_euclid(SECOND).max(-20 * CYCLE);
     let seconds = if seconds > 10 * CYCLE { 10 * CYCLE + seconds % CYCLE } else { seconds };

@@ -1,0 +1,130 @@
+//! Random numbers. With a seed, each partition draws the same ones as in Spark.
+
+use std::hash::{BuildHasher, RandomState};
+
+use sinter_core::{DataType as T, Datum, Result, bail};
+
+use crate::coercion::wider_without_strings;
+use crate::registry::{Call, Definition};
+use crate::{Expr, Function, evaluate};
+
+pub(crate) static DEFINITIONS: &[Definition] = &[
+    Definition::scalar(&["rand", "random"], 0..=1, "[seed]", "A random double from 0 up to 1.", |call| {
+        Ok(draw("rand", seed(&call, 0)?, XorShift::next_double))
+    }),
+    Definition::scalar(&["randn"], 0..=1, "[seed]", "A random double from the standard normal distribution.", |call| {
+        Ok(draw("randn", seed(&call, 0)?, XorShift::next_gaussian))
+    }),
+    Definition::scalar(
+        &["uniform"],
+        2..=3,
+        "low, high[, seed]",
+        "A random number between two constants, of their type.",
+        uniform,
+    ),
+];
+
+/// Spark's `XORShiftRandom`.
+pub struct XorShift {
+    state: u64,
+    spare_gaussian: Option<f64>,
+}
+
+impl XorShift {
+    pub fn new(seed: i64) -> Self {
+        const SCALA_ARRAY_SEED: u32 = 0x3c07_4a61;
+        let low = murmur3(seed.swap_bytes(), SCALA_ARRAY_SEED);
+        let high = murmur3(seed.swap_bytes(), low);
+        Self { state: u64::from(high) << 32 | u64::from(low), spare_gaussian: None }
+    }
+
+    #[inline]
+    fn next_bits(&mut self, count: u32) -> u64 {
+        self.state ^= self.state << 21;
+        self.state ^= self.state >> 35;
+        self.state ^= self.state << 4;
+        self.state & ((1 << count) - 1)
+    }
+
+    /// From 0 up to `bound`, which must be positive.
+    pub fn next_int(&mut self, bound: i32) -> i32 {
+        if bound.count_ones() == 1 {
+            return ((self.next_bits(31) * bound as u64) >> 31) as i32;
+        }
+        loop {
+            let bits = self.next_bits(31) as i32;
+            if (bits - bits % bound).checked_add(bound - 1).is_some() {
+                return bits % bound;
+            }
+        }
+    }
+
+    #[inline]
+    pub fn next_double(&mut self) -> f64 {
+        (self.next_bits(26) << 27 | self.next_bits(27)) as f64 / (1u64 << 53) as f64
+    }
+
+    /// Marsaglia's polar method, which finds two at a time.
+    fn next_gaussian(&mut self) -> f64 {
+        self.spare_gaussian.take().unwrap_or_else(|| {
+            loop {
+                let [x, y] = [(); 2].map(|()| 2.0 * self.next_double() - 1.0);
+                let square = x * x + y * y;
+                if square < 1.0 && square != 0.0 {
+                    let factor = (-2.0 * libm::log(square) / square).sqrt();
+                    self.spare_gaussian = Some(y * factor);
+                    break x * factor;
+                }
+            }
+        })
+    }
+}
+
+fn murmur3(word: i64, seed: u32) -> u32 {
+    let mix = |hash: u32, half: u32| {
+        let half = half.wrapping_mul(0xcc9e_2d51).rotate_left(15).wrapping_mul(0x1b87_3593);
+        (hash ^ half).rotate_left(13).wrapping_mul(5).wrapping_add(0xe654_6b64)
+    };
+    let hash = mix(mix(seed, word as u32), (word >> 32) as u32) ^ 8;
+    let hash = (hash ^ hash >> 16).wrapping_mul(0x85eb_ca6b);
+    let hash = (hash ^ hash >> 13).wrapping_mul(0xc2b2_ae35);
+    hash ^ hash >> 16
+}
+
+/// The constant at `index`, or a fresh seed if the call has no such argument.
+pub(crate) fn seed(call: &Call<'_>, index: usize) -> Result<i64> {
+    let Some(seed) = call.args.get(index) else { return Ok(RandomState::new().hash_one(()) as i64) };
+    if !seed.is_constant() {
+        bail!("SEED_EXPRESSION_IS_UNFOLDABLE", "The seed of `{}` must be a constant.", call.name);
+    }
+    if !matches!(seed.data_type(), T::Null | T::Int | T::Long) {
+        return Err(call.wrong_type(index, "\"INT\" or \"BIGINT\""));
+    }
+    evaluate(seed).map(|seed| if seed.is_null() { 0 } else { seed.datum().int() })
+}
+
+fn draw(name: &'static str, seed: i64, next: impl Fn(&mut XorShift) -> f64 + Copy + Send + Sync + 'static) -> Expr {
+    let function = Function::stateful(name, move |partition| {
+        let mut generator = XorShift::new(seed.wrapping_add(partition as i64));
+        Box::new(move |_, _| Ok(Datum::Float(next(&mut generator))))
+    });
+    function.total().detail(seed).apply(Vec::new(), T::Double)
+}
+
+fn uniform(call: Call<'_>) -> Result<Expr> {
+    let bound = |index| match call.data_type(index) {
+        data_type if data_type.is_numeric() || *data_type == T::Null => {
+            call.constant(index, &T::Double).map(|value| Expr::literal(value, T::Double))
+        }
+        _ => Err(call.wrong_type(index, "a number")),
+    };
+    let (low, high) = (bound(0)?, bound(1)?);
+    if call.args.len() == 3 {
+        call.constant(2, call.data_type(2))?;
+    }
+    let data_type =
+        wider_without_strings(call.data_type(0), call.data_type(1), false).filter(|common| common.is_numeric());
+    let width = call.resolve("-", vec![high, low.clone()])?;
+    let offset = call.resolve("*", vec![width, draw("rand", seed(&call, 2)?, XorShift::next_double)])?;
+    call.cast(call.resolve("+", vec![low, offset])?, &data_type.unwrap_or(T::Double))
+}
