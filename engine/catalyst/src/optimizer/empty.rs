@@ -1,8 +1,9 @@
 //! Operators over an input that has no rows.
 
-use sinter_functions::Expr;
+use sinter_functions::{Attribute, Expr};
 
 use super::simplify::is_never_true;
+use super::tree::nullable;
 use crate::logical::{JoinKind, Named, Operator, Plan};
 
 pub(crate) fn propagate_empty(plan: &Plan) -> Option<Plan> {
@@ -29,16 +30,15 @@ pub(crate) fn propagate_empty(plan: &Plan) -> Option<Plan> {
             match kind {
                 JoinKind::Inner | JoinKind::Semi => nothing(),
                 JoinKind::Mark { column, .. } => Some(left.extend([Named::new(column, Expr::boolean(false))])),
-                _ => {
-                    let padded = &plan.output()[left.output().len()..];
-                    Some(
-                        left.extend(
-                            padded.iter().map(|column| Named::new(column, Expr::null(column.data_type.clone()))),
-                        ),
-                    )
-                }
+                JoinKind::Anti => Some(left),
+                _ => Some(padded(left, plan.right().output())),
             }
         }
         _ => nothing(),
     }
+}
+
+/// `plan`, with NULL in each of `columns`.
+pub(super) fn padded(plan: Plan, columns: &[Attribute]) -> Plan {
+    plan.extend(columns.iter().map(|column| Named::new(&nullable(column), Expr::null(column.data_type.clone()))))
 }

@@ -23,13 +23,13 @@ use self::normalize::normalize;
 use self::prune::prune;
 use self::pushdown::push_predicates;
 use self::scalars::trim_scalars;
-use self::sharing::{filter_shared, inline_shared};
+use self::sharing::{filter_shared, inline_shared, inline_shared_if};
 use self::simplify::Simplifier;
-use crate::logical::Query;
+use crate::logical::{Plan, Query};
 
 pub fn optimize(query: Query, context: &Context) -> Result<Query> {
-    let simplifier = Simplifier { fold_constants: context.settings.fold_constants };
-    let tidy = |query| push_predicates(normalize(prune(inline_shared(query)), simplifier), simplifier);
+    let simplifier = Simplifier::of(context);
+    let tidy = |query| tidy(query, simplifier);
     let mut query = tidy(query);
     if query.any_operator(unnest::is_subquery) {
         query = tidy(unnest::unnest(query)?);
@@ -40,4 +40,15 @@ pub fn optimize(query: Query, context: &Context) -> Result<Query> {
         query = prune(tidy(fused));
     }
     Ok(inline_shared(trim_scalars(query)))
+}
+
+fn tidy(query: Query, simplifier: Simplifier) -> Query {
+    push_predicates(normalize(prune(inline_shared(query)), simplifier), simplifier)
+}
+
+/// Gives each reader of the shared plans that pass `is_copied` a copy, and optimizes that in its place.
+pub(crate) fn copy_shared(query: Query, context: &Context, is_copied: fn(&Plan, &Query) -> bool) -> Query {
+    let count = query.shared.len();
+    let query = inline_shared_if(query, is_copied);
+    if query.shared.len() == count { query } else { prune(tidy(query, Simplifier::of(context))) }
 }

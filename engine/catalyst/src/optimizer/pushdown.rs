@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use sinter_core::{HashMap, with_stack};
 use sinter_functions::{Attribute, ColumnId, Expr, Kind};
 
-use super::empty::propagate_empty;
+use super::empty::{padded, propagate_empty};
 use super::infer::{across_equalities, out_of_disjunction, sole_group};
 use super::nulls::rejects_nulls;
 use super::scalars::as_expressions;
@@ -62,6 +62,14 @@ fn narrowed_kind(plan: &Plan, kind: &JoinKind, predicates: &[Expr]) -> (JoinKind
         },
         _ => (kind.clone(), false),
     }
+}
+
+/// The place of a predicate that only the padded rows of a left join pass.
+fn padding_test(right: &Plan, condition: &Expr, predicates: &[Expr]) -> Option<usize> {
+    predicates.iter().position(|predicate| {
+        let column = (*predicate.kind() == Kind::IsNull).then(|| predicate.args()[0].as_column()).flatten();
+        column.is_some_and(|id| right.position(id).is_some() && rejects_nulls(condition, &|other| other == id))
+    })
 }
 
 fn leaf_of_columns(leaves: &[&Plan]) -> HashMap<ColumnId, usize> {
@@ -194,6 +202,14 @@ impl Pusher {
         {
             let columns = plan.right().output().iter().zip(values).map(|(column, value)| Named::new(column, value));
             return self.push(&plan.input().clone().extend(columns).filter(condition.clone()), above);
+        }
+        if *kind == JoinKind::Left
+            && !dependent
+            && let Some(at) = padding_test(plan.right(), condition, &above)
+        {
+            above.remove(at);
+            let unmatched = plan.input().clone().join(JoinKind::Anti, plan.right().clone(), condition.clone());
+            return self.push(&padded(unmatched, plan.right().output()), above);
         }
         let (kind, is_turned) = narrowed_kind(plan, kind, &above);
         if kind == JoinKind::Inner && !dependent && condition.is_deterministic() {

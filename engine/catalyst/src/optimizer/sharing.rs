@@ -63,6 +63,11 @@ fn is_cheap(mut plan: &Plan) -> bool {
 /// Inlines the shared plans that are cheap or have one reader, and drops those that have none.
 /// Each of the others ends up after those that it reads.
 pub(crate) fn inline_shared(query: Query) -> Query {
+    inline_shared_if(query, |_, _| false)
+}
+
+/// Inlines those that pass `is_copied` as well.
+pub(crate) fn inline_shared_if(query: Query, is_copied: fn(&Plan, &Query) -> bool) -> Query {
     if query.shared.is_empty() {
         return query;
     }
@@ -76,13 +81,16 @@ pub(crate) fn inline_shared(query: Query) -> Query {
             }
         });
     }
-    let mut inliner = Inliner { old: &query.shared, readers, done: vec![None; query.shared.len()], kept: Vec::new() };
+    let mut inliner =
+        Inliner { query: &query, is_copied, readers, done: vec![None; query.shared.len()], kept: Vec::new() };
     let scalars = query.scalars.iter().map(|plan| inliner.tree(plan)).collect();
-    Query { root: inliner.tree(&query.root), scalars, shared: inliner.kept }
+    let root = inliner.tree(&query.root);
+    Query { root, scalars, shared: inliner.kept }
 }
 
 struct Inliner<'a> {
-    old: &'a [Plan],
+    query: &'a Query,
+    is_copied: fn(&Plan, &Query) -> bool,
     readers: Vec<usize>,
     /// Each plan as rewritten, with its new index if it stays shared.
     done: Vec<Option<(Plan, Option<usize>)>>,
@@ -110,8 +118,9 @@ impl Inliner<'_> {
         if let Some(done) = &self.done[index] {
             return done.clone();
         }
-        let plan = with_stack(|| self.tree(&self.old[index]));
-        let new = (self.readers[index] > 1 && !is_cheap(&plan)).then(|| {
+        let plan = with_stack(|| self.tree(&self.query.shared[index]));
+        let is_copied = || is_cheap(&plan) || (self.is_copied)(&self.query.shared[index], self.query);
+        let new = (self.readers[index] > 1 && !is_copied()).then(|| {
             self.kept.push(plan.clone());
             self.kept.len() - 1
         });

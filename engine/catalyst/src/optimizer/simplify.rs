@@ -1,16 +1,20 @@
 //! Constant folding and the algebra of predicates.
 
 use sinter_core::{HashSet, Scalar};
-use sinter_functions::{Comparison, Expr, Kind, fold};
+use sinter_functions::{Comparison, Context, Expr, Kind, fold};
 
 use super::tree::{LARGE_EXPR, deduplicated, equal};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Simplifier {
-    pub fold_constants: bool,
+    fold_constants: bool,
 }
 
 impl Simplifier {
+    pub fn of(context: &Context) -> Self {
+        Self { fold_constants: context.settings.fold_constants }
+    }
+
     pub fn value(self, expr: &Expr) -> Expr {
         if expr.args().is_empty() {
             return expr.clone();

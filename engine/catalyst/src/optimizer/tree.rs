@@ -239,6 +239,10 @@ pub(crate) fn attribute(column: &Expr) -> Attribute {
     Attribute { id: *id, name: name.clone(), data_type: column.data_type().clone(), nullable: column.nullable() }
 }
 
+pub(crate) fn nullable(column: &Attribute) -> Attribute {
+    Attribute { nullable: true, ..column.clone() }
+}
+
 pub(crate) fn renewed(column: &Attribute) -> Attribute {
     Attribute { id: ColumnId::fresh(), ..column.clone() }
 }

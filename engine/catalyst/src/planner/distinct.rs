@@ -4,6 +4,7 @@ use sinter_core::{DataType, HashMap};
 use sinter_functions::accumulator::Accumulator;
 use sinter_functions::{Attribute, Expr};
 
+use super::indifference::ignores_duplicates;
 use super::partial::{call_of, is_mergeable, merge, partials, passed, results};
 use crate::logical::{AggregateCall, Named, Operator, Plan};
 use crate::optimizer::tree::{equal, renewed};
@@ -14,12 +15,9 @@ pub(super) fn rewrite_distinct(plan: &Plan) -> Option<Plan> {
     if !calls.iter().any(|call| call.distinct) {
         return None;
     }
-    let is_idempotent = |call: &AggregateCall| {
-        use Accumulator::*;
-        matches!(call.accumulator, Min | Max | MinBy | MaxBy | Any | BitAnd | BitOr | First { .. })
-    };
+
     let calls =
-        calls.iter().map(|call| AggregateCall { distinct: call.distinct && !is_idempotent(call), ..call.clone() });
+        calls.iter().map(|call| AggregateCall { distinct: call.distinct && !ignores_duplicates(call), ..call.clone() });
     let (distinct, plain): (Vec<_>, Vec<_>) = calls.partition(|call| call.distinct);
     let input = plan.input().clone();
     let Some(first) = distinct.first() else {

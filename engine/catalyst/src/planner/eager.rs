@@ -11,7 +11,9 @@ use super::partial::{is_mergeable, merge, or_zero, partials, results};
 use crate::logical::{AggregateCall, JoinKind, Named, Operator, Plan, Side};
 use crate::optimizer::dependencies::Dependencies;
 use crate::optimizer::nulls::gives_null;
-use crate::optimizer::tree::{Columns, LARGE_EXPR, definitions, is_within, mentioned, replace, split_equality};
+use crate::optimizer::tree::{
+    Columns, LARGE_EXPR, definitions, is_within, mentioned, nullable, replace, split_equality,
+};
 
 /// A further stage must be compiled and started.
 const STAGE_COST: f64 = 300_000.0;
@@ -54,7 +56,7 @@ pub(super) fn aggregate_early(plan: &Plan, estimator: Estimator<'_>) -> Option<P
         let kept = if side == 1 && *kind_of(join) == JoinKind::Left { estimator.rows(join.input()) } else { 1.0 };
         joined = join.with_inputs(inputs).with_rows((estimator.rows(join) * share).max(kept));
     }
-    let partial: Vec<Attribute> = partial.into_iter().map(|column| Attribute { nullable: true, ..column }).collect();
+    let partial: Vec<Attribute> = partial.iter().map(nullable).collect();
     let is_grouped = !keys.is_empty()
         && calls.iter().all(is_early)
         && Dependencies::of(&joined, estimator.shared).is_key(keys.iter().filter_map(|key| key.expr.as_column()));

@@ -16,6 +16,9 @@ pub(super) fn lower(plan: &Plan, estimator: Estimator<'_>) -> Plan {
     let inputs: Vec<Plan> = plan.inputs().iter().map(|input| with_stack(|| lower(input, estimator))).collect();
     let lowered = match plan.operator() {
         Operator::Join { kind, condition, .. } => hash_join(kind, condition, inputs),
+        Operator::Limit { offset: 0, limit: Some(1..) } | Operator::Sort { .. } if has_one_row(plan.input()) => {
+            inputs[0].clone()
+        }
         Operator::Limit { offset, limit: Some(limit) } => match top_rows(&inputs[0], offset.saturating_add(*limit)) {
             Some(top) if *offset == 0 => top,
             top => plan.over(top.map_or(inputs, |top| vec![top])),
@@ -30,6 +33,13 @@ pub(super) fn lower(plan: &Plan, estimator: Estimator<'_>) -> Plan {
 
 fn rows_of(plan: &Plan) -> f64 {
     plan.rows().unwrap_or(1.0)
+}
+
+fn has_one_row(mut plan: &Plan) -> bool {
+    while let Operator::Project(_) | Operator::Sort { .. } = plan.operator() {
+        plan = plan.input();
+    }
+    matches!(plan.operator(), Operator::Aggregate { keys, .. } if keys.is_empty())
 }
 
 fn is_nested(key: &Expr) -> bool {

@@ -5,10 +5,14 @@ mod distinct;
 mod eager;
 mod estimate;
 mod grouping;
+mod indifference;
 mod join_order;
 mod lower;
 mod partial;
+mod reuse;
 mod rollup;
+#[cfg(test)]
+mod tests;
 
 use sinter_core::{Result, Settings};
 use sinter_functions::Context;
@@ -16,10 +20,12 @@ use sinter_functions::Context;
 use self::estimate::Estimator;
 use self::rollup::GroupingSets;
 use crate::logical::{Operator, Plan, Query};
+use crate::optimizer::copy_shared;
 use crate::optimizer::prune::prune;
 use crate::optimizer::sharing::inline_shared;
 
 pub fn plan(query: Query, context: &Context) -> Result<Query> {
+    let query = copy_shared(query, context, reuse::is_better_copied);
     let mut planner = Planner { settings: &context.settings, shared: query.shared.clone() };
     for (index, plan) in query.shared.iter().enumerate() {
         planner.shared[index] = planner.tree(plan);
@@ -44,7 +50,11 @@ impl Planner<'_> {
         if self.settings.is_enabled("join_order") {
             plan = join_order::order_joins(&plan, self.estimator());
         }
-        let plan = self.estimator().annotate(plan).transform_up(&mut |node| {
+        plan = self.estimator().annotate(plan.select(original.output()));
+        if self.settings.is_enabled("relax") {
+            plan = indifference::relax(&plan);
+        }
+        let plan = plan.transform_up(&mut |node| {
             let Operator::Aggregate { .. } = node.operator() else { return None };
             let improved = self.grouping_sets(node).or_else(|| self.aggregate(node))?;
             Some(self.estimator().annotate(improved.select(node.output())))

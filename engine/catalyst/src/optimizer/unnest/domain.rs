@@ -3,10 +3,10 @@
 use sinter_core::{HashSet, Result, bail, with_stack};
 use sinter_functions::{Attribute, Expr};
 
-use super::{limit_each, nullable, with_empty_values};
+use super::{limit_each, with_empty_values};
 use crate::logical::{JoinKind, Named, Operator, Plan};
 use crate::optimizer::sharing::Source;
-use crate::optimizer::tree::{Columns, Replacements, renewed, replace};
+use crate::optimizer::tree::{Columns, Replacements, nullable, renewed, replace};
 
 /// The left and right inputs of a plain join, and the predicates that tie them.
 pub(super) fn decorrelate(

@@ -12,7 +12,7 @@ use sinter_functions::accumulator::{Accumulator, WindowFunction};
 use sinter_functions::{Attribute, Comparison, Expr};
 
 use super::dependencies::has_one_match_at_most;
-use super::tree::{Columns, Replacements, renewed, replace};
+use super::tree::{Columns, Replacements, nullable, renewed, replace};
 use crate::logical::{AggregateCall, Bound, JoinKind, Named, Operator, Plan, Query, SortKey, WindowCall};
 
 pub(crate) fn is_subquery(operator: &Operator) -> bool {
@@ -95,10 +95,6 @@ impl Unnester {
         self.scalars.push(scalar);
         joined
     }
-}
-
-fn nullable(column: &Attribute) -> Attribute {
-    Attribute { nullable: true, ..column.clone() }
 }
 
 /// The columns of `left` that `right` mentions.

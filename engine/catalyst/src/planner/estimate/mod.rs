@@ -1,5 +1,6 @@
 //! Estimates of row counts and distinct values. Nothing here can change an answer.
 
+mod having;
 mod sample;
 mod selectivity;
 
@@ -263,7 +264,11 @@ impl<'a> Estimator<'a> {
                 .iter()
                 .map(|row| of(plan.input(), positions.iter().map(|at| row[*at].clone()).collect()))
                 .sum(),
-            Operator::Union { .. } => plan.inputs().iter().map(|input| of(input, at(input))).fold(1.0, f64::max),
+            Operator::Union { .. } => {
+                // Inputs that each have one value most likely carry labels. Otherwise they share their values.
+                let counts: Vec<f64> = plan.inputs().iter().map(|input| of(input, at(input))).collect();
+                counts.iter().copied().fold(counts.len() as f64, f64::max)
+            }
             Operator::Filter(predicate) => {
                 let (mut exprs, mut listed) = (at(plan), 1.0);
                 exprs.retain(|column| {
@@ -272,7 +277,10 @@ impl<'a> Estimator<'a> {
                 listed * surviving(of(plan.input(), exprs), self.rows(plan.input()), rows)
             }
             Operator::Join { .. } | Operator::Sort { .. } | Operator::Limit { .. } => {
-                plan.inputs().iter().map(|input| surviving(of(input, at(plan)), self.rows(input), rows)).product()
+                let counts = plan.inputs().iter().map(|input| surviving(of(input, at(plan)), self.rows(input), rows));
+                let (all, most) = counts.fold((1.0, 1.0), |(all, most), count| (all * count, count.max(most)));
+                // Each row draws one of the combinations at random.
+                (-all * (-rows / all).exp_m1()).max(most)
             }
             Operator::Window { .. } if positions.iter().all(|at| *at < plan.input().output().len()) => {
                 of(plan.input(), at(plan))

@@ -26,7 +26,11 @@ impl Estimator<'_> {
         let by_statistics = |terms: &[Expr]| self.conjunction(terms, &[input]);
         match input.operator() {
             Operator::Scan { table, columns } => sample::selectivity(&**table, columns, predicate, &by_statistics),
-            _ => by_statistics(predicate.conjuncts()),
+            _ => {
+                let (mut terms, mut share) = (predicate.conjuncts().to_vec(), 1.0);
+                terms.retain(|term| self.having(term, input).map(|passing| share *= passing).is_none());
+                share * by_statistics(&terms)
+            }
         }
     }
 
@@ -77,7 +81,10 @@ impl Estimator<'_> {
     }
 
     fn equality(self, value: &Expr, plans: &[&Plan]) -> f64 {
-        self.origin_in(value, plans).and_then(Origin::distinct).map_or(UNKNOWN_EQUALITY, f64::recip)
+        let Some(id) = value.without_widening().as_column() else { return UNKNOWN_EQUALITY };
+        let Some(plan) = plans.iter().find(|plan| plan.position(id).is_some()) else { return UNKNOWN_EQUALITY };
+        let share = self.distinct(plan, [value]).recip();
+        if self.origin(plan, id).and_then(Origin::distinct).is_some() { share } else { share.max(UNKNOWN_EQUALITY) }
     }
 
     /// The part of a column's range, from 0 to 1, that a comparison with a literal allows.

@@ -137,7 +137,13 @@ impl Graph {
             if set & attached == 0 || is_key {
                 tie(&mut vertices, set, is_key);
             }
-            predicates.push(Predicate { selectivity: estimator.selectivity(&expr, &plans), expr, relations: set });
+            // Each relation has been filtered by its part of a disjunction, which leaves only the pairing to test.
+            let least = if *expr.kind() == Kind::Or { 1.0 / expr.args().len() as f64 } else { 0.0 };
+            predicates.push(Predicate {
+                selectivity: estimator.selectivity(&expr, &plans).max(least),
+                expr,
+                relations: set,
+            });
         }
         let composite_keys = composite_keys(&classes, relations.len());
         Self { relations, vertices, classes, composite_keys, predicates, last, attached }
