@@ -294,6 +294,7 @@ pub(crate) fn operand_type(operand: &Expr, other: &DataType) -> DataType {
 /// The type in which two values are compared.
 pub(crate) fn comparison_type(a: &DataType, b: &DataType, ansi: bool) -> Option<DataType> {
     match (a, b) {
+        (T::String, other) | (other, T::String) if !ansi && is_ansi_interval(other) => None,
         (T::String, other) | (other, T::String) if !ansi && is_atomic(other) => {
             Some(if matches!(other, T::Decimal(..)) { T::Double } else { other.clone() })
         }

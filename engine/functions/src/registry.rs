@@ -150,6 +150,7 @@ pub static FAMILIES: &[(&str, &[Definition])] = &[
     ("Aggregate", crate::aggregate::collected::DEFINITIONS),
     ("Aggregate", crate::aggregate::percentile::DEFINITIONS),
     ("Aggregate", crate::aggregate::statistics::DEFINITIONS),
+    ("Aggregate", crate::aggregate::combined::DEFINITIONS),
     ("Window", crate::window::DEFINITIONS),
     ("Conversion", crate::cast::DEFINITIONS),
     ("String", crate::text::case::DEFINITIONS),

@@ -1,10 +1,10 @@
 //! Functions that exist only with `OVER`.
 
-use sinter_core::{DataType as T, Range, Result, Scalar, bail};
+use sinter_core::{DataType as T, Error, Range, Result, Scalar, bail};
 use sinter_jit::{Builder, Comparison, FloatBinary, Int};
 
 use crate::accumulator::WindowFunction as W;
-use crate::registry::{ANY, Call, Definition, Over};
+use crate::registry::{ANY, Call, Definition, Expected, Over};
 use crate::{Expr, Function};
 
 pub(crate) static DEFINITIONS: &[Definition] = &[
@@ -55,6 +55,13 @@ pub(crate) static DEFINITIONS: &[Definition] = &[
         "x[, offset[, default]]",
         "`x` in the row `offset` rows earlier.",
         |call, over| shift(call, over, -1),
+    ),
+    Definition::window(
+        &["counter_diff"],
+        1..=2,
+        "counter[, start]",
+        "How much a counter grew since its last value, or NULL if it was reset.",
+        counter_diff,
     ),
     Definition::window(&["nth_value"], 2..=3, "x, n", "`x` in the frame's row number `n`, from 1.", |call, over| {
         let function = W::Nth { position: positive(&call, 1)? as u64, ignore_nulls: call.ignores_nulls(2)? };
@@ -111,6 +118,35 @@ fn ntile(call: Call<'_>, over: &mut dyn Over) -> Result<Expr> {
     });
     let counts = [W::RowNumber, W::PartitionRows].map(|function| over.over(function, Vec::new()));
     Ok(function.total().detail(groups).apply(counts.into(), T::Int))
+}
+
+/// A counter was reset if it fell, or if the time of its start moved on.
+fn counter_diff(call: Call<'_>, over: &mut dyn Over) -> Result<Expr> {
+    let mut previous = |value: &Expr| {
+        over.over(W::Shift { rows: -1, ignore_nulls: true }, vec![value.clone(), Expr::null(value.data_type().clone())])
+    };
+    let less = |a: &Expr, b: &Expr| call.resolve("<", vec![a.clone(), b.clone()]);
+    let counter = call.arg_in(0, &[Expected::Numeric])?;
+    let last = previous(&counter);
+    let growth = call.resolve("-", vec![counter.clone(), last.clone()])?;
+    let null = Expr::null(growth.data_type().clone());
+    let failure = |condition: &'static str, message: &'static str| {
+        let raise = Function::native("raise", move |_, _| Err(Error::new(condition, message)));
+        raise.detail(condition).apply(Vec::new(), growth.data_type().clone())
+    };
+    let negative = failure("COUNTER_DIFF_NEGATIVE_COUNTER_VALUE", "A counter is negative.");
+    let mut branches = vec![(counter.clone().is_null(), null.clone()), (less(&counter, &Expr::int(0))?, negative)];
+    if call.args.len() == 2 {
+        let start = call.arg_in(1, &[Expected::Timestamp])?;
+        // An array is not NULL where its element is, so the row is the one that the last value came from.
+        let held = call.resolve("array", vec![start.clone()])?;
+        let held = previous(&Expr::case([(counter.clone().is_null(), Expr::null(held.data_type().clone()))], held));
+        let last_start = call.resolve("get", vec![held, Expr::int(0)])?;
+        let backward = failure("COUNTER_DIFF_START_TIME_DECREASED", "The start time of a counter went back.");
+        branches.extend([(less(&start, &last_start)?, backward), (less(&last_start, &start)?, null.clone())]);
+    }
+    branches.push((less(&counter, &last)?, null));
+    Ok(Expr::case(branches, growth))
 }
 
 fn shift(call: Call<'_>, over: &mut dyn Over, direction: i64) -> Result<Expr> {

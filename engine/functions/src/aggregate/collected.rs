@@ -29,6 +29,17 @@ pub(crate) static DEFINITIONS: &[Definition] = &[
         collect_set,
     ),
     Definition::aggregate(
+        &["collect_union"],
+        1..=1,
+        "array",
+        "An array of the different elements of the arrays.",
+        |call, group| {
+            let arrays = collect(&call.with_args(vec![call.arg_in(0, &[Expected::Array])?]), group, true);
+            let elements = call.resolve("array_compact", vec![call.resolve("flatten", vec![arrays])?])?;
+            call.resolve("array_distinct", vec![elements])
+        },
+    ),
+    Definition::aggregate(
         &["approx_count_distinct"],
         1..=2,
         "x[, error]",

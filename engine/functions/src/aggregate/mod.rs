@@ -1,6 +1,7 @@
 //! Aggregate functions, as expressions over [accumulators](Accumulator).
 
 pub(crate) mod collected;
+pub(crate) mod combined;
 pub(crate) mod percentile;
 pub(crate) mod statistics;
 mod sum;

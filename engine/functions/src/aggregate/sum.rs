@@ -15,6 +15,9 @@ use crate::registry::{Accumulate, Call};
 use crate::{Expr, Function};
 
 fn addend(call: &Call<'_>) -> Result<Expr> {
+    if *call.data_type(0) == T::Timestamp {
+        return call.cast(call.args[0].clone(), &T::Double);
+    }
     let value = call.arg_in(0, &[Expected::Numeric, Expected::YearMonth, Expected::DayTime])?;
     if value.data_type().is_floating() { call.cast(value, &T::Double) } else { Ok(value) }
 }

@@ -255,8 +255,10 @@ fn count(name: &'static str, value: Expr, unit: i64, data_type: DataType) -> Exp
 }
 
 fn since_epoch(call: Call<'_>, unit: i64) -> Result<Expr> {
-    let instant =
-        if is_datetime(call.data_type(0)) { call.arg(0, &T::Timestamp)? } else { exactly(&call, T::Timestamp)? };
+    let instant = match call.data_type(0) {
+        T::TimestampNtz => call.args[0].clone(),
+        _ => exactly(&call, T::Timestamp)?,
+    };
     Ok(count(call.name, instant, unit, T::Long))
 }
 

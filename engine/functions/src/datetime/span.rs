@@ -1,16 +1,16 @@
 //! Moving, subtracting and truncating dates and timestamps by calendar units.
 
 use sinter_core::nested::CalendarInterval;
-use sinter_core::{DataType, DataType as T, Datum, Range, Result, bail, error};
+use sinter_core::{DataType, DataType as T, Datum, Range, Result, Scalar, bail, error};
 use sinter_jit::{Arithmetic, Builder, Comparison, Int};
 
-use super::calendar::{DAY, Date, HOUR, MINUTE, SECOND, days_in_month};
+use super::calendar::{DAY, Date, ERA, HOUR, MINUTE, SECOND, days_in_month};
 use super::civil::{Civil, month_end, week_start, weekday};
 use super::fields::local_argument;
-use super::shift::{add_days, add_in_zone, add_months, day_count, zone_of};
+use super::shift::{add_days, add_in_zone, add_interval, add_months, day_count, zone_of};
 use super::zone::{fixed_offset, offset_at, overflow, to_instant, to_instant_near, to_local};
 use crate::checked::Mode;
-use crate::coercion::Expected;
+use crate::coercion::{Expected, is_ansi_interval};
 use crate::exact::{floor_divide, floor_remainder};
 use crate::registry::{Call, Definition};
 use crate::{Expr, Function, fold};
@@ -65,6 +65,13 @@ pub(crate) static DEFINITIONS: &[Definition] = &[
         "date, weekday",
         "The first later date that falls on a weekday, such as `TU` or `Tuesday`.",
         next_day,
+    ),
+    Definition::scalar(
+        &["time_bucket"],
+        2..=3,
+        "length, timestamp[, origin]",
+        "The start of the period of `length`, counted from `origin`, that holds the timestamp.",
+        time_bucket,
     ),
     Definition::scalar(
         &["trunc"],
@@ -197,6 +204,53 @@ fn truncate(call: &Call<'_>, timestamp: Expr, unit: Unit) -> Result<Expr> {
     };
     let detail = format!("{length} {}", call.context.settings.time_zone_name);
     Ok(function.may_be_null(false).detail(detail).apply(vec![timestamp], T::Timestamp))
+}
+
+fn time_bucket(call: Call<'_>) -> Result<Expr> {
+    let (timestamp, data_type) = (call.args[1].clone(), call.data_type(1).clone());
+    if !is_ansi_interval(call.data_type(0)) {
+        return Err(call.wrong_type(0, "an interval"));
+    }
+    if let Some(index) = (1..call.args.len())
+        .find(|index| *call.data_type(*index) != data_type || !Expected::Timestamp.accepts(&data_type))
+    {
+        return Err(call.wrong_type(index, "a timestamp, of the same type as any other"));
+    }
+    let zone = zone_of(call.context, &timestamp);
+    let origin = if call.args.len() == 3 {
+        call.constant(2, &data_type)?
+    } else {
+        Scalar::Int(to_instant(&zone, 0).ok_or_else(overflow)?)
+    };
+    let (Scalar::Int(length), Scalar::Int(origin)) = (call.constant(0, call.data_type(0))?, origin) else {
+        return Ok(Expr::null(data_type));
+    };
+    if length <= 0 {
+        bail!("DATATYPE_MISMATCH.VALUE_OUT_OF_RANGE", "The length given to `time_bucket` must be positive.");
+    }
+    const MEAN_MONTH: i64 = ERA * DAY / 4800;
+    let is_months = Expected::YearMonth.accepts(call.data_type(0));
+    let start = move |index: i64| {
+        let total = index.checked_mul(length)?;
+        let interval = match total {
+            _ if is_months => CalendarInterval { months: total.try_into().ok()?, days: 0, micros: 0 },
+            _ if length < DAY => CalendarInterval { months: 0, days: 0, micros: total },
+            _ => CalendarInterval { months: 0, days: (total / DAY) as i32, micros: total % DAY },
+        };
+        add_interval(origin, interval, &zone)
+    };
+    let bucket = move |instant: i64| {
+        let estimate =
+            instant.checked_sub(origin)?.div_euclid(length.saturating_mul(if is_months { MEAN_MONTH } else { 1 }));
+        (estimate.saturating_sub(2)..=estimate.saturating_add(1))
+            .rev()
+            .filter_map(&start)
+            .find(|start| *start <= instant)
+    };
+    let function = Mode::Ansi.native(call.name, move |_, args| bucket(args[0].int()).map(Datum::Int), |_| overflow());
+    Ok(function
+        .detail(format_args!("{length} {is_months} {origin} {}", call.context.settings.time_zone_name))
+        .apply(vec![timestamp], data_type))
 }
 
 fn named_unit(call: &Call<'_>) -> Result<Unit> {

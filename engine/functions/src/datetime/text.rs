@@ -85,7 +85,11 @@ pub(crate) fn special_value(context: &Context, text: &[u8], data_type: &DataType
     let zone = &context.settings.time_zone;
     let now = to_local(zone, context.now);
     let midnight = now - now.rem_euclid(DAY);
-    let local = match trim(text).to_ascii_lowercase().as_slice() {
+    let mut text = Scanner(trim(text));
+    let word = text.word().to_ascii_lowercase();
+    // A zone may follow, and is ignored.
+    (text.is_done() || word != b"now" && parse_time_zone(str::from_utf8(trim(text.0)).ok()?).is_some()).then_some(())?;
+    let local = match word.as_slice() {
         b"epoch" => return Some(0),
         b"now" if *data_type == DataType::Timestamp => return Some(context.now),
         b"now" => now,

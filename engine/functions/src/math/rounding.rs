@@ -82,11 +82,19 @@ pub(super) fn floor_or_ceil(call: Call<'_>) -> Result<Expr> {
         T::Decimal(..) => Ok(round_exact(&call, call.args[0].clone(), 0)),
         data_type if data_type.is_integral() => call.arg(0, &T::Long),
         _ => {
-            let function = Function::inline(call.name, move |e, args| {
+            let (name, ansi) = (call.name, call.ansi());
+            let function = Function::inline(name, move |e, args| {
+                if ansi {
+                    let size = e.float_unary(FloatUnary::Abs, args[0].float());
+                    let overflows = e.compare_floats(Comparison::Greater, size, i64::MAX as f64);
+                    e.fail_if(overflows, &[], move |_| {
+                        error!("ARITHMETIC_OVERFLOW", "The result of `{name}` overflows \"BIGINT\".")
+                    });
+                }
                 let whole = e.float_unary(step, args[0].float());
                 e.float_to_int(whole).into()
             });
-            Ok(function.total().apply(vec![call.arg(0, &T::Double)?], T::Long))
+            Ok(function.total().can_fail(ansi).apply(vec![call.arg(0, &T::Double)?], T::Long))
         }
     }
 }
