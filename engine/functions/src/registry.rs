@@ -165,6 +165,16 @@ pub static FAMILIES: &[(&str, &[Definition])] = &[
     ("Collection", crate::collection::map::DEFINITIONS),
     ("Higher-order", crate::collection::lambda::DEFINITIONS),
     ("Generator", crate::collection::generator::DEFINITIONS),
+    ("JSON", crate::json::DEFINITIONS),
+    ("CSV", crate::csv::DEFINITIONS),
+    ("String", crate::text::distance::DEFINITIONS),
+    ("String", crate::text::encoding::DEFINITIONS),
+    ("String", crate::text::letters::DEFINITIONS),
+    ("Regular expression", crate::regexp::DEFINITIONS),
+    ("Hash", crate::hash::DEFINITIONS),
+    ("Hash", crate::hash::digest::DEFINITIONS),
+    ("Hash", crate::hash::cipher::DEFINITIONS),
+    ("URL", crate::url::DEFINITIONS),
 ];
 
 /// The definition that has `name`, in lower case, and that name.

@@ -11,7 +11,7 @@ use crate::{DataType, Datum, Field};
 const RESERVED: usize = 16;
 
 /// The length of Java's `BigInteger.toByteArray`.
-fn decimal_size(value: i128) -> usize {
+pub fn decimal_size(value: i128) -> usize {
     (128 - (value ^ value >> 127).leading_zeros()) as usize / 8 + 1
 }
 

@@ -1,7 +1,10 @@
 //! Functions of strings and binary values.
 
 pub(crate) mod case;
+pub(crate) mod distance;
 pub(crate) mod edit;
+pub(crate) mod encoding;
+pub(crate) mod letters;
 pub(crate) mod like;
 pub(crate) mod search;
 pub(crate) mod slice;

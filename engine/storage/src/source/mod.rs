@@ -2,7 +2,6 @@
 
 mod file;
 mod listing;
-mod options;
 mod partitions;
 mod schemas;
 mod table;
@@ -11,7 +10,7 @@ use std::sync::Arc;
 
 pub(crate) use file::{DataFile, OpenFile, damaged};
 pub(crate) use listing::local_path;
-pub use options::Options;
+pub use sinter_core::Options;
 pub(crate) use partitions::{folder_name, folder_value};
 pub(crate) use schemas::{check_unique_names, merge_schemas, same_name};
 use sinter_core::table::Table;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use sinter_core::{Error, Result, error};
+use crate::{Error, Result, error};
 
 /// Names are compared without regard to case, and the last value given wins.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -22,13 +22,13 @@ impl Options {
         self.0.iter().map(|(name, value)| (name.as_str(), value.as_str()))
     }
 
-    pub(crate) fn flag(&self, name: &str, default: bool) -> Result<bool> {
+    pub fn flag(&self, name: &str, default: bool) -> Result<bool> {
         self.get(name).map_or(Ok(default), |text| {
             text.trim().to_lowercase().parse().map_err(|_| self.invalid(name, "true or false"))
         })
     }
 
-    pub(crate) fn invalid(&self, name: &str, expected: &str) -> Error {
+    pub fn invalid(&self, name: &str, expected: &str) -> Error {
         error!(
             "INVALID_OPTIONS",
             "The option `{name}` must be {expected}, but is '{}'.",

@@ -1,0 +1,308 @@
+//! A tokenizer for the dialects of JSON that Spark reads.
+
+use bumpalo::Bump;
+use sinter_core::{Options, Result, with_stack};
+
+use crate::cast::written_in;
+use crate::text::utf8;
+
+/// Deeper documents are malformed, as they are for Spark.
+const DEEPEST: u32 = 1000;
+
+/// The text is not JSON.
+#[derive(Clone, Copy, Debug)]
+pub struct Malformed;
+
+pub(super) type Scan<T> = Result<T, Malformed>;
+
+/// What is allowed beyond the standard, and strings in single quotes.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Dialect {
+    double_quotes_only: bool,
+    comments: bool,
+    bare_names: bool,
+    leading_zeros: bool,
+    non_numbers: bool,
+    any_escape: bool,
+    control_characters: bool,
+}
+
+impl Dialect {
+    pub fn new(options: &Options) -> Result<Self> {
+        Ok(Self {
+            double_quotes_only: !options.flag("allowSingleQuotes", true)?,
+            comments: options.flag("allowComments", false)?,
+            bare_names: options.flag("allowUnquotedFieldNames", false)?,
+            leading_zeros: options.flag("allowNumericLeadingZeros", false)?,
+            non_numbers: options.flag("allowNonNumericNumbers", true)?,
+            any_escape: options.flag("allowBackslashEscapingAnyCharacter", false)?,
+            control_characters: options.flag("allowUnquotedControlChars", false)?,
+        })
+    }
+
+    /// Of the functions that take no options.
+    pub fn fixed() -> Self {
+        Self { control_characters: true, ..Self::default() }
+    }
+}
+
+/// A string or a name as it is written, without its quotes.
+#[derive(Clone, Copy)]
+pub(super) struct Text<'a> {
+    raw: &'a [u8],
+    has_escapes: bool,
+}
+
+impl<'a> Text<'a> {
+    #[inline]
+    pub fn decode(self, arena: &'a Bump) -> &'a [u8] {
+        if self.has_escapes { written_in(arena, |out| unescape(out, self.raw)) } else { self.raw }
+    }
+}
+
+fn code_unit(digits: &[u8]) -> Option<u16> {
+    digits.get(..4)?.iter().try_fold(0, |unit, digit| Some(unit << 4 | char::from(*digit).to_digit(16)? as u16))
+}
+
+fn unescape(out: &mut Vec<u8>, mut raw: &[u8]) {
+    while let Some(at) = memchr::memchr(b'\\', raw) {
+        out.extend_from_slice(&raw[..at]);
+        raw = &raw[at..];
+        if raw[1] == b'u' {
+            let units = std::iter::from_fn(|| {
+                let unit = code_unit(raw.strip_prefix(b"\\u")?)?;
+                raw = &raw[6..];
+                Some(unit)
+            });
+            char::decode_utf16(units).for_each(|character| utf8::push(out, character.unwrap_or('?')));
+        } else {
+            out.push(b"btnfr".iter().position(|letter| *letter == raw[1]).map_or(raw[1], |at| b"\x08\t\n\x0c\r"[at]));
+            raw = &raw[2..];
+        }
+    }
+    out.extend_from_slice(raw);
+}
+
+/// How many bytes come before the first `quote`, backslash or control character.
+#[inline]
+pub(super) fn plain_length(text: &[u8], quote: u8) -> usize {
+    const ONES: u64 = u64::MAX / 255;
+    let below = |word: u64, limit: u8| word.wrapping_sub(ONES * u64::from(limit)) & !word & (ONES << 7);
+    let (words, rest) = text.as_chunks::<8>();
+    for (index, word) in words.iter().enumerate() {
+        let word = u64::from_le_bytes(*word);
+        let equal = |byte: u8| below(word ^ (ONES * u64::from(byte)), 1);
+        let found = below(word, b' ') | equal(quote) | equal(b'\\');
+        if found != 0 {
+            return index * 8 + found.trailing_zeros() as usize / 8;
+        }
+    }
+    words.len() * 8 + rest.iter().take_while(|byte| **byte >= b' ' && **byte != quote && **byte != b'\\').count()
+}
+
+/// The start of a value, which is the whole of one that is not nested.
+#[derive(Clone, Copy)]
+pub(super) enum Token<'a> {
+    Object,
+    Array,
+    String(Text<'a>),
+    Integer(&'a [u8]),
+    /// With a fraction or an exponent, or a name such as `NaN`.
+    Float(&'a [u8]),
+    Boolean(bool),
+    Null,
+}
+
+pub(super) struct Reader<'a> {
+    rest: &'a [u8],
+    dialect: Dialect,
+    depth: u32,
+    has_just_opened: bool,
+}
+
+impl<'a> Reader<'a> {
+    #[inline]
+    pub fn new(text: &'a [u8], dialect: Dialect) -> Self {
+        Self { rest: text, dialect, depth: 0, has_just_opened: false }
+    }
+
+    /// What has not been read.
+    pub fn rest(&self) -> &'a [u8] {
+        self.rest
+    }
+
+    /// The next byte that is not blank, or zero at the end.
+    #[inline]
+    pub fn peek(&mut self) -> u8 {
+        match self.rest.first() {
+            Some(byte) if *byte > b' ' && *byte != b'/' => *byte,
+            _ => self.skip_blanks(),
+        }
+    }
+
+    fn skip_blanks(&mut self) -> u8 {
+        loop {
+            let length = match self.rest {
+                [b' ' | b'\t' | b'\n' | b'\r', ..] => 1,
+                [b'/', b'/', ..] if self.dialect.comments => {
+                    memchr::memchr2(b'\n', b'\r', self.rest).unwrap_or(self.rest.len())
+                }
+                [b'/', b'*', rest @ ..] if self.dialect.comments && let Some(end) = memchr::memmem::find(rest, b"*/") => end + 4,
+                other => return other.first().copied().unwrap_or(0),
+            };
+            self.take(length);
+        }
+    }
+
+    pub fn is_done(&mut self) -> bool {
+        self.peek();
+        self.rest.is_empty()
+    }
+
+    #[inline]
+    fn take(&mut self, length: usize) -> &'a [u8] {
+        let taken;
+        (taken, self.rest) = self.rest.split_at(length);
+        taken
+    }
+
+    #[inline]
+    fn expect(&mut self, byte: u8) -> Scan<()> {
+        (self.peek() == byte).then(|| self.rest = &self.rest[1..]).ok_or(Malformed)
+    }
+
+    #[inline]
+    pub fn value(&mut self) -> Scan<Token<'a>> {
+        match self.peek() {
+            quote @ (b'"' | b'\'') => self.string(quote).map(Token::String),
+            open @ (b'{' | b'[') if self.depth < DEEPEST => {
+                self.take(1);
+                (self.depth, self.has_just_opened) = (self.depth + 1, true);
+                Ok(if open == b'{' { Token::Object } else { Token::Array })
+            }
+            b'0'..=b'9' => self.number(0),
+            b'-' if self.rest.get(1).is_some_and(u8::is_ascii_digit) => self.number(1),
+            _ => self.word(),
+        }
+    }
+
+    #[inline]
+    fn string(&mut self, quote: u8) -> Scan<Text<'a>> {
+        if quote == b'\'' && self.dialect.double_quotes_only {
+            return Err(Malformed);
+        }
+        let (mut end, mut has_escapes) = (1, false);
+        loop {
+            end += plain_length(&self.rest[end..], quote);
+            end += match &self.rest[end..] {
+                [byte, ..] if *byte == quote => return Ok(Text { raw: &self.take(end + 1)[1..end], has_escapes }),
+                [b'\\', b'u', digits @ ..] => code_unit(digits).map(|_| 6).ok_or(Malformed)?,
+                [b'\\', b'"' | b'\\' | b'/' | b'b' | b't' | b'n' | b'f' | b'r', ..] => 2,
+                [b'\\', other, ..] if self.dialect.any_escape || *other == b'\'' && !self.dialect.double_quotes_only => 2,
+                [..b' ', ..] if self.dialect.control_characters => 1,
+                _ => return Err(Malformed),
+            };
+            has_escapes = true;
+        }
+    }
+
+    #[inline]
+    fn number(&mut self, sign: usize) -> Scan<Token<'a>> {
+        let text = self.rest;
+        let digits = |start: usize| match text[start..].iter().take_while(|byte| byte.is_ascii_digit()).count() {
+            0 => Err(Malformed),
+            count => Ok(start + count),
+        };
+        let whole = digits(sign)?;
+        let mut end = if text.get(whole) == Some(&b'.') { digits(whole + 1)? } else { whole };
+        if let Some(b'e' | b'E') = text.get(end) {
+            end = digits(end + 1 + usize::from(matches!(text.get(end + 1), Some(b'+' | b'-'))))?;
+        }
+        let is_run_on = self.depth == 0 && text.get(end).is_some_and(|next| *next > b' ');
+        if is_run_on || text[sign] == b'0' && whole > sign + 1 && !self.dialect.leading_zeros {
+            return Err(Malformed);
+        }
+        Ok(if end == whole { Token::Integer(self.take(end)) } else { Token::Float(self.take(end)) })
+    }
+
+    fn word(&mut self) -> Scan<Token<'a>> {
+        let length = self.rest.iter().skip(1).take_while(|byte| byte.is_ascii_alphanumeric() || **byte == b'_').count();
+        Ok(match self.take(self.rest.len().min(length + 1)) {
+            b"true" => Token::Boolean(true),
+            b"false" => Token::Boolean(false),
+            b"null" => Token::Null,
+            name @ (b"NaN" | b"Infinity" | b"+Infinity" | b"-Infinity" | b"+INF" | b"-INF") if self.dialect.non_numbers => {
+                Token::Float(name)
+            }
+            _ => return Err(Malformed),
+        })
+    }
+
+    #[inline]
+    fn has_more(&mut self, close: u8) -> Scan<bool> {
+        let is_first = std::mem::take(&mut self.has_just_opened);
+        if self.expect(close).is_ok() {
+            self.depth -= 1;
+            return Ok(false);
+        }
+        if is_first { Ok(true) } else { self.expect(b',').map(|()| true) }
+    }
+
+    /// Inside an array: whether a value follows.
+    #[inline]
+    pub fn has_element(&mut self) -> Scan<bool> {
+        self.has_more(b']')
+    }
+
+    /// Inside an object: the name of the value that follows, if one does.
+    #[inline]
+    pub fn name(&mut self) -> Scan<Option<Text<'a>>> {
+        if !self.has_more(b'}')? {
+            return Ok(None);
+        }
+        let is_letter = |byte: &&u8| byte.is_ascii_alphanumeric() || b"_$@#*+-".contains(byte) || !byte.is_ascii();
+        let name = match self.peek() {
+            quote @ (b'"' | b'\'') => self.string(quote)?,
+            first if self.dialect.bare_names && is_letter(&&first) => {
+                Text { raw: self.take(self.rest.iter().take_while(is_letter).count()), has_escapes: false }
+            }
+            _ => return Err(Malformed),
+        };
+        self.expect(b':').map(|()| Some(name))
+    }
+
+    /// Runs a step of a recursion that may go as deep as the document.
+    #[inline]
+    pub fn descend<T>(&mut self, step: impl FnOnce(&mut Self) -> T) -> T {
+        if self.depth < 16 { step(self) } else { with_stack(|| step(self)) }
+    }
+
+    #[inline]
+    pub fn skip_value(&mut self) -> Scan<()> {
+        let token = self.value()?;
+        self.skip_rest(token)
+    }
+
+    /// Reads to the end of the value that `token` starts, or of the array or object that the reader is in.
+    #[inline]
+    pub fn skip_rest(&mut self, token: Token<'a>) -> Scan<()> {
+        match token {
+            Token::Object | Token::Array => self.skip_members(matches!(token, Token::Object)),
+            _ => Ok(()),
+        }
+    }
+
+    fn skip_members(&mut self, is_object: bool) -> Scan<()> {
+        self.descend(|reader| {
+            while if is_object { reader.name()?.is_some() } else { reader.has_element()? } {
+                reader.skip_value()?;
+            }
+            Ok(())
+        })
+    }
+}
+
+/// The value of a [`Token::Float`] or a [`Token::Integer`], or of a string that names a value that is not finite.
+pub(super) fn float_of<F: std::str::FromStr>(text: &[u8]) -> Option<F> {
+    str::from_utf8(text).ok()?.parse().ok()
+}

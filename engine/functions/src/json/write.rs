@@ -1,0 +1,216 @@
+//! Values as JSON, and JSON in the form that Spark writes it back.
+
+use bumpalo::Bump;
+use data_encoding::BASE64;
+use sinter_core::nested::{Array, Map, Struct};
+use sinter_core::{DataType as T, Datum, Field, Options, Result, Settings, with_stack};
+
+use super::reader::{Malformed, Reader, Scan, Token, float_of, plain_length};
+use crate::cast::text::write_double;
+use crate::cast::{write_text, written_in};
+use crate::record::RecordOptions;
+
+pub(super) fn write_string(out: &mut Vec<u8>, mut text: &[u8]) {
+    out.push(b'"');
+    loop {
+        let (plain, rest) = text.split_at(plain_length(text, b'"'));
+        out.extend_from_slice(plain);
+        let Some((special, rest)) = rest.split_first() else { return out.push(b'"') };
+        match b"\"\\\x08\t\n\x0c\r".iter().position(|byte| byte == special) {
+            Some(at) => out.extend([b'\\', b"\"\\btnfr"[at]]),
+            None => out.extend(format!("\\u{special:04X}").bytes()),
+        }
+        text = rest;
+    }
+}
+
+fn quoted_if(out: &mut Vec<u8>, is_quoted: bool, write: impl FnOnce(&mut Vec<u8>)) {
+    out.extend(is_quoted.then_some(b'"'));
+    write(out);
+    out.extend(is_quoted.then_some(b'"'));
+}
+
+/// Writes the comma that goes before any member but the first.
+pub(super) fn separate(out: &mut Vec<u8>) {
+    if !matches!(out.last(), None | Some(b'[' | b'{')) {
+        out.push(b',');
+    }
+}
+
+/// Writes the value that `token` starts, without blanks and with its strings and numbers in standard form.
+pub(super) fn copy<'a>(out: &mut Vec<u8>, arena: &'a Bump, reader: &mut Reader<'a>, token: Token<'a>) -> Scan<()> {
+    let member = |out: &mut Vec<u8>, reader: &mut Reader<'a>| {
+        reader.descend(|reader| reader.value().and_then(|token| copy(out, arena, reader, token)))
+    };
+    match token {
+        Token::Object => {
+            out.push(b'{');
+            while let Some(name) = reader.name()? {
+                separate(out);
+                write_string(out, name.decode(arena));
+                out.push(b':');
+                member(out, reader)?;
+            }
+            out.push(b'}');
+        }
+        Token::Array => {
+            out.push(b'[');
+            while reader.has_element()? {
+                separate(out);
+                member(out, reader)?;
+            }
+            out.push(b']');
+        }
+        Token::String(text) => write_string(out, text.decode(arena)),
+        Token::Integer(text) => match text.iter().position(|digit| (b'1'..=b'9').contains(digit)) {
+            Some(first) => out.extend(text[..1].iter().filter(|sign| **sign == b'-').chain(&text[first..])),
+            None => out.push(b'0'),
+        },
+        Token::Float(text) => {
+            let value: f64 = float_of(text).ok_or(Malformed)?;
+            quoted_if(out, !value.is_finite(), |out| write_double(out, value));
+        }
+        Token::Boolean(value) => out.extend_from_slice(if value { b"true" } else { b"false" }),
+        Token::Null => out.extend_from_slice(b"null"),
+    }
+    Ok(())
+}
+
+/// A string's contents, or a [`copy`] of any other value.
+#[inline]
+pub(super) fn as_text<'a>(arena: &'a Bump, reader: &mut Reader<'a>, token: Token<'a>) -> Scan<&'a [u8]> {
+    if let Token::String(text) = token {
+        return Ok(text.decode(arena));
+    }
+    let mut outcome = Ok(());
+    let text = written_in(arena, |out| outcome = copy(out, arena, reader, token));
+    outcome.map(|()| text)
+}
+
+#[derive(Clone)]
+pub struct JsonWriter {
+    common: RecordOptions,
+    omits_nulls: bool,
+    sorts_keys: bool,
+    is_pretty: bool,
+}
+
+impl JsonWriter {
+    pub fn new(options: &Options, settings: &Settings) -> Result<Self> {
+        Ok(Self {
+            common: RecordOptions::new(options, settings, false)?,
+            omits_nulls: options.flag("ignoreNullFields", true)?,
+            sorts_keys: options.flag("sortKeys", false)?,
+            is_pretty: options.flag("pretty", false)?,
+        })
+    }
+
+    pub fn write(&self, out: &mut Vec<u8>, value: Datum<'_>, data_type: &T) {
+        self.value(out, value, data_type, 0);
+    }
+
+    /// Appends an object, without a line break after it.
+    pub fn write_row<'a>(&self, out: &mut Vec<u8>, fields: &[Field], values: impl IntoIterator<Item = Datum<'a>>) {
+        self.row(out, fields, values.into_iter(), 0);
+    }
+
+    fn value(&self, out: &mut Vec<u8>, value: Datum<'_>, data_type: &T, depth: usize) {
+        let plain = |out: &mut Vec<u8>| self.common.write_text(out, value, data_type);
+        match (value, data_type) {
+            (Datum::Null, _) => out.extend_from_slice(b"null"),
+            (Datum::Bytes(text), T::String | T::Char(_) | T::Varchar(_)) => write_string(out, text),
+            (Datum::Bytes(bytes), T::Binary) => write_string(out, BASE64.encode(bytes).as_bytes()),
+            (Datum::Bytes(bytes), _) if data_type.is_nested() => with_stack(|| self.nested(out, bytes, data_type, depth)),
+            (Datum::Float(value), _) => quoted_if(out, !value.is_finite(), plain),
+            _ if data_type.is_numeric() || *data_type == T::Boolean => plain(out),
+            _ => {
+                let start = out.len();
+                quoted_if(out, true, plain);
+                // A pattern may hold any character.
+                if start + 2 + plain_length(&out[start + 1..], b'"') < out.len() {
+                    let text = out.split_off(start);
+                    write_string(out, &text[1..text.len() - 1]);
+                }
+            }
+        }
+    }
+
+    fn nested(&self, out: &mut Vec<u8>, bytes: &[u8], data_type: &T, depth: usize) {
+        match data_type {
+            T::Struct(fields) => self.row(out, fields, Struct::new(bytes, fields).iter(), depth),
+            T::Map(key_type, value_type, _) => {
+                let entries = Map::new(bytes, key_type, value_type).iter();
+                self.object(out, entries.map(|(key, value)| (self.key(key, key_type), value, &**value_type)), depth);
+            }
+            T::Array(element, _) => {
+                out.push(b'[');
+                for value in Array::new(bytes, element) {
+                    separate(out);
+                    out.extend(self.is_pretty.then_some(b' '));
+                    self.value(out, value, element, depth);
+                }
+                out.extend_from_slice(if self.is_pretty { b" ]" } else { b"]" });
+            }
+            _ => unreachable!("{data_type} is not nested"),
+        }
+    }
+
+    /// Spark names an entry by its key as that is held, so a date is its number of days.
+    fn key<'a>(&self, key: Datum<'a>, data_type: &T) -> std::borrow::Cow<'a, [u8]> {
+        let mut out = Vec::new();
+        let mut list = |parts: &mut dyn Iterator<Item = (Datum<'_>, &T)>| {
+            let parts: Vec<_> = parts.map(|(part, data_type)| self.key(part, data_type).into_owned()).collect();
+            out = [b"[", &parts.join(&b',')[..], b"]"].concat();
+        };
+        match (key, data_type) {
+            (Datum::Bytes(text), T::String) => return text.into(),
+            (Datum::Bytes(row), T::Struct(fields)) => {
+                list(&mut Struct::new(row, fields).iter().zip(fields.iter().map(|field| &field.data_type)));
+            }
+            (Datum::Bytes(array), T::Array(element, _)) => list(&mut Array::new(array, element).iter().map(|item| (item, &**element))),
+            (Datum::Int(_), _) if *data_type != T::Boolean => write_text(&mut out, key, &T::Long, &self.common.zone),
+            _ => write_text(&mut out, key, data_type, &self.common.zone),
+        }
+        out.into()
+    }
+
+    fn row<'a>(&self, out: &mut Vec<u8>, fields: &[Field], values: impl Iterator<Item = Datum<'a>>, depth: usize) {
+        let members = fields.iter().zip(values).filter(|(_, value)| !(self.omits_nulls && value.is_null()));
+        self.object(out, members.map(|(field, value)| (field.name.as_bytes(), value, &field.data_type)), depth);
+    }
+
+    fn object<'a, 't, N: AsRef<[u8]>>(
+        &self,
+        out: &mut Vec<u8>,
+        members: impl Iterator<Item = (N, Datum<'a>, &'t T)>,
+        depth: usize,
+    ) {
+        let new_line = |out: &mut Vec<u8>, depth: usize| {
+            out.push(b'\n');
+            out.resize(out.len() + 2 * depth, b' ');
+        };
+        let write = |out: &mut Vec<u8>, (name, value, data_type): (N, Datum<'a>, &T)| {
+            separate(out);
+            if self.is_pretty {
+                new_line(out, depth + 1);
+            }
+            write_string(out, name.as_ref());
+            out.extend_from_slice(if self.is_pretty { b" : " } else { b":" });
+            self.value(out, value, data_type, depth + 1);
+        };
+        out.push(b'{');
+        if self.sorts_keys {
+            let mut members: Vec<_> = members.collect();
+            members.sort_by(|a, b| a.0.as_ref().cmp(b.0.as_ref()));
+            members.into_iter().for_each(|member| write(out, member));
+        } else {
+            members.for_each(|member| write(out, member));
+        }
+        match out.last() {
+            Some(b'{') if self.is_pretty => out.push(b' '),
+            _ if self.is_pretty => new_line(out, depth),
+            _ => {}
+        }
+        out.push(b'}');
+    }
+}
