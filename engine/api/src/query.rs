@@ -33,7 +33,7 @@ pub(crate) struct Analyzed {
 impl Environment {
     pub fn analyze(&self, plan: &Plan, catalog: &dyn Catalog) -> Result<Analyzed> {
         let now = jiff::Timestamp::now().as_microsecond();
-        let context = Context { settings: Arc::clone(&self.settings), now, parse_type: parser::parse_schema };
+        let context = Context { settings: Arc::clone(&self.settings), now, database: Arc::clone(&self.database), parse_type: parser::parse_schema };
         let query = analyzer::analyze(plan, catalog, &context)?;
         Ok(Analyzed { schema: query.root.output().iter().map(Attribute::field).collect(), query, context })
     }

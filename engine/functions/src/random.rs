@@ -5,6 +5,7 @@ use std::hash::{BuildHasher, RandomState};
 use sinter_core::{DataType as T, Datum, Result, bail};
 
 use crate::coercion::wider_without_strings;
+use crate::hash::murmur3;
 use crate::registry::{Call, Definition};
 use crate::{Expr, Function, evaluate};
 
@@ -33,30 +34,17 @@ pub struct XorShift {
 impl XorShift {
     pub fn new(seed: i64) -> Self {
         const SCALA_ARRAY_SEED: u32 = 0x3c07_4a61;
-        let low = murmur3(seed.swap_bytes(), SCALA_ARRAY_SEED);
-        let high = murmur3(seed.swap_bytes(), low);
+        let low = murmur3(&seed.to_be_bytes(), SCALA_ARRAY_SEED);
+        let high = murmur3(&seed.to_be_bytes(), low);
         Self { state: u64::from(high) << 32 | u64::from(low), spare_gaussian: None }
     }
 
     #[inline]
-    fn next_bits(&mut self, count: u32) -> u64 {
+    pub fn next_bits(&mut self, count: u32) -> u64 {
         self.state ^= self.state << 21;
         self.state ^= self.state >> 35;
         self.state ^= self.state << 4;
         self.state & ((1 << count) - 1)
-    }
-
-    /// From 0 up to `bound`, which must be positive.
-    pub fn next_int(&mut self, bound: i32) -> i32 {
-        if bound.count_ones() == 1 {
-            return ((self.next_bits(31) * bound as u64) >> 31) as i32;
-        }
-        loop {
-            let bits = self.next_bits(31) as i32;
-            if (bits - bits % bound).checked_add(bound - 1).is_some() {
-                return bits % bound;
-            }
-        }
     }
 
     #[inline]
@@ -80,15 +68,17 @@ impl XorShift {
     }
 }
 
-fn murmur3(word: i64, seed: u32) -> u32 {
-    let mix = |hash: u32, half: u32| {
-        let half = half.wrapping_mul(0xcc9e_2d51).rotate_left(15).wrapping_mul(0x1b87_3593);
-        (hash ^ half).rotate_left(13).wrapping_mul(5).wrapping_add(0xe654_6b64)
-    };
-    let hash = mix(mix(seed, word as u32), (word >> 32) as u32) ^ 8;
-    let hash = (hash ^ hash >> 16).wrapping_mul(0x85eb_ca6b);
-    let hash = (hash ^ hash >> 13).wrapping_mul(0xc2b2_ae35);
-    hash ^ hash >> 16
+/// As Java's `nextInt`: from 0 up to `bound`, which must be positive. `draw` gives 31 random bits.
+pub(crate) fn below(bound: i32, mut draw: impl FnMut() -> u64) -> i32 {
+    if bound.count_ones() == 1 {
+        return ((draw() * bound as u64) >> 31) as i32;
+    }
+    loop {
+        let bits = draw() as i32;
+        if (bits - bits % bound).checked_add(bound - 1).is_some() {
+            return bits % bound;
+        }
+    }
 }
 
 /// The constant at `index`, or a fresh seed if the call has no such argument.

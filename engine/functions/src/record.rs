@@ -84,15 +84,16 @@ impl RecordOptions {
     }
 
     /// As a cast would, but dates and timestamps by their patterns.
-    pub fn write_text(&self, out: &mut Vec<u8>, value: Datum<'_>, data_type: &T) {
+    pub fn write_text(&self, out: &mut Vec<u8>, value: Datum<'_>, data_type: &T) -> Result<()> {
         match (data_type, &self.patterns) {
-            (T::Date, [Some(pattern), ..]) => pattern.write(out, value.int().saturating_mul(DAY), &TimeZone::UTC),
+            (T::Date, [Some(pattern), ..]) => return pattern.write(out, value.int().saturating_mul(DAY), &TimeZone::UTC),
             (T::Date, _) => write_date(out, value.int()),
-            (T::Timestamp, [_, Some(pattern), _]) => pattern.write(out, value.int(), &self.zone),
-            (T::TimestampNtz, [.., Some(pattern)]) => pattern.write(out, value.int(), &TimeZone::UTC),
+            (T::Timestamp, [_, Some(pattern), _]) => return pattern.write(out, value.int(), &self.zone),
+            (T::TimestampNtz, [.., Some(pattern)]) => return pattern.write(out, value.int(), &TimeZone::UTC),
             (T::Decimal(_, scale), _) => cast::text::write_decimal_with_exponent(out, value.exact(), *scale),
             _ => cast::write_text(out, value, data_type, &self.zone),
         }
+        Ok(())
     }
 
     /// The options of `from_json` or `from_csv`, which have no rows to drop.

@@ -19,6 +19,8 @@ pub struct Context {
     pub settings: Arc<Settings>,
     /// When the query began, in microseconds since the epoch.
     pub now: i64,
+    /// The name of the database in use.
+    pub database: Arc<str>,
     /// Parses a data type, or a DDL list of fields as a struct. The parser lives in a crate above this one.
     pub parse_type: fn(&str) -> Result<DataType>,
 }
@@ -175,6 +177,12 @@ pub static FAMILIES: &[(&str, &[Definition])] = &[
     ("Hash", crate::hash::digest::DEFINITIONS),
     ("Hash", crate::hash::cipher::DEFINITIONS),
     ("URL", crate::url::DEFINITIONS),
+    ("Formatting", crate::format::grouped::DEFINITIONS),
+    ("Formatting", crate::format::picture::DEFINITIONS),
+    ("Formatting", crate::format::printf::DEFINITIONS),
+    ("Collection", crate::collection::sequence::DEFINITIONS),
+    ("Collection", crate::collection::vector::DEFINITIONS),
+    ("Miscellaneous", crate::misc::DEFINITIONS),
 ];
 
 /// The definition that has `name`, in lower case, and that name.

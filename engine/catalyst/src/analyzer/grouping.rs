@@ -4,6 +4,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use sinter_core::{DataType, Error, HashMap, HashSet, Result, bail, with_stack};
 use sinter_functions::accumulator::Accumulator;
+use sinter_functions::collection::sort_maps;
 use sinter_functions::{Attribute, ColumnId, Expr, Kind, cast};
 
 use super::Analyzer;
@@ -37,6 +38,7 @@ impl Aggregates {
         distinct: bool,
         filter: Option<Expr>,
     ) -> Vec<Expr> {
+        let args = if distinct { args.into_iter().map(sort_maps).collect() } else { args };
         let signature = (accumulator, args.clone(), distinct, filter.clone());
         let place = *self.places.entry(signature).or_insert(self.calls.len());
         if place == self.calls.len() {
@@ -117,8 +119,9 @@ impl Groups {
             }
             let name = if let Kind::Column(_, name) = key.kind() { name.clone() } else { "key".into() };
             let mut attribute = Attribute::fresh(name, key.data_type().clone(), key.nullable() || sets.is_some());
-            attribute.id = key.as_column().filter(|id| sets.is_none() && inputs.contains(id)).unwrap_or(attribute.id);
-            groups.keys.push(Named { attribute, expr: key.clone() });
+            let expr = sort_maps(key.clone());
+            attribute.id = expr.as_column().filter(|id| sets.is_none() && inputs.contains(id)).unwrap_or(attribute.id);
+            groups.keys.push(Named { attribute, expr });
         }
         for (place, key) in groups.keys.iter().enumerate() {
             groups.places.entry(key.expr.clone()).or_insert(place);

@@ -27,6 +27,15 @@ impl Settings {
         Ok(settings)
     }
 
+    /// The name of the user that the process runs as.
+    pub fn user_name() -> String {
+        // SAFETY: `geteuid` has no arguments and cannot fail.
+        let id = unsafe { libc::geteuid() }.to_string();
+        let users = fs::read_to_string("/etc/passwd").unwrap_or_default();
+        let listed = users.lines().find(|line| line.split(':').nth(2) == Some(&id)).and_then(|line| line.split(':').next());
+        listed.map(String::from).or_else(|| env::var("USER").ok()).unwrap_or(id)
+    }
+
     /// The name of the machine's time zone, or `UTC` if it has none that Spark would accept.
     pub fn local_time_zone() -> String {
         let source = env::var("TZ").ok().or_else(|| fs::read_link("/etc/localtime").ok()?.to_str().map(String::from));

@@ -12,6 +12,8 @@ const WORD: usize = 8;
 impl Emitter {
     pub fn array_len(&mut self, array: Bytes) -> Int {
         match self.known_bytes(&array.into()) {
+            // Code that no row reaches may be given what stands for NULL.
+            Some([]) => 0.into(),
             Some(known) => Array::new(known, &DataType::Null).len().into(),
             None => self.load_int(array.address, 0, WORD).assume(Bytes::LENGTHS),
         }
@@ -19,7 +21,7 @@ impl Emitter {
 
     /// `index` must be within the array.
     pub fn array_element(&mut self, array: Bytes, index: Int, element: &DataType) -> Value {
-        if let (Some(known), Some(index)) = (self.known_bytes(&array.into()), index.known()) {
+        if let (Some(known), Some(index)) = (self.known_bytes(&array.into()).filter(|known| !known.is_empty()), index.known()) {
             let known = Array::new(known, element);
             let value = known.iter().nth(index as usize).unwrap_or(Datum::Null).to_scalar();
             return self.constant(&value, element.repr());
@@ -43,7 +45,7 @@ impl Emitter {
 
     pub fn struct_field(&mut self, row: Bytes, fields: &[Field], index: usize) -> Value {
         let data_type = &fields[index].data_type;
-        if let Some(known) = self.known_bytes(&row.into()) {
+        if let Some(known) = self.known_bytes(&row.into()).filter(|known| !known.is_empty()) {
             let value = Struct::new(known, fields).get(index).to_scalar();
             return self.constant(&value, data_type.repr());
         }

@@ -1,8 +1,8 @@
 //! Making maps and taking them apart.
 
 use bumpalo::Bump;
-use sinter_core::nested::{Array, Map, Struct, map_in, struct_in};
-use sinter_core::{DataType as T, Datum, Error, Field, Result, Schema, bail, error};
+use sinter_core::nested::{Array, Map, Struct, compare, map_in, struct_in};
+use sinter_core::{DataType as T, Datum, Error, Field, Result, Schema, bail, error, with_stack};
 
 use super::construct::pairs;
 use super::distinct::Distinct;
@@ -42,7 +42,7 @@ pub(crate) struct MapMaker {
 
 impl MapMaker {
     pub fn new(key: T, value: T, context: &Context) -> Result<Self> {
-        if key.any(&|part| matches!(part, T::Map(..))) {
+        if has_maps(&key) {
             bail!("DATATYPE_MISMATCH.INVALID_MAP_KEY_TYPE", "A map's keys cannot be {}.", sql_name(&key));
         }
         let policy = context.settings.get("spark.sql.mapKeyDedupPolicy").unwrap_or_default();
@@ -160,4 +160,41 @@ pub(super) fn entries(map: Expr) -> Expr {
         Ok(array_of(arena, &entry_type, entries.iter().copied()))
     });
     function.total().apply(vec![map], result)
+}
+
+fn has_maps(data_type: &T) -> bool {
+    data_type.any(&|part| matches!(part, T::Map(..)))
+}
+
+/// The same value with the entries of every map in it in the order of their keys, as Spark groups by it.
+pub fn sort_maps(value: Expr) -> Expr {
+    let data_type = value.data_type().clone();
+    if !has_maps(&data_type) {
+        return value;
+    }
+    let result = data_type.clone();
+    let function = Function::native("map_sort", move |arena, args| Ok(with_sorted_maps(arena, args[0], &data_type)));
+    function.total().apply(vec![value], result)
+}
+
+fn with_sorted_maps<'a>(arena: &'a Bump, value: Datum<'a>, data_type: &T) -> Datum<'a> {
+    let Datum::Bytes(bytes) = value else { return value };
+    let part = |part, data_type: &T| if has_maps(data_type) { with_stack(|| with_sorted_maps(arena, part, data_type)) } else { part };
+    match data_type {
+        T::Array(element, _) => {
+            let elements: Datums = Array::new(bytes, element).iter().map(|item| part(item, element)).collect();
+            array_of(arena, element, elements.iter().copied())
+        }
+        T::Struct(fields) => {
+            let values = Struct::new(bytes, fields).iter().zip(fields.iter());
+            let values: Datums = values.map(|(item, field)| part(item, &field.data_type)).collect();
+            Datum::Bytes(struct_in(arena, fields, &values))
+        }
+        T::Map(key, value, _) => {
+            let mut entries: Vec<_> = Map::new(bytes, key, value).iter().map(|(k, v)| (k, part(v, value))).collect();
+            entries.sort_by(|a, b| compare(a.0, b.0, key));
+            Datum::Bytes(map_in(arena, key, entries.iter().map(|entry| entry.0), value, entries.iter().map(|entry| entry.1)))
+        }
+        _ => value,
+    }
 }

@@ -9,7 +9,9 @@ pub(crate) mod generator;
 pub(crate) mod lambda;
 mod load;
 pub(crate) mod map;
+pub(crate) mod sequence;
 pub(crate) mod set;
+pub(crate) mod vector;
 
 use bumpalo::Bump;
 use sinter_core::nested::array_in;
@@ -19,6 +21,7 @@ use smallvec::SmallVec;
 pub use access::{extract, struct_field};
 pub use construct::{make_array, make_struct};
 pub use lambda::{map_elements, map_entries};
+pub use map::sort_maps;
 
 use crate::Expr;
 use crate::call::sql_name;

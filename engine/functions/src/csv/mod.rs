@@ -12,7 +12,7 @@ pub use split::RecordEnd;
 pub use write::CsvWriter;
 
 use crate::call::sql_name;
-use crate::cast::written_in;
+use crate::output::written;
 use crate::collection::Datums;
 use crate::record::{ParseMode, RecordOptions, malformed_record, type_in_sql};
 use crate::registry::{Call, Definition, Expected};
@@ -142,7 +142,7 @@ fn to_csv(call: Call<'_>) -> Result<Expr> {
     let writer = CsvWriter::new(&options, &call.context.settings)?;
     let function = Function::native("to_csv", move |arena, args| {
         let values = Struct::new(args[0].bytes(), &fields).iter();
-        Ok(Datum::Bytes(written_in(arena, |out| writer.write_row(out, &fields, values))))
+        written(arena, |out| writer.write_row(out, &fields, values))
     });
     Ok(function.detail(format_args!("{options:?}")).total().apply(call.args[..1].to_vec(), T::String))
 }

@@ -22,7 +22,7 @@ impl CsvWriter {
     }
 
     /// Appends a record, without a line break after it.
-    pub fn write_row<'a>(&self, out: &mut Vec<u8>, fields: &[Field], values: impl IntoIterator<Item = Datum<'a>>) {
+    pub fn write_row<'a>(&self, out: &mut Vec<u8>, fields: &[Field], values: impl IntoIterator<Item = Datum<'a>>) -> Result<()> {
         for (index, (Field { data_type, .. }, value)) in fields.iter().zip(values).enumerate() {
             if index > 0 {
                 out.extend_from_slice(&self.options.separator);
@@ -35,7 +35,7 @@ impl CsvWriter {
                 }
                 _ => {
                     let start = out.len();
-                    self.options.common.write_text(out, value, data_type);
+                    self.options.common.write_text(out, value, data_type)?;
                     if self.needs_quotes(&out[start..], false) {
                         let text = out.split_off(start);
                         self.write_text(out, &text, false);
@@ -43,6 +43,7 @@ impl CsvWriter {
                 }
             }
         }
+        Ok(())
     }
 
     fn write_verbatim(&self, out: &mut Vec<u8>, text: &[u8]) {

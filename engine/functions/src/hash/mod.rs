@@ -58,20 +58,25 @@ trait Algorithm: 'static {
 struct Murmur3;
 
 impl Algorithm for Murmur3 {
-    /// Unlike the standard algorithm, Spark's takes each byte after the last whole word as a signed word of its own.
     #[inline(always)]
     fn bytes(bytes: &[u8], seed: i64) -> i64 {
+        (murmur3(bytes, seed as u32) as i32).into()
+    }
+}
+
+/// Unlike the standard algorithm, Spark's takes each byte after the last whole word as a signed word of its own.
+#[inline(always)]
+pub(crate) fn murmur3(bytes: &[u8], seed: u32) -> u32 {
         let mix = |hash: u32, word: u32| {
             let word = word.wrapping_mul(0xcc9e_2d51).rotate_left(15).wrapping_mul(0x1b87_3593);
             (hash ^ word).rotate_left(13).wrapping_mul(5).wrapping_add(0xe654_6b64)
         };
         let (words, tail) = bytes.as_chunks();
-        let hash = words.iter().map(|word| u32::from_le_bytes(*word)).fold(seed as u32, mix);
+        let hash = words.iter().map(|word| u32::from_le_bytes(*word)).fold(seed, mix);
         let hash = tail.iter().map(|byte| *byte as i8 as u32).fold(hash, mix) ^ bytes.len() as u32;
         let hash = (hash ^ hash >> 16).wrapping_mul(0x85eb_ca6b);
         let hash = (hash ^ hash >> 13).wrapping_mul(0xc2b2_ae35);
-        ((hash ^ hash >> 16) as i32).into()
-    }
+        hash ^ hash >> 16
 }
 
 struct XxHash;

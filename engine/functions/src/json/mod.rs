@@ -18,7 +18,7 @@ pub use write::JsonWriter;
 use self::path::Path;
 use self::reader::{Dialect, Reader, Scan, Token};
 use crate::call::sql_name;
-use crate::cast::written_in;
+use crate::output::written;
 use crate::collection::generator::rows_of;
 use crate::collection::{Datums, array_of};
 use crate::prepared::Prepared;
@@ -113,7 +113,7 @@ fn to_json(call: Call<'_>) -> Result<Expr> {
     }
     let writer = JsonWriter::new(&options, &call.context.settings)?;
     let function = Function::native("to_json", move |arena, args| {
-        Ok(Datum::Bytes(written_in(arena, |out| writer.write(out, args[0], &data_type))))
+        written(arena, |out| writer.write(out, args[0], &data_type))
     });
     Ok(function.detail(format_args!("{options:?}")).total().apply(call.args[..1].to_vec(), T::String))
 }

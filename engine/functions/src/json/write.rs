@@ -24,10 +24,11 @@ pub(super) fn write_string(out: &mut Vec<u8>, mut text: &[u8]) {
     }
 }
 
-fn quoted_if(out: &mut Vec<u8>, is_quoted: bool, write: impl FnOnce(&mut Vec<u8>)) {
+fn quoted_if<R>(out: &mut Vec<u8>, is_quoted: bool, write: impl FnOnce(&mut Vec<u8>) -> R) -> R {
     out.extend(is_quoted.then_some(b'"'));
-    write(out);
+    let result = write(out);
     out.extend(is_quoted.then_some(b'"'));
+    result
 }
 
 /// Writes the comma that goes before any member but the first.
@@ -105,27 +106,27 @@ impl JsonWriter {
         })
     }
 
-    pub fn write(&self, out: &mut Vec<u8>, value: Datum<'_>, data_type: &T) {
-        self.value(out, value, data_type, 0);
+    pub fn write(&self, out: &mut Vec<u8>, value: Datum<'_>, data_type: &T) -> Result<()> {
+        self.value(out, value, data_type, 0)
     }
 
     /// Appends an object, without a line break after it.
-    pub fn write_row<'a>(&self, out: &mut Vec<u8>, fields: &[Field], values: impl IntoIterator<Item = Datum<'a>>) {
-        self.row(out, fields, values.into_iter(), 0);
+    pub fn write_row<'a>(&self, out: &mut Vec<u8>, fields: &[Field], values: impl IntoIterator<Item = Datum<'a>>) -> Result<()> {
+        self.row(out, fields, values.into_iter(), 0)
     }
 
-    fn value(&self, out: &mut Vec<u8>, value: Datum<'_>, data_type: &T, depth: usize) {
+    fn value(&self, out: &mut Vec<u8>, value: Datum<'_>, data_type: &T, depth: usize) -> Result<()> {
         let plain = |out: &mut Vec<u8>| self.common.write_text(out, value, data_type);
         match (value, data_type) {
             (Datum::Null, _) => out.extend_from_slice(b"null"),
             (Datum::Bytes(text), T::String | T::Char(_) | T::Varchar(_)) => write_string(out, text),
             (Datum::Bytes(bytes), T::Binary) => write_string(out, BASE64.encode(bytes).as_bytes()),
-            (Datum::Bytes(bytes), _) if data_type.is_nested() => with_stack(|| self.nested(out, bytes, data_type, depth)),
-            (Datum::Float(value), _) => quoted_if(out, !value.is_finite(), plain),
-            _ if data_type.is_numeric() || *data_type == T::Boolean => plain(out),
+            (Datum::Bytes(bytes), _) if data_type.is_nested() => with_stack(|| self.nested(out, bytes, data_type, depth))?,
+            (Datum::Float(value), _) => quoted_if(out, !value.is_finite(), plain)?,
+            _ if data_type.is_numeric() || *data_type == T::Boolean => plain(out)?,
             _ => {
                 let start = out.len();
-                quoted_if(out, true, plain);
+                quoted_if(out, true, plain)?;
                 // A pattern may hold any character.
                 if start + 2 + plain_length(&out[start + 1..], b'"') < out.len() {
                     let text = out.split_off(start);
@@ -133,23 +134,25 @@ impl JsonWriter {
                 }
             }
         }
+        Ok(())
     }
 
-    fn nested(&self, out: &mut Vec<u8>, bytes: &[u8], data_type: &T, depth: usize) {
+    fn nested(&self, out: &mut Vec<u8>, bytes: &[u8], data_type: &T, depth: usize) -> Result<()> {
         match data_type {
             T::Struct(fields) => self.row(out, fields, Struct::new(bytes, fields).iter(), depth),
             T::Map(key_type, value_type, _) => {
                 let entries = Map::new(bytes, key_type, value_type).iter();
-                self.object(out, entries.map(|(key, value)| (self.key(key, key_type), value, &**value_type)), depth);
+                self.object(out, entries.map(|(key, value)| (self.key(key, key_type), value, &**value_type)), depth)
             }
             T::Array(element, _) => {
                 out.push(b'[');
                 for value in Array::new(bytes, element) {
                     separate(out);
                     out.extend(self.is_pretty.then_some(b' '));
-                    self.value(out, value, element, depth);
+                    self.value(out, value, element, depth)?;
                 }
                 out.extend_from_slice(if self.is_pretty { b" ]" } else { b"]" });
+Ok(())
             }
             _ => unreachable!("{data_type} is not nested"),
         }
@@ -174,17 +177,17 @@ impl JsonWriter {
         out.into()
     }
 
-    fn row<'a>(&self, out: &mut Vec<u8>, fields: &[Field], values: impl Iterator<Item = Datum<'a>>, depth: usize) {
+    fn row<'a>(&self, out: &mut Vec<u8>, fields: &[Field], values: impl Iterator<Item = Datum<'a>>, depth: usize) -> Result<()> {
         let members = fields.iter().zip(values).filter(|(_, value)| !(self.omits_nulls && value.is_null()));
-        self.object(out, members.map(|(field, value)| (field.name.as_bytes(), value, &field.data_type)), depth);
+        self.object(out, members.map(|(field, value)| (field.name.as_bytes(), value, &field.data_type)), depth)
     }
 
     fn object<'a, 't, N: AsRef<[u8]>>(
         &self,
         out: &mut Vec<u8>,
-        members: impl Iterator<Item = (N, Datum<'a>, &'t T)>,
+        mut members: impl Iterator<Item = (N, Datum<'a>, &'t T)>,
         depth: usize,
-    ) {
+    ) -> Result<()> {
         let new_line = |out: &mut Vec<u8>, depth: usize| {
             out.push(b'\n');
             out.resize(out.len() + 2 * depth, b' ');
@@ -196,15 +199,15 @@ impl JsonWriter {
             }
             write_string(out, name.as_ref());
             out.extend_from_slice(if self.is_pretty { b" : " } else { b":" });
-            self.value(out, value, data_type, depth + 1);
+            self.value(out, value, data_type, depth + 1)
         };
         out.push(b'{');
         if self.sorts_keys {
             let mut members: Vec<_> = members.collect();
             members.sort_by(|a, b| a.0.as_ref().cmp(b.0.as_ref()));
-            members.into_iter().for_each(|member| write(out, member));
+            members.into_iter().try_for_each(|member| write(out, member))?;
         } else {
-            members.for_each(|member| write(out, member));
+            members.try_for_each(|member| write(out, member))?;
         }
         match out.last() {
             Some(b'{') if self.is_pretty => out.push(b' '),
@@ -212,5 +215,6 @@ impl JsonWriter {
             _ => {}
         }
         out.push(b'}');
+        Ok(())
     }
 }

@@ -35,7 +35,7 @@ fn levenshtein(a: &[u8], b: &[u8]) -> usize {
         return in_one_word(short, long);
     }
     let [a, b] = [a, b].map(|text| utf8::characters(text).collect::<Vec<_>>());
-    strsim::generic_levenshtein(&a, &b)
+    strsim::generic_levenshtein::<Vec<&[u8]>, Vec<&[u8]>, _, _>(&a, &b)
 }
 
 /// Myers' algorithm: a column of the table is two words, which mark where it rises and where it falls.

@@ -18,7 +18,7 @@ pub(crate) static DEFINITIONS: &[Definition] = &[
     Definition::scalar(&["base64"], 1..=1, "bin", "The bytes in Base64, in lines of 76 characters.", |call| {
         let function = Function::native("base64", |arena, args| {
             let bytes = args[0].bytes();
-            let text = encoded(arena, if bytes.len() <= 57 { &BASE64 } else { &BASE64_MIME }, bytes);
+            let text = encoded(arena, if bytes.len() <= 57 { const { &BASE64 } } else { const { &BASE64_MIME } }, bytes);
             Ok(Datum::Bytes(text.bytes().trim_ascii_end()))
         });
         Ok(function.total().apply(call.args_as(&[T::Binary])?, T::String))

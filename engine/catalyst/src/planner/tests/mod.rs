@@ -13,7 +13,7 @@ use crate::optimizer::optimize;
 use crate::parser::{Parameters, parse_schema, parse_statement};
 
 fn physical(sql: &str) -> Query {
-    let context = Context { settings: Arc::default(), now: 0, parse_type: parse_schema };
+    let context = Context { settings: Arc::default(), now: 0, database: "default".into(), parse_type: parse_schema };
     let Statement::Query(parsed) = parse_statement(sql, &Parameters::default()).unwrap() else { panic!("not a query") };
     let analyzed = analyze(&parsed, &shop::Shop::new(), &context).unwrap();
     let planned = super::plan(optimize(analyzed.clone(), &context).unwrap(), &context).unwrap();
