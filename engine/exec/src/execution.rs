@@ -96,9 +96,7 @@ impl<'a> Execution<'a> {
             Operator::Sort { keys, limit } => self.open_sort(plan, keys, *limit, demand),
             Operator::Limit { offset, limit } => self.open_limit(plan, *offset, *limit, demand),
             Operator::Union { columns } => self.open_union(plan, columns, demand),
-            Operator::Recursive { id, distinct, most_steps, .. } => {
-                self.open_recursion(plan, *id, *distinct, *most_steps, demand)
-            }
+            Operator::Recursive { .. } => self.open_recursion(plan, demand),
             Operator::Join { .. } => Err(Error::internal("a logical join reached the executor")),
         })
     }

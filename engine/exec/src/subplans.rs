@@ -5,7 +5,7 @@ use std::sync::Arc;
 use sinter_catalyst::logical::{Operator, Plan};
 use sinter_core::table::Table;
 use sinter_core::{Batch, Error, HashSet, Result, Scalar, error};
-use sinter_functions::{Attribute, ColumnId, Expr, Kind, fold};
+use sinter_functions::{Attribute, Expr, Kind, fold};
 use sinter_storage::MemoryTable;
 
 use crate::demand::Demand;
@@ -91,15 +91,11 @@ impl Execution<'_> {
         self.open_table(table_of(columns, batches), &positions, &[], demand)
     }
 
-    pub fn open_recursion(
-        &mut self,
-        plan: &Plan,
-        id: ColumnId,
-        distinct: bool,
-        most_steps: u64,
-        demand: Demand,
-    ) -> Result<Flow> {
-        let (columns, mut all, mut seen) = (plan.output(), Vec::new(), HashSet::default());
+    pub fn open_recursion(&mut self, plan: &Plan, demand: Demand) -> Result<Flow> {
+        let &Operator::Recursive { id, distinct, most_steps, most_rows, limit, .. } = plan.operator() else {
+            return Err(Error::internal("not a recursion"));
+        };
+        let (columns, mut all, mut seen, mut rows) = (plan.output(), Vec::new(), HashSet::default(), 0);
         for step in 0.. {
             let input = &plan.inputs()[usize::from(step > 0)];
             let mut batches = self.stream(input, input.output(), None)?.collect()?;
@@ -120,6 +116,15 @@ impl Execution<'_> {
                 ));
             }
             all.extend_from_slice(&batches);
+            rows += batches.iter().map(|batch| batch.rows as u64).sum::<u64>();
+            if limit.is_some_and(|limit| rows >= limit) {
+                break;
+            } else if rows > most_rows {
+                return Err(error!(
+                    "RECURSION_ROW_LIMIT_EXCEEDED",
+                    "The recursion gave more than {most_rows} rows. Add a LIMIT, or LIMIT ALL."
+                ));
+            }
             self.previous.insert(id, table_of(columns, batches));
         }
         self.previous.remove(&id);

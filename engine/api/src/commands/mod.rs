@@ -70,6 +70,7 @@ impl Runner<'_> {
             Command::CreateTable(create) => self.create_table(&create, sql)?,
             Command::CreateDatabase { name, if_not_exists } => self.create_database(&name, if_not_exists)?,
             Command::Insert(insert) => self.insert(&insert)?,
+            Command::Sequence(commands) => commands.into_iter().try_for_each(|one| self.run(one, sql).map(drop))?,
             Command::InsertDirectory { format, options, query } => self.insert_directory(format, options, &query)?,
             Command::Truncate { table } => self.truncate(&table)?,
             Command::Drop { object, name, if_exists, cascade } => self.remove(object, &name, if_exists, cascade)?,

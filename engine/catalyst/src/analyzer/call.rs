@@ -34,13 +34,17 @@ impl<'a> Resolver<'_, 'a> {
                 let args = self.case_arguments(&call.args)?;
                 return self.analyzer.apply(name, args);
             }
-            "grouping" | "grouping_id" if call.over.is_none() => return self.grouping(source, call),
+            "grouping" | "grouping_id" if call.over.is_none() => return self.grouping(call),
             "likeany" | "likeall" | "notlikeany" | "notlikeall" => return self.quantified_like(call),
             _ => {}
         }
         let function = function.ok_or_else(|| registry::unknown_function(name))?;
         match function.1.resolver {
-            Kind::Scalar(resolve) => resolve(self.typed_call(source, call, function)?),
+            Kind::Scalar(resolve) => {
+                let mut typed = self.typed_call(source, call, function)?;
+                self.analyzer.pad_operands(name, &mut typed.args)?;
+                resolve(typed)
+            }
             Kind::HigherOrder(resolve) => {
                 function.1.check_arity(name, call.args.len())?;
                 resolve(self.analyzer.context, function.0, &mut self.lambda_arguments(&call.args))
@@ -93,8 +97,9 @@ impl<'a> Resolver<'_, 'a> {
                     _ => self.expr(&test.args[0])?,
                 };
                 operand = Some((test.args[0].identity(), left.clone()));
-                let right = self.expr(&test.args[1])?;
-                self.analyzer.apply("=", vec![left, right]).map_err(|error| error.at(arg.span()))
+                let mut operands = vec![left, self.expr(&test.args[1])?];
+                self.analyzer.pad_operands("=", &mut operands)?;
+                self.analyzer.apply("=", operands).map_err(|error| error.at(arg.span()))
             }
             _ => self.expr(arg),
         };
@@ -111,9 +116,9 @@ impl<'a> Resolver<'_, 'a> {
         Ok(if call.name.ends_with("all") { Expr::and(tests) } else { Expr::or(tests) })
     }
 
-    fn grouping(&mut self, source: &ast::Expr, call: &Call) -> Result<Expr> {
+    fn grouping(&mut self, call: &Call) -> Result<Expr> {
         if !self.takes_aggregates() || !matches!(self.within, Within::Nothing | Within::Window) {
-            bail!("UNSUPPORTED_GROUPING_EXPRESSION", "\"{source}\" needs GROUPING SETS, CUBE or ROLLUP.");
+            return Err(super::grouping::needs_sets());
         }
         let mut args = self.inside(Within::Aggregate, |this| this.exprs(&call.args))?;
         match (&*call.name, args.len()) {

@@ -75,7 +75,9 @@ impl Analyzer<'_> {
         match &Rc::clone(&self.surroundings.common_tables[place]).reading {
             Reading::Shared(index, scope) => {
                 let columns = fresh_columns(self.shared[*index].output());
-                Ok(Relation::named_like(Plan::new(Operator::Shared { index: *index, columns }, Vec::new()), scope))
+                let plan = Plan::new(Operator::Shared { index: *index, columns }, Vec::new());
+                self.inherit_lengths(plan.output(), scope.attributes());
+                Ok(Relation::named_like(plan, scope))
             }
             Reading::Recursion(reference) => self.read_recursion(reference),
             Reading::Inline { definition, recursive, outer } => {

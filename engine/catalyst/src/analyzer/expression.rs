@@ -9,7 +9,7 @@ use super::Analyzer;
 use super::column::Names;
 use super::grouping::Aggregates;
 use super::scope::Scope;
-use super::subquery::Signature;
+use super::subquery::{Polarity, Signature};
 use crate::ast::print::{Printed, Spellings, SqlType};
 use crate::ast::{self, ExprKind, Name, Temporal};
 
@@ -51,6 +51,7 @@ pub(super) struct Resolver<'r, 'a> {
     /// Present while an expression's name is being made.
     pub spellings: Option<Spellings>,
     pub seen: Seen,
+    pub polarity: Polarity,
     /// By its query's identity and its operands, each subquery that may turn out to be a grouping key, or is one.
     pub subqueries: HashMap<Signature, (Expr, Clause)>,
 }
@@ -77,6 +78,7 @@ impl<'a> Analyzer<'a> {
             parameters: Vec::new(),
             spellings: None,
             seen: Seen::default(),
+            polarity: Polarity::Positive,
             subqueries: HashMap::default(),
         }
     }
@@ -87,7 +89,13 @@ impl Resolver<'_, '_> {
         match expr.kind() {
             ExprKind::Literal(value, data_type) => self.literal(expr, Expr::literal(value.clone(), data_type.clone())),
             ExprKind::Column(path) => self.column(expr, path),
-            _ => with_stack(|| self.compound(expr)),
+            kind => {
+                let own = self.polarity;
+                self.polarity = own.under(kind);
+                let value = with_stack(|| self.compound(expr));
+                self.polarity = own;
+                value
+            }
         }
         .map_err(|error| error.at(expr.span()))
     }
@@ -170,7 +178,9 @@ impl Resolver<'_, '_> {
 
     /// A boolean. `mismatch` is the condition of the error for any other type.
     pub fn condition(&mut self, expr: &ast::Expr, mismatch: &'static str) -> Result<Expr> {
+        self.polarity = Polarity::Condition;
         let value = self.expr(expr)?;
+        self.polarity = Polarity::Positive;
         match value.data_type() {
             DataType::Boolean => Ok(value),
             _ if self.clause == Clause::Having => cast::cast(self.analyzer.context, value, &DataType::Boolean),

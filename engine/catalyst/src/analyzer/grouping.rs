@@ -254,12 +254,7 @@ impl Groups {
     }
 
     fn grouping(&self, analyzer: &Analyzer, call: &GroupingCall) -> Result<Expr> {
-        let Some((_, id)) = &self.sets else {
-            bail!(
-                "UNSUPPORTED_GROUPING_EXPRESSION",
-                "grouping() and grouping_id() need GROUPING SETS, CUBE or ROLLUP."
-            );
-        };
+        let (_, id) = self.sets.as_ref().ok_or_else(needs_sets)?;
         let id = if self.is_one_group() { Expr::long(0) } else { id.expr() };
         let place = |key: &Expr| self.place(&analyzer.deferred.inlined(key));
         match call {
@@ -308,6 +303,10 @@ impl Groups {
             None => input.then(with_keys(aggregate, keys)),
         })
     }
+}
+
+pub(super) fn needs_sets() -> Error {
+    Error::new("UNSUPPORTED_GROUPING_EXPRESSION", "grouping() and grouping_id() need GROUPING SETS, CUBE or ROLLUP.")
 }
 
 fn with_keys(mut aggregate: Operator, keys: Vec<Named>) -> Operator {

@@ -92,7 +92,9 @@ impl Analyzer<'_> {
         let (mut tests, mut keys) = (Vec::new(), Vec::new());
         for name in names {
             let pair = [self.using_key(&left.scope, name, "left")?, self.using_key(&right.scope, name, "right")?];
-            tests.push(self.apply("=", pair.iter().map(|key| key.attribute.expr()).collect())?);
+            let mut operands = pair.map(|key| key.attribute.expr());
+            self.pad_operands("=", &mut operands)?;
+            tests.push(self.apply("=", operands.into())?);
             keys.push(pair);
         }
         let padded =

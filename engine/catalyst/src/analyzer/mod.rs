@@ -5,8 +5,10 @@
 //! cannot hold (a subquery, a window, a generator, an aggregate) it returns a new column and puts the operator that
 //! defines it aside, to be [placed](deferred) under whichever operator uses the column.
 
+mod aggregation;
 mod call;
 mod catalog;
+mod chars;
 mod column;
 mod common;
 mod deferred;
@@ -32,7 +34,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use sinter_core::{DataType, HashMap, Result};
-use sinter_functions::{Context, Expr, cast, registry};
+use sinter_functions::{ColumnId, Context, Expr, cast, registry};
 
 pub use catalog::{Catalog, CatalogEntry};
 
@@ -55,6 +57,8 @@ pub fn analyze(plan: &ast::Plan, catalog: &dyn Catalog, context: &Context) -> Re
         frames: HashMap::default(),
         depth: 0,
         recursive_reads: 0,
+        has_recursion: false,
+        char_lengths: HashMap::default(),
     };
     let root = analyzer.relation(plan)?.into_plan();
     Ok(Query { root, shared: analyzer.shared, scalars: Vec::new() })
@@ -73,6 +77,9 @@ struct Analyzer<'a> {
     depth: usize,
     /// How often a recursive common table has read itself.
     recursive_reads: usize,
+    has_recursion: bool,
+    /// Of the columns that were declared `CHAR`.
+    char_lengths: HashMap<ColumnId, u32>,
 }
 
 /// What the enclosing query lets an operator see. A view sees none of it.

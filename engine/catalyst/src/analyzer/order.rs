@@ -1,6 +1,6 @@
 //! Sorts, limits and samples.
 
-use sinter_core::{DataType, Result, Scalar, bail, error};
+use sinter_core::{DataType, Error, Result, Scalar, bail, error};
 use sinter_functions::{Comparison, Expr, evaluate};
 
 use super::Analyzer;
@@ -18,11 +18,17 @@ impl Resolver<'_, '_> {
         in_direction(expr, key)
     }
 
+    /// Whether the input of an aggregation has a column named `all`, which then is no keyword.
+    fn is_grouped_all(&self) -> bool {
+        self.names.outputs.is_some() && self.names.input.named("all", self.analyzer.case).next().is_some()
+    }
+
     /// The keys of an `ORDER BY`, whose ordinals and `ALL` stand for `outputs`.
     pub fn order_by(&mut self, keys: &[ast::SortKey], outputs: &Scope) -> Result<Vec<SortKey>> {
         if let [key] = keys
             && is_all(&key.expr)
             && outputs.named("all", self.analyzer.case).next().is_none()
+            && !self.is_grouped_all()
         {
             return outputs.attributes().map(|output| in_direction(output.expr(), key)).collect();
         }
@@ -37,6 +43,13 @@ impl Resolver<'_, '_> {
         };
         keys.iter().map(resolve).collect()
     }
+}
+
+pub(super) fn aggregate_in_order() -> Error {
+    error!(
+        "UNSUPPORTED_EXPR_FOR_OPERATOR",
+        "This ORDER BY cannot aggregate. Select the aggregate, and order by its alias."
+    )
 }
 
 fn in_direction(expr: Expr, key: &ast::SortKey) -> Result<SortKey> {
@@ -79,16 +92,10 @@ impl Analyzer<'_> {
         let mut resolver = self.resolver(&input.scope, Clause::OrderBy);
         resolver.names.reach_below = true;
         let keys = resolver.order_by(keys, &input.scope)?;
-        if !resolver.aggregates.is_empty() {
-            let condition = if resolver.seen.aggregates > 0 {
-                "UNSUPPORTED_EXPR_FOR_OPERATOR"
-            } else {
-                "UNSUPPORTED_GROUPING_EXPRESSION"
-            };
-            bail!(
-                condition,
-                "This ORDER BY cannot aggregate. Put the aggregate in the select list, and order by its alias."
-            );
+        if resolver.seen.aggregates > 0 {
+            return Err(aggregate_in_order());
+        } else if !resolver.aggregates.is_empty() {
+            return Err(super::grouping::needs_sets());
         }
         let reaches_below = resolver.seen.columns_below > 0;
         Ok(input.map(|plan| self.sort_plan(plan, keys, reaches_below)))
@@ -124,7 +131,9 @@ impl Analyzer<'_> {
         if limit.is_some_and(|limit| i32::try_from(limit + offset).is_err()) {
             bail!("SUM_OF_LIMIT_AND_OFFSET_EXCEEDS_MAX_INT", "LIMIT and OFFSET together must not exceed {}.", i32::MAX);
         }
-        Ok(input.map(|plan| plan.then(Operator::Limit { offset, limit })))
+        let limited =
+            |plan| if limit.is_some() { self.limit_recursions(plan, limit.map(|rows| rows + offset)) } else { plan };
+        Ok(input.map(|plan| limited(plan).then(Operator::Limit { offset, limit })))
     }
 
     fn row_count(&mut self, input: &Relation, count: &ast::Expr, clause: &str) -> Result<u64> {

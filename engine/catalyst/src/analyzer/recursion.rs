@@ -3,7 +3,7 @@
 use std::cell::{Cell, OnceCell};
 use std::rc::Rc;
 
-use sinter_core::{Error, Result, bail, error};
+use sinter_core::{Error, Result, bail, error, with_stack};
 use sinter_functions::{Attribute, ColumnId, coercion, collection};
 
 use super::Analyzer;
@@ -17,6 +17,10 @@ use crate::logical::{JoinKind, Operator, Plan};
 
 const LEVEL_LIMIT: &str = "spark.sql.cteRecursionLevelLimit";
 const DEFAULT_LEVEL_LIMIT: u64 = 100;
+const ROW_LIMIT: &str = "spark.sql.cteRecursionRowLimit";
+const DEFAULT_ROW_LIMIT: u64 = 1_000_000;
+/// How many common tables a limit passes through on its way to a recursion. Each is copied.
+const MOST_COPIES: usize = 4;
 
 /// A recursive table as its own definition sees it.
 #[derive(Clone)]
@@ -68,11 +72,47 @@ impl Analyzer<'_> {
         }
         let types: Vec<_> = columns.iter().map(|column| column.data_type.clone()).collect();
         let inputs = vec![self.cast_columns(anchor, &types)?, self.cast_columns(step, &types)?];
-        let limit = self.context.settings.get(LEVEL_LIMIT).and_then(|text| text.parse::<i64>().ok());
-        let limit = limit.map_or(DEFAULT_LEVEL_LIMIT, |limit| u64::try_from(limit).unwrap_or(u64::MAX));
-        let most_steps = table.max_recursion.map_or(limit, u64::from);
-        let columns = columns.clone();
-        Ok(Plan::new(Operator::Recursive { id: state.id, columns, distinct: false, most_steps }, inputs).into())
+        let most_steps = table.max_recursion.map_or_else(|| self.bound(LEVEL_LIMIT, DEFAULT_LEVEL_LIMIT), u64::from);
+        let (id, columns, most_rows) = (state.id, columns.clone(), self.bound(ROW_LIMIT, DEFAULT_ROW_LIMIT));
+        self.has_recursion = true;
+        Ok(Plan::new(Operator::Recursive { id, columns, distinct: false, most_steps, most_rows, limit: None }, inputs)
+            .into())
+    }
+
+    /// A negative setting means no bound.
+    fn bound(&self, setting: &str, default: u64) -> u64 {
+        let bound = self.context.settings.get(setting).and_then(|text| text.parse::<i64>().ok());
+        bound.map_or(default, |bound| u64::try_from(bound).unwrap_or(u64::MAX))
+    }
+
+    /// Lets the recursions whose rows `plan` passes on stop at `limit`, which also lifts their bound on rows.
+    pub(super) fn limit_recursions(&self, plan: Plan, limit: Option<u64>) -> Plan {
+        self.has_recursion.then(|| self.limited(&plan, limit, MOST_COPIES)).flatten().unwrap_or(plan)
+    }
+
+    /// `None` if no recursion is in reach.
+    fn limited(&self, plan: &Plan, rows: Option<u64>, copies: usize) -> Option<Plan> {
+        match plan.operator() {
+            Operator::Recursive { .. } => {
+                let mut operator = plan.operator().clone();
+                if let Operator::Recursive { most_rows, limit, .. } = &mut operator {
+                    (*most_rows, *limit) = (u64::MAX, rows);
+                }
+                Some(Plan::new(operator, plan.inputs().to_vec()))
+            }
+            Operator::Shared { index, .. } => {
+                let own = self.limited(&self.shared[*index], rows, copies.checked_sub(1)?)?;
+                Some(crate::optimizer::sharing::renamed(own.copy(), plan.output()))
+            }
+            Operator::Project(_) | Operator::Union { .. } => {
+                let inputs: Vec<_> =
+                    plan.inputs().iter().map(|input| with_stack(|| self.limited(input, rows, copies))).collect();
+                inputs.iter().any(Option::is_some).then_some(())?;
+                let inputs = inputs.into_iter().zip(plan.inputs()).map(|(new, old)| new.unwrap_or_else(|| old.clone()));
+                Some(plan.with_inputs(inputs.collect()))
+            }
+            _ => None,
+        }
     }
 
     pub(super) fn read_recursion(&mut self, SelfReference(state): &SelfReference) -> Result<Relation> {

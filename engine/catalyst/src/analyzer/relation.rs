@@ -66,7 +66,7 @@ impl Analyzer<'_> {
             },
             PlanKind::Offset { input, count } => self.limit(input, Some(count), None),
             PlanKind::Hint { input, name, args } => self.relation(input).and_then(|input| self.hint(input, name, args)),
-            PlanKind::LimitAll(input) => self.relation(input),
+            PlanKind::LimitAll(input) => Ok(self.relation(input)?.map(|plan| self.limit_recursions(plan, None))),
             PlanKind::Piped(input) => {
                 let windows = std::mem::take(&mut self.surroundings.windows);
                 let input = self.relation(input);

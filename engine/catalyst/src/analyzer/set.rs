@@ -56,7 +56,9 @@ impl Analyzer<'_> {
             let right = self.relation(right)?.into_plan();
             union = self.combine(union, operator, all, right).map_err(|error| error.at(span))?;
         }
-        Ok(Relation::named_like(union.into_plan()?, &first.scope))
+        let plan = union.into_plan()?;
+        self.inherit_lengths(plan.output(), first.scope.attributes());
+        Ok(Relation::named_like(plan, &first.scope))
     }
 
     pub(super) fn union(&self, left: Plan, right: Plan, all: bool) -> Result<Plan> {

@@ -7,6 +7,7 @@ use sinter_core::table::Table;
 use sinter_core::{DataType, Field, Result, Scalar, bail, error, nearest_names};
 use sinter_functions::{Attribute, Expr, coercion, evaluate};
 
+use super::chars::as_read;
 use super::deferred::extend;
 use super::expression::Clause;
 use super::scope::{Column, Relation};
@@ -38,28 +39,15 @@ impl Analyzer<'_> {
         Ok(view?.qualified(&entry.qualifier))
     }
 
-    /// `CHAR` and `VARCHAR` columns read as strings, the former padded to their length.
-    pub(super) fn table(&self, table: &Arc<dyn Table>, qualifier: &[Name]) -> Result<Relation> {
+    pub(super) fn table(&mut self, table: &Arc<dyn Table>, qualifier: &[Name]) -> Result<Relation> {
         let attribute = |field: &Field| Attribute::fresh(field.name.clone(), as_read(&field.data_type), field.nullable);
         let columns = table.schema().iter().map(attribute).enumerate().collect();
-        let mut plan = Plan::new(Operator::Scan { table: Arc::clone(table), columns }, Vec::new());
-        if table.schema().iter().any(|field| matches!(field.data_type, DataType::Char(_))) {
-            let padded = plan.output().iter().zip(table.schema().iter()).map(|(column, field)| match field.data_type {
-                DataType::Char(length) => Ok(Named::fresh(column.name.clone(), self.pad(column.expr(), length)?)),
-                _ => Ok(Named::pass(column)),
-            });
-            let padded = padded.collect::<Result<_>>()?;
-            plan = plan.project(padded);
-        }
+        let scan = Plan::new(Operator::Scan { table: Arc::clone(table), columns }, Vec::new());
+        let plan = self.pad_columns(scan, table.schema())?;
         let qualifier: Option<Rc<[Name]>> = (!qualifier.is_empty()).then(|| qualifier.into());
         let column = |attribute: &Attribute| Column::new(attribute.clone(), qualifier.clone());
         let scope = plan.output().iter().map(column).collect();
         Ok(Relation::new(plan, scope))
-    }
-
-    fn pad(&self, text: Expr, length: u32) -> Result<Expr> {
-        let own = self.apply("length", vec![text.clone()])?;
-        self.apply("rpad", vec![text, self.apply("greatest", vec![own, Expr::int(length as i32)])?])
     }
 
     pub(super) fn values(&mut self, rows: &[Vec<ast::Expr>]) -> Result<Relation> {
@@ -157,19 +145,7 @@ impl Analyzer<'_> {
         if step == 0 || partitions == Some(0) {
             bail!("FAILED_FUNCTION_CALL", "`range` needs a step other than 0, and at least one partition.");
         }
-        self.table(&self.catalog().range(start, end, step, partitions)?, &[])
-    }
-}
-
-fn as_read(data_type: &DataType) -> DataType {
-    let has_length = |part: &DataType| matches!(part, DataType::Char(_) | DataType::Varchar(_));
-    match data_type {
-        _ if !data_type.any(&has_length) => data_type.clone(),
-        DataType::Array(element, nullable) => DataType::array(as_read(element), *nullable),
-        DataType::Map(key, value, nullable) => DataType::map(as_read(key), as_read(value), *nullable),
-        DataType::Struct(fields) => DataType::Struct(
-            fields.iter().map(|own| Field { data_type: as_read(&own.data_type), ..own.clone() }).collect(),
-        ),
-        _ => DataType::String,
+        let table = self.catalog().range(start, end, step, partitions)?;
+        self.table(&table, &[])
     }
 }

@@ -2,7 +2,7 @@
 
 use std::mem;
 
-use sinter_core::{DataType, Result, bail};
+use sinter_core::{DataType, Result, Scalar, bail};
 use sinter_functions::{Attribute, Expr, coercion};
 
 use super::Analyzer;
@@ -12,7 +12,7 @@ use super::expression::{Clause, Resolver, Within};
 use super::grouping::Aggregates;
 use super::scope::Relation;
 use crate::ast::print::SqlType;
-use crate::ast::{self, Name};
+use crate::ast::{self, ExprKind, Name};
 use crate::logical::{JoinKind, Operator, Plan};
 
 /// The query around a subquery. As in Spark, queries further out are not in reach.
@@ -26,6 +26,39 @@ pub(super) struct Outer {
 
 /// The identity of a subquery's plan, and the operands of `IN`. `EXISTS` has none, and a scalar subquery no list.
 pub(super) type Signature = (usize, Option<Vec<Expr>>);
+
+/// Spark moves each `NOT` down to an `IN` subquery, and then takes the unknown for false, even outside a condition.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Polarity {
+    /// Only connectives lie between here and a condition, for which the unknown is as good as false.
+    Condition,
+    Positive,
+    Negative,
+}
+
+impl Polarity {
+    /// The polarity of the operands of an expression that has this one.
+    pub fn under(self, expr: &ExprKind) -> Self {
+        let negated = match self {
+            Self::Condition => Self::Condition,
+            Self::Positive => Self::Negative,
+            Self::Negative => Self::Positive,
+        };
+        let is_false =
+            |operand: &ast::Expr| matches!(operand.kind(), ExprKind::Literal(Scalar::Int(0), DataType::Boolean));
+        match expr {
+            ExprKind::InSubquery(..) | ExprKind::Alias(..) => self,
+            ExprKind::Call(call) => match &*call.name {
+                "and" | "or" => self,
+                "not" | "!" => negated,
+                "=" if call.args.iter().any(is_false) => negated,
+                "<=>" if call.args.iter().any(is_false) => Self::Negative,
+                _ => Self::Positive,
+            },
+            _ => Self::Positive,
+        }
+    }
+}
 
 impl Outer {
     pub fn new(names: Names) -> Self {
@@ -123,6 +156,7 @@ impl Resolver<'_, '_> {
             let condition = "DATATYPE_MISMATCH.IN_SUBQUERY_LENGTH_MISMATCH";
             bail!(condition, "IN has {left} values on its left, but its subquery gives {right} columns.");
         }
+        let is_null = matches!(&operands[..], [only] if only.as_literal().is_some_and(Scalar::is_null));
         let mut tests = Vec::new();
         for (operand, column) in operands.into_iter().zip(plan.output()) {
             let (own, other) = (operand.data_type(), &column.data_type);
@@ -158,7 +192,10 @@ impl Resolver<'_, '_> {
         let column = Attribute::fresh("in", DataType::Boolean, test.nullable());
         let value = column.expr();
         self.join(JoinKind::Mark { column, test: Some(test) }, plan, references);
-        Ok(value)
+        if !value.nullable() || is_null || self.polarity == Polarity::Condition || self.clause == Clause::Join {
+            return Ok(value);
+        }
+        Ok(Expr::coalesce(vec![value, Expr::boolean(self.polarity == Polarity::Negative)]))
     }
 }
 

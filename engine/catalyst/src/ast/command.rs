@@ -36,6 +36,8 @@ pub enum Command {
         if_not_exists: bool,
     },
     Insert(Insert),
+    /// The inserts of `FROM input INSERT … INSERT …`, to run in turn.
+    Sequence(Vec<Command>),
     /// `INSERT OVERWRITE DIRECTORY ['path'] USING format [OPTIONS (…)] query`. The path is among the options.
     InsertDirectory {
         format: String,

@@ -5,7 +5,7 @@ use sinter_core::{Error, Result, error};
 use super::cursor::Parser;
 use super::lexer::Kind;
 use super::query::WithClause;
-use crate::ast::{Command, ExplainMode, Insert, Name, Path, Statement};
+use crate::ast::{Command, ExplainMode, Insert, Name, Path, Plan, Statement};
 
 /// Statements that Spark's grammar has and Sinter does not run.
 const UNSUPPORTED: [&str; 17] = [
@@ -19,12 +19,41 @@ impl Parser<'_> {
     pub fn statement(&mut self) -> Result<Statement> {
         let with = self.with_clause()?;
         if self.eat_word("INSERT") {
-            return Ok(Statement::Command(Box::new(self.insert(with)?)));
+            return Ok(Statement::Command(Box::new(
+                self.insert(|parser| Ok(WithClause::apply(with, parser.query()?)))?,
+            )));
+        } else if self.at_word("FROM") && self.has_insert() {
+            return Ok(Statement::Command(Box::new(self.inserts_from(with)?)));
         }
         if with.is_some() || self.at(Kind::Open) || self.any_word_at(0, &["SELECT", "FROM", "VALUES", "TABLE"]) {
             return Ok(Statement::Query(WithClause::apply(with, self.query_body()?)));
         }
         Ok(Statement::Command(Box::new(self.command()?)))
+    }
+
+    fn has_insert(&self) -> bool {
+        let outside = std::iter::successors(Some(0), |ahead| Some(self.after_group(*ahead).unwrap_or(ahead + 1)));
+        outside.take_while(|ahead| self.peek(*ahead) != Kind::End).any(|ahead| self.insert_at(ahead))
+    }
+
+    pub fn insert_at(&self, ahead: usize) -> bool {
+        self.word_at(ahead, "INSERT") && self.any_word_at(ahead + 1, &["INTO", "OVERWRITE"])
+    }
+
+    /// `FROM input INSERT … SELECT … INSERT … SELECT …`
+    fn inserts_from(&mut self, with: Option<WithClause>) -> Result<Command> {
+        self.advance();
+        let (input, mut inserts) = (self.relations()?, Vec::new());
+        while self.eat_word("INSERT") {
+            inserts.push(self.insert(|parser| {
+                if !parser.at_word("SELECT") {
+                    return Err(parser.unexpected("SELECT"));
+                }
+                let select = parser.select(Some(input.clone()))?;
+                Ok(WithClause::apply(with.clone(), parser.organization(select)?.0))
+            })?);
+        }
+        Ok(Command::Sequence(inserts))
     }
 
     fn command(&mut self) -> Result<Command> {
@@ -203,7 +232,7 @@ impl Parser<'_> {
         Ok(Command::DescribeTable { table, extended, column: self.optional(self.name_at(0), Self::path)? })
     }
 
-    fn insert(&mut self, with: Option<WithClause>) -> Result<Command> {
+    fn insert(&mut self, query: impl FnOnce(&mut Self) -> Result<Plan>) -> Result<Command> {
         let overwrite = self.eat_word("OVERWRITE");
         if !overwrite {
             self.expect_word("INTO")?;
@@ -213,7 +242,7 @@ impl Parser<'_> {
             let format = self.format()?;
             let mut options = self.after(&["OPTIONS"], Self::options)?.unwrap_or_default();
             options.extend(path.map(|path| ("path".into(), path)));
-            return Ok(Command::InsertDirectory { format, options, query: WithClause::apply(with, self.query()?) });
+            return Ok(Command::InsertDirectory { format, options, query: query(self)? });
         }
         self.skip_if_name_follows(&["TABLE"]);
         let table = self.path()?;
@@ -230,7 +259,7 @@ impl Parser<'_> {
         }
         let by_name = self.eat_words(&["BY", "NAME"]);
         let columns = self.optional_names()?;
-        let query = WithClause::apply(with, self.query()?);
+        let query = query(self)?;
         Ok(Command::Insert(Insert {
             table,
             overwrite,

@@ -14,6 +14,7 @@ use crate::ast::{
 const SET_OPERATORS: [&str; 4] = ["UNION", "EXCEPT", "MINUS", "INTERSECT"];
 
 /// A `WITH` clause that waits for its query.
+#[derive(Clone)]
 pub(super) struct WithClause {
     recursive: bool,
     tables: Vec<CommonTable>,
@@ -47,6 +48,7 @@ impl Parser<'_> {
             return self.query_at(ahead + 1) || self.any_word_at(ahead + 1, &["ALL", "DISTINCT"]);
         }
         (self.word_at(ahead + 1, "BY") && self.any_word_at(ahead, &["GROUP", "ORDER", "SORT", "CLUSTER", "DISTRIBUTE"]))
+            || self.insert_at(ahead)
             || (self.word_at(ahead, "LATERAL") && self.word_at(ahead + 1, "VIEW"))
             || (self.word_at(ahead, "WINDOW") && self.word_at(ahead + 2, "AS"))
             || (self.word_at(ahead, "WITH") && self.any_word_at(ahead + 1, &["ROLLUP", "CUBE"]))
@@ -117,6 +119,9 @@ impl Parser<'_> {
             let name = parser.name()?;
             let columns = parser.optional(parser.at(Kind::Open) && !parser.query_at(1), Self::names)?;
             let max_recursion = parser.after(&["MAX", "RECURSION", "LEVEL"], Self::plain_number)?;
+            if max_recursion.is_some() && !recursive {
+                return Err(error!("PARSE_SYNTAX_ERROR", "MAX RECURSION LEVEL needs WITH RECURSIVE.").at(start));
+            }
             parser.eat_word("AS");
             let query = parser.parenthesized(Self::query)?;
             Ok(CommonTable { name, columns: columns.unwrap_or_default(), query, max_recursion })
