@@ -5,7 +5,7 @@ use std::sync::Arc;
 use sinter_catalyst::logical::{Operator, Plan};
 use sinter_core::table::Table;
 use sinter_core::{Batch, Error, HashSet, Result, Scalar, error};
-use sinter_functions::{Attribute, Expr, Kind, fold};
+use sinter_functions::{Attribute, ColumnId, Expr, Kind, fold};
 use sinter_storage::MemoryTable;
 
 use crate::demand::Demand;

@@ -1,6 +1,6 @@
 //! Calls of functions and operators.
 
-use sinter_core::{DataType, Error, Result, bail, error};
+use sinter_core::{DataType, Result, bail};
 use sinter_functions::accumulator::Accumulator;
 use sinter_functions::registry::{self, Accumulate, Definition, Generator, Order, Resolver as Kind};
 use sinter_functions::{Expr, collection};
@@ -150,7 +150,9 @@ impl<'a> Resolver<'_, 'a> {
             bail!("WINDOW_FUNCTION_WITHOUT_OVER_CLAUSE", "The window function \"{source}\" needs an OVER clause.");
         };
         match self.within {
-            Within::Aggregate => return Err(nested_aggregate()),
+            Within::Aggregate => {
+                bail!("NESTED_AGGREGATE_FUNCTION", "\"{source}\" is inside another aggregate. Use a subquery.")
+            }
             Within::AggregateFilter => {
                 bail!("INVALID_AGGREGATE_FILTER.CONTAINS_AGGREGATE", "A FILTER condition holds \"{source}\".")
             }
@@ -256,10 +258,6 @@ impl Accumulate for Accumulators<'_> {
         self.distinct = true;
         self.accumulate(Accumulator::Count, vec![value.clone()]).pop()
     }
-}
-
-pub(super) fn nested_aggregate() -> Error {
-    error!("NESTED_AGGREGATE_FUNCTION", "An aggregate function cannot be in the argument of another. Use a subquery.")
 }
 
 fn is_whole_row(arg: &ast::Expr) -> Result<bool> {

@@ -1,27 +1,46 @@
 //! `CHAR` and `VARCHAR` columns. Both read as strings, and the former are padded, also when they are compared.
 
 use sinter_core::{DataType, Field, Result, Scalar};
-use sinter_functions::{Attribute, Expr, evaluate};
+use sinter_functions::{Attribute, Expr, collection, evaluate};
 
 use super::Analyzer;
+use super::star::{fields_of, null_if_null};
 use crate::logical::{Named, Plan};
 
 impl Analyzer<'_> {
     /// A scan of columns with these declared types, with those that are `CHAR` padded to their length.
     pub(super) fn pad_columns(&mut self, scan: Plan, schema: &[Field]) -> Result<Plan> {
-        if !schema.iter().any(|field| matches!(field.data_type, DataType::Char(_))) {
+        if !schema.iter().any(|field| has_chars(&field.data_type)) {
             return Ok(scan);
         }
         let mut columns: Vec<_> = scan.output().iter().map(Named::pass).collect();
-        for (column, field) in columns.iter_mut().zip(schema) {
+        for (column, field) in columns.iter_mut().zip(schema).filter(|(_, field)| has_chars(&field.data_type)) {
+            *column = Named::fresh(field.name.clone(), self.pad(column.expr.clone(), &field.data_type)?);
             if let DataType::Char(length) = field.data_type {
-                let own = self.apply("length", vec![column.expr.clone()])?;
-                let padded = self.apply("greatest", vec![own, Expr::int(length as i32)])?;
-                *column = Named::fresh(field.name.clone(), self.apply("rpad", vec![column.expr.clone(), padded])?);
                 self.char_lengths.insert(column.attribute.id, length);
             }
         }
         Ok(scan.project(columns))
+    }
+
+    fn pad(&self, value: Expr, declared: &DataType) -> Result<Expr> {
+        match declared {
+            DataType::Char(length) => {
+                let own = self.apply("length", vec![value.clone()])?;
+                self.apply("rpad", vec![value, self.apply("greatest", vec![own, Expr::int(*length as i32)])?])
+            }
+            _ if !has_chars(declared) => Ok(value),
+            DataType::Array(element, _) => collection::map_elements(value, |own| self.pad(own, element)),
+            DataType::Map(keys, values, _) => {
+                collection::map_entries(value, |key| self.pad(key, keys), |own| self.pad(own, values))
+            }
+            DataType::Struct(fields) => {
+                let own = fields_of(&value).into_iter().flatten().zip(fields.iter());
+                let padded = own.map(|((name, own), field)| Ok((name, self.pad(own, &field.data_type)?)));
+                Ok(null_if_null(value, collection::make_struct(padded.collect::<Result<_>>()?)))
+            }
+            _ => Ok(value),
+        }
     }
 
     fn char_length(&self, value: &Expr) -> Option<u32> {
@@ -68,6 +87,10 @@ impl Analyzer<'_> {
         }
         Ok(())
     }
+}
+
+fn has_chars(data_type: &DataType) -> bool {
+    data_type.any(&|part| matches!(part, DataType::Char(_)))
 }
 
 /// With strings in place of `CHAR` and `VARCHAR`.

@@ -285,19 +285,15 @@ impl Groups {
     pub fn build(self, analyzer: &mut Analyzer, aggregates: Aggregates) -> Result<Plan> {
         let is_one_group = self.is_one_group();
         let Self { input, keys, sets, .. } = self;
-        // HAVING and ORDER BY may pass one of the select list's aliases to an aggregate.
-        let mut aggregate = Operator::Aggregate { keys: Vec::new(), calls: aggregates.calls };
-        let (mut args, mut is_nested) = (Vec::new(), false);
-        aggregate = aggregate.map_exprs(|arg| {
-            let arg = analyzer.deferred.inlined(arg);
-            arg.for_each_column(|column| is_nested |= aggregates.outputs.contains(&column));
-            args.push(arg.clone());
-            arg
-        });
-        if is_nested {
-            return Err(super::call::nested_aggregate());
+        let args = || aggregates.calls.iter().flat_map(|call| call.args.iter().chain(&call.filter));
+        let mut has_alias = false;
+        args().for_each(|arg| arg.for_each_column(|column| has_alias |= analyzer.deferred.value(column).is_some()));
+        if has_alias {
+            let condition = "MISSING_ATTRIBUTES.RESOLVED_ATTRIBUTE_MISSING_FROM_INPUT";
+            bail!(condition, "An aggregate function cannot take an alias of the select list.");
         }
-        let input = analyzer.deferred.place(input, &args);
+        let input = analyzer.deferred.place(input, args());
+        let aggregate = Operator::Aggregate { keys: Vec::new(), calls: aggregates.calls };
         Ok(match sets.filter(|_| !is_one_group) {
             Some((sets, id)) => expand(input, keys, &sets, id, &aggregate),
             None => input.then(with_keys(aggregate, keys)),

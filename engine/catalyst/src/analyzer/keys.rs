@@ -3,12 +3,12 @@
 use sinter_core::{Result, bail, error, with_stack};
 use sinter_functions::Expr;
 
-use super::column::{Precedence, as_ordinal, ordinal};
+use super::column::{Precedence, as_ordinal, ordinal, own_name};
 use super::expression::{Clause, Resolver};
 use super::grouping::Groups;
 use super::select::{Outputs, exprs};
 use crate::ast::{self, ExprKind, Grouping, GroupingItem, Select};
-use crate::logical::Plan;
+use crate::logical::{Named, Operator, Plan};
 
 /// As many as a cube of sixteen keys has.
 const MOST_SETS: usize = 1 << 16;
@@ -23,12 +23,14 @@ pub(super) fn has_sets(grouping: &Grouping) -> bool {
 struct Keys<'s> {
     select: &'s Select,
     outputs: &'s Outputs,
+    has_sets: bool,
     found: Vec<Expr>,
 }
 
 impl Resolver<'_, '_> {
     pub fn groups(&mut self, input: Plan, select: &Select, outputs: &Outputs) -> Result<Groups> {
-        let mut keys = Keys { select, outputs, found: Vec::new() };
+        let mut keys =
+            Keys { select, outputs, has_sets: select.grouping.as_ref().is_some_and(has_sets), found: Vec::new() };
         let mut sets = None;
         match &select.grouping {
             None => {}
@@ -36,18 +38,18 @@ impl Resolver<'_, '_> {
                 self.clause = Clause::GroupBy;
                 keys.found = self.all_keys(outputs)?;
             }
-            Some(grouping @ Grouping::By(items)) => {
+            Some(Grouping::By(items)) => {
                 self.enter(Clause::GroupBy, outputs, Precedence::InputOrFirstOutput);
                 let mut product: Sets = vec![Vec::new()];
                 for item in items {
                     let factor = self.sets(item, &mut keys)?;
-                    if has_sets(grouping) {
+                    if keys.has_sets {
                         check_count(product.len().saturating_mul(factor.len()))?;
                         let extended = |set: Vec<Expr>| factor.iter().map(move |more| [&set[..], more].concat());
                         product = product.into_iter().flat_map(extended).collect();
                     }
                 }
-                sets = has_sets(grouping).then_some(product);
+                sets = keys.has_sets.then_some(product);
             }
         }
         Groups::new(self.analyzer.deferred.place(input, &keys.found), &keys.found, sets)
@@ -91,6 +93,16 @@ impl Resolver<'_, '_> {
     fn key(&mut self, source: &ast::Expr, keys: &mut Keys) -> Result<Expr> {
         let place = as_ordinal(source);
         let value = match place {
+            None if keys.has_sets && own_name(source).is_none() => {
+                // Later clauses can name such a key by its text.
+                let (value, name) = self.named(source)?;
+                let alias = Named::fresh(name, value.clone());
+                if self.lateral_aliases.named(&alias.attribute.name, self.analyzer.case).next().is_none() {
+                    self.lateral_aliases.push(alias.attribute.clone().into());
+                    self.analyzer.deferred.add(Operator::Project(vec![alias]));
+                }
+                value
+            }
             None => self.expr(source)?,
             Some(_) if keys.select.items.iter().any(|item| matches!(item.kind(), ExprKind::Star(_))) => {
                 bail!("STAR_GROUP_BY_POS", "GROUP BY cannot use positions when the select list has a star.")
