@@ -32,7 +32,7 @@ impl Analyzer<'_> {
             _ if !has_chars(declared) => Ok(value),
             DataType::Array(element, _) => collection::map_elements(value, |own| self.pad(own, element)),
             DataType::Map(keys, values, _) => {
-                collection::map_entries(value, |key| self.pad(key, keys), |own| self.pad(own, values))
+                collection::map_entries(value, |key| self.pad(key, keys), |own| self.pad(own, values), self.context)
             }
             DataType::Struct(fields) => {
                 let own = fields_of(&value).into_iter().flatten().zip(fields.iter());
