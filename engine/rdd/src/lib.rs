@@ -28,6 +28,8 @@
 //! # Ok::<(), sinter_core::Error>(())
 //! ```
 
+mod blocks;
+pub mod collection;
 mod job;
 mod pool;
 mod rdd;
@@ -37,6 +39,6 @@ mod shuffle;
 mod tests;
 
 pub use job::{Cancellation, TaskContext};
-pub use rdd::{Dependency, Lineage, Partitioner, Rdd, Split, Stage};
+pub use rdd::{Dependency, Lineage, Rdd, Split, Stage};
 pub use scheduler::Scheduler;
 pub use shuffle::Shuffle;

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use sinter_core::Result;
 
+use crate::collection::Partitioning;
 use crate::{Scheduler, TaskContext};
 
 /// A partitioned dataset, known by how to compute it.
@@ -25,7 +26,7 @@ pub trait Rdd: Sync {
     }
 
     /// How keys are spread over the partitions, if that is known.
-    fn partitioner(&self) -> Option<Partitioner> {
+    fn partitioner(&self) -> Option<Partitioning> {
         None
     }
 
@@ -44,19 +45,6 @@ pub struct Split {
     pub partition: usize,
     /// Counted over the whole RDD.
     pub index: usize,
-}
-
-/// RDDs with equal partitioners hold equal keys in the same partition.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Partitioner {
-    Hash {
-        partitions: usize,
-    },
-    /// Consecutive ranges of keys; `bounds` identifies where they were cut.
-    Range {
-        partitions: usize,
-        bounds: u64,
-    },
 }
 
 #[derive(Clone, Copy)]

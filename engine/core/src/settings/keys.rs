@@ -42,6 +42,18 @@ const KEYS: &[Key] = &[
         },
     },
     Key {
+        name: "spark.task.maxFailures",
+        expected: "a number above zero",
+        get: |settings| settings.task_max_failures.to_string(),
+        set: |settings, text| text.parse().ok().filter(|count| *count > 0).map(|count| settings.task_max_failures = count),
+    },
+    Key {
+        name: "spark.speculation",
+        expected: "true or false",
+        get: |settings| settings.speculation.to_string(),
+        set: |settings, text| parse_bool(text).map(|value| settings.speculation = value),
+    },
+    Key {
         name: THREADS,
         expected: "a number from 1 to 1024",
         get: |settings| settings.threads.to_string(),

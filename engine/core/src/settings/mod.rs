@@ -75,6 +75,10 @@ pub struct Settings {
     pub time_zone: TimeZone,
     /// The time zone as the user spelled it.
     pub time_zone_name: String,
+    /// `spark.task.maxFailures`: how often a task of an RDD may fail before its job does.
+    pub task_max_failures: usize,
+    /// `spark.speculation`
+    pub speculation: bool,
     /// `sinter.threads`
     pub threads: usize,
     /// `sinter.memory.limit`, in bytes.
@@ -103,6 +107,8 @@ impl Default for Settings {
             case_sensitive: false,
             time_zone: TimeZone::UTC,
             time_zone_name: "UTC".into(),
+            task_max_failures: 4,
+            speculation: false,
             threads: std::thread::available_parallelism().map_or(1, NonZero::get),
             memory_limit: usize::MAX,
             simd: SimdLevel::Avx512,
