@@ -47,7 +47,10 @@ fn columns_are_added_renamed_and_dropped() -> Result<()> {
 fn rollups_pivots_and_windows() {
     let (session, _folder) = session();
     let sales = sales(&session);
-    assert_eq!(lines(&sales.rollup(["region"]).agg([sum("units")]).sort(["region"])), ["NULL 13", "north 12", "south 1"]);
+    assert_eq!(
+        lines(&sales.rollup(["region"]).agg([sum("units")]).sort(["region"])),
+        ["NULL 13", "north 12", "south 1"]
+    );
     let by_year = sales.group_by(["region"]).pivot("year", [2020, 2021]).agg([sum("units")]);
     assert_eq!(lines(&by_year.sort(["region"])), ["north 5 7", "south 1 NULL"]);
     let window = Window::new().partition_by(["region"]).order_by([col("units").desc()]);
@@ -98,7 +101,7 @@ fn values_are_read_as_rust_types() -> Result<()> {
     assert_eq!(row.get::<BTreeMap<String, f64>>(4)?, [("a".into(), 2.0)].into());
     assert_eq!(row.get::<Row>(5)?.get::<String>("x")?, "y");
     assert_eq!(row.get::<sinter::jiff::civil::Date>(6)?.to_string(), "2024-02-29");
-    assert_eq!(condition(row.get::<i64>(1)), "ROW_VALUE_IS_NULL");
+    assert_eq!(condition(row.get::<i64>(1)), "NOT_NULL_ASSERT_VIOLATION");
     assert_eq!(condition(row.get::<i64>(2)), "CANNOT_UP_CAST_DATATYPE");
     assert_eq!(condition(row.get::<i64>("huge")), "FIELD_NOT_FOUND");
     Ok(())

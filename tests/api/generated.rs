@@ -19,7 +19,8 @@ fn check(path: &str, text: &str) {
 
 /// By name, without operators.
 fn named(definitions: impl IntoIterator<Item = &'static Definition>) -> BTreeMap<&'static str, &'static Definition> {
-    let all = definitions.into_iter().flat_map(|definition| definition.names.iter().map(move |name| (*name, definition)));
+    let all =
+        definitions.into_iter().flat_map(|definition| definition.names.iter().map(move |name| (*name, definition)));
     all.filter(|(name, _)| is_word(name)).collect()
 }
 

@@ -3,6 +3,7 @@
 mod frames;
 mod generated;
 mod sessions;
+mod typed;
 
 use sinter::{DataFrame, Result, Session, Settings};
 use tempfile::TempDir;

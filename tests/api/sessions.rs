@@ -46,7 +46,9 @@ fn unread_results_stall_no_other_query() -> Result<()> {
     }
     thread::scope(|scope| {
         for _ in 0..4 {
-            scope.spawn(|| assert_eq!(lines(&session.sql("SELECT sum(id) FROM range(1000001)").unwrap()), ["500000500000"]));
+            scope.spawn(|| {
+                assert_eq!(lines(&session.sql("SELECT sum(id) FROM range(1000001)").unwrap()), ["500000500000"])
+            });
         }
     });
     Ok(())

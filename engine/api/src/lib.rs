@@ -21,6 +21,7 @@ pub mod functions;
 mod query;
 mod row;
 mod session;
+mod typed;
 mod window;
 
 pub use column::{Column, IntoColumn, IntoCondition};
@@ -29,7 +30,12 @@ pub use row::{Decimal, FromValue, Row, RowIndex, Value};
 pub use session::Session;
 pub use sinter_catalyst::ast::{ExplainMode, JoinKind};
 pub use sinter_catalyst::parser::split_script;
-pub use sinter_core::{DataType, Error, Field, Result, Schema, Settings};
+pub use sinter_core::{DataType, Datum, Error, Field, Result, Schema, Settings};
+pub use sinter_derive::Encoder;
+pub use sinter_rdd::collection as rdd;
 pub use sinter_storage::SaveMode;
+#[doc(hidden)]
+pub use typed::derived;
+pub use typed::{Arguments, Dataset, Encoder, KeyedDataset, Udf, UdfBody, UdfResult};
 pub use window::Window;
 pub use {arrow_array, arrow_schema, jiff};

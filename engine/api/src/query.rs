@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use sinter_catalyst::analyzer::{self, Catalog};
+use sinter_catalyst::analyzer::{self, Catalog, UserFunction};
 use sinter_catalyst::ast::{ExplainMode, Name, Plan};
 use sinter_catalyst::logical::Query;
 use sinter_catalyst::{optimizer, parser, planner};
 use sinter_core::memory::Budget;
 use sinter_core::table::Table;
-use sinter_core::{Parallel, Result, Schema, Settings};
+use sinter_core::{HashMap, Parallel, Result, Schema, Settings};
 use sinter_exec::{Cursor, Runtime};
 use sinter_functions::{Attribute, Context};
 use sinter_rdd::{Cancellation, Scheduler};
@@ -22,7 +22,11 @@ pub(crate) struct Environment {
     pub cancellation: Cancellation,
     pub budget: Budget,
     pub database: Name,
+    pub functions: Functions,
 }
+
+/// The host's functions, by their names in lower case.
+pub(crate) type Functions = Arc<HashMap<Name, Arc<dyn UserFunction>>>;
 
 pub(crate) struct Analyzed {
     pub schema: Schema,
@@ -33,7 +37,12 @@ pub(crate) struct Analyzed {
 impl Environment {
     pub fn analyze(&self, plan: &Plan, catalog: &dyn Catalog) -> Result<Analyzed> {
         let now = jiff::Timestamp::now().as_microsecond();
-        let context = Context { settings: Arc::clone(&self.settings), now, database: Arc::clone(&self.database), parse_type: parser::parse_schema };
+        let context = Context {
+            settings: Arc::clone(&self.settings),
+            now,
+            database: Arc::clone(&self.database),
+            parse_type: parser::parse_schema,
+        };
         let query = analyzer::analyze(plan, catalog, &context)?;
         Ok(Analyzed { schema: query.root.output().iter().map(Attribute::field).collect(), query, context })
     }

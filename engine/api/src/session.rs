@@ -14,7 +14,7 @@ use sinter_storage::{MemoryTable, arrow};
 use crate::catalog::{Catalog, DEFAULT_DATABASE};
 use crate::column::expressions;
 use crate::query::Environment;
-use crate::{Column, DataFrame, DataFrameReader, commands};
+use crate::{Column, DataFrame, DataFrameReader, Udf, commands, rdd, typed};
 
 /// Settings, a catalog, a memory budget and threads. Clones are the same session, and any thread may use it.
 #[derive(Clone)]
@@ -23,7 +23,8 @@ pub struct Session(Arc<Shared>);
 struct Shared {
     /// What `RESET` returns to.
     initial: Settings,
-    environment: RwLock<Arc<Environment>>,
+    environment: Arc<RwLock<Arc<Environment>>>,
+    context: rdd::Context,
     catalog: Catalog,
     /// Commands take turns. Queries never wait for one.
     command: Mutex<()>,
@@ -43,9 +44,17 @@ impl Session {
             budget: Budget::new(settings.memory_limit),
             settings: Arc::new(settings.clone()),
             database: DEFAULT_DATABASE.into(),
+            functions: Arc::default(),
         };
-        let environment = RwLock::new(Arc::new(environment));
-        Self(Arc::new(Shared { initial: settings, environment, catalog: Catalog::default(), command: Mutex::new(()) }))
+        let blocks = rdd::BlockManager::new(environment.budget.clone());
+        let environment = Arc::new(RwLock::new(Arc::new(environment)));
+        let current = Arc::clone(&environment);
+        let context = rdd::Context::new(blocks, move || {
+            let current = current.read();
+            (current.scheduler.clone(), Arc::clone(&current.settings))
+        });
+        let (catalog, command) = Default::default();
+        Self(Arc::new(Shared { initial: settings, environment, context, catalog, command }))
     }
 
     /// Runs a command at once, or analyses a query.
@@ -89,6 +98,24 @@ impl Session {
         DataFrame::bind(self, PlanKind::TableFunction("range".into(), ends).into(), None)
     }
 
+    /// Where RDDs come from. They share the session's threads, settings and memory.
+    pub fn context(&self) -> &rdd::Context {
+        &self.0.context
+    }
+
+    /// Lets SQL call `function`, in place of any other of the user's with that name. A built-in name is refused.
+    pub fn register(&self, name: &str, function: &Udf) -> Result<()> {
+        let name: Name = name.to_lowercase().into();
+        if sinter_functions::registry::lookup(&name).is_some() {
+            bail!("ROUTINE_ALREADY_EXISTS", "`{name}` is a built-in function.");
+        }
+        // Outlives the lock, because dropping a function runs the user's code.
+        let _replaced = self.environment();
+        let mut environment = self.0.environment.write();
+        Arc::make_mut(&mut Arc::make_mut(&mut environment).functions).insert(name.clone(), function.named(name));
+        Ok(())
+    }
+
     pub fn read(&self) -> DataFrameReader {
         DataFrameReader::new(self)
     }
@@ -96,14 +123,8 @@ impl Session {
     /// A frame with a copy of `batches`, each of which must have the types of `schema`.
     pub fn from_arrow(&self, schema: &arrow_schema::Schema, batches: &[RecordBatch]) -> Result<DataFrame> {
         let (fields, environment) = (arrow::from_arrow_schema(schema)?, self.environment());
-        let types =
-            |schema: &arrow_schema::Schema| schema.fields().iter().map(|f| f.data_type().clone()).collect::<Vec<_>>();
-        if let Some(batch) = batches.iter().find(|batch| types(batch.schema_ref()) != types(schema)) {
-            bail!("INVALID_SCHEMA", "A batch has the types {:?}, not {:?}.", types(batch.schema_ref()), types(schema));
-        }
-        let batches = environment
-            .parallel()
-            .map(batches, |batch| arrow::from_record_batch(batch, &fields, &environment.budget))?;
+        let batches =
+            environment.parallel().map(batches, |batch| typed::import(batch, &fields, &environment.budget))?;
         Ok(DataFrame::of_rows(self, MemoryTable::new(fields, batches)))
     }
 

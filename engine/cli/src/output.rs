@@ -43,8 +43,9 @@ impl Format {
             Self::Table => write!(out, "{}", frame.show_string(usize::MAX, 0)?)?,
             Self::Csv => {
                 writeln!(out, "{}", columns.iter().map(|name| csv_field(name)).collect::<Vec<_>>().join(","))?;
-                for row in frame.rows()? {
-                    for (column, value) in row?.values().enumerate() {
+                let mut rows = frame.rows()?;
+                while rows.advance()? {
+                    for (column, value) in rows.values().enumerate() {
                         out.write_all(if column == 0 { b"" } else { b"," })?;
                         if !value.is_null() {
                             out.write_all(csv_field(&value.text()).as_bytes())?;

@@ -3,14 +3,14 @@
 use std::cell::RefCell;
 use std::sync::Arc;
 
-use sinter_catalyst::analyzer::{self, CatalogEntry};
+use sinter_catalyst::analyzer::{self, CatalogEntry, UserFunction};
 use sinter_catalyst::ast::{Name, Options, Path, Plan, PlanKind, quote_path};
 use sinter_core::table::Table;
 use sinter_core::{Result, bail, with_stack};
 use sinter_storage::{RangeTable, Source};
 
 use super::{CATALOG_NAME, Cache, Catalog, Definition, GLOBAL_DATABASE, Key, Relation, Warehouse, not_found};
-use crate::query::{Analyzed, Environment};
+use crate::query::{Analyzed, Environment, Functions};
 
 /// Spark's `spark.sql.view.maxNestedViewDepth`.
 const MAX_VIEW_DEPTH: usize = 100;
@@ -228,6 +228,10 @@ impl analyzer::Catalog for Resolver<'_> {
         Ok(entry)
     }
 
+    fn function(&self, name: &str) -> Option<Arc<dyn UserFunction>> {
+        self.environment.functions.get(name).cloned()
+    }
+
     fn names(&self) -> Vec<String> {
         let stored = self.warehouse().relations(&self.environment.database).unwrap_or_default();
         self.catalog.temporary_views().iter().chain(&stored).map(|key| key.name.to_string()).collect()
@@ -242,11 +246,16 @@ impl analyzer::Catalog for Resolver<'_> {
 struct Snapshot {
     found: Vec<(Reference, CatalogEntry)>,
     default_partitions: usize,
+    functions: Functions,
 }
 
 impl analyzer::Catalog for Snapshot {
     fn lookup(&self, name: &[Name], options: &Options) -> Result<Option<CatalogEntry>> {
         Ok(recall(&self.found, name, options))
+    }
+
+    fn function(&self, name: &str) -> Option<Arc<dyn UserFunction>> {
+        self.functions.get(name).cloned()
     }
 
     fn names(&self) -> Vec<String> {
@@ -259,7 +268,8 @@ impl analyzer::Catalog for Snapshot {
 }
 
 fn bind(input: Plan, found: Vec<(Reference, CatalogEntry)>, environment: &Environment) -> Plan {
-    let catalog = Arc::new(Snapshot { found, default_partitions: environment.settings.threads });
+    let (default_partitions, functions) = (environment.settings.threads, Arc::clone(&environment.functions));
+    let catalog = Arc::new(Snapshot { found, default_partitions, functions });
     PlanKind::Bound { input, catalog }.into()
 }
 

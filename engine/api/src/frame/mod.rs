@@ -78,14 +78,14 @@ impl DataFrame {
         self.0.analyzed.get_or_init(|| Error::catch(analyze)).as_ref().map_err(Error::clone)
     }
 
-    fn batches(&self) -> Result<Batches> {
+    pub(crate) fn batches(&self) -> Result<Batches> {
         match &self.0.rows {
             Some(rows) => Ok(Batches::of_table(rows)),
             None => Batches::of_query(&self.session().environment(), self.analyzed()?, self.0.sql.clone()),
         }
     }
 
-    fn materialize(&self) -> Result<MemoryTable> {
+    pub(crate) fn materialize(&self) -> Result<MemoryTable> {
         self.session().environment().materialize(self.analyzed()?)
     }
 

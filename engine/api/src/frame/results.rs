@@ -1,44 +1,43 @@
 //! A running query's output, as rows or as Arrow.
 
-use std::ops::Range;
 use std::sync::Arc;
-use std::{mem, vec};
+use std::vec;
 
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 use jiff::tz::TimeZone;
-use sinter_core::{Batch, Error, Parallel, Result, Schema, Serial};
+use sinter_core::{Batch, Error, Field, Parallel, Result, Schema, Serial};
 use sinter_exec::Cursor;
 use sinter_rdd::Scheduler;
 use sinter_storage::{MemoryTable, arrow};
 
-use crate::Row;
 use crate::query::{Analyzed, Environment};
+use crate::{Row, Value};
 
 /// Below this many values, converting batches takes less time than handing them to another thread.
 const PARALLEL_VALUES: usize = 16384;
 
 /// Ends at the first error, and frees the query's memory as soon as it ends.
 #[derive(Default)]
-pub(super) struct Batches {
-    ready: Vec<Batch>,
+pub(crate) struct Batches {
+    ready: vec::IntoIter<Batch>,
     cursor: Option<Cursor>,
     sql: Option<Arc<str>>,
 }
 
 impl Batches {
     pub fn of_table(table: &MemoryTable) -> Self {
-        Self { ready: table.batches().to_vec(), ..Self::default() }
+        Self { ready: Vec::from(table.batches()).into_iter(), ..Self::default() }
     }
 
     pub fn of_query(environment: &Environment, query: &Analyzed, sql: Option<Arc<str>>) -> Result<Self> {
         let cursor = Error::catch(|| environment.execute(query)).map_err(|error| quote(error, sql.as_deref()))?;
-        Ok(Self { ready: Vec::new(), cursor: Some(cursor), sql })
+        Ok(Self { cursor: Some(cursor), sql, ..Self::default() })
     }
 
     /// The next few batches, or none at the end.
     fn next_wave(&mut self) -> Result<Vec<Batch>> {
-        let Some(cursor) = &mut self.cursor else { return Ok(mem::take(&mut self.ready)) };
+        let Some(cursor) = &mut self.cursor else { return Ok(self.ready.by_ref().collect()) };
         let wave = Error::catch(|| cursor.next_batches()).map_err(|error| quote(error, self.sql.as_deref()));
         if !wave.as_ref().is_ok_and(|wave| !wave.is_empty()) {
             self.cursor = None;
@@ -54,20 +53,55 @@ fn quote(error: Error, sql: Option<&str>) -> Error {
     }
 }
 
+impl Iterator for Batches {
+    type Item = Result<Batch>;
+
+    fn next(&mut self) -> Option<Result<Batch>> {
+        if self.ready.len() == 0 {
+            match self.next_wave() {
+                Ok(wave) => self.ready = wave.into_iter(),
+                Err(error) => return Some(Err(error)),
+            }
+        }
+        self.ready.next().map(Ok)
+    }
+}
+
 /// The rows of a running query. Dropping this ends the query.
+///
+/// As an iterator it gives copies. [`Self::advance`] and [`Self::values`] read the rows where they are.
 pub struct Rows {
     batches: Batches,
     schema: Schema,
     zone: TimeZone,
-    wave: vec::IntoIter<Batch>,
-    current: Batch,
-    unread: Range<usize>,
+    batch: Batch,
+    /// How many of the batch's rows have been reached.
+    reached: usize,
 }
 
 impl Rows {
     pub(super) fn new(batches: Batches, schema: Schema, zone: TimeZone) -> Self {
-        let current = Batch { rows: 0, columns: Vec::new() };
-        Self { batches, schema, zone, wave: vec::IntoIter::default(), current, unread: 0..0 }
+        Self { batches, schema, zone, batch: Batch { rows: 0, columns: Vec::new() }, reached: 0 }
+    }
+
+    /// Moves to the next row, or returns false at the end.
+    #[inline]
+    pub fn advance(&mut self) -> Result<bool> {
+        while self.reached == self.batch.rows {
+            (self.batch, self.reached) = (Batch { rows: 0, columns: Vec::new() }, 0);
+            let Some(batch) = self.batches.next() else { return Ok(false) };
+            self.batch = batch?;
+        }
+        self.reached += 1;
+        Ok(true)
+    }
+
+    /// The values of the row that was last reached. There are none before the first row or after the last.
+    #[inline]
+    pub fn values(&self) -> impl ExactSizeIterator<Item = Value<'_>> {
+        self.schema[..self.batch.columns.len()].iter().enumerate().map(|(column, Field { data_type, .. })| {
+            Value::new(self.batch.get(self.reached - 1, column, data_type.repr()), data_type, &self.zone)
+        })
     }
 }
 
@@ -75,20 +109,10 @@ impl Iterator for Rows {
     type Item = Result<Row>;
 
     fn next(&mut self) -> Option<Result<Row>> {
-        while self.unread.is_empty() {
-            if self.wave.len() == 0 {
-                match self.batches.next_wave() {
-                    Ok(wave) => self.wave = wave.into_iter(),
-                    Err(error) => return Some(Err(error)),
-                }
-            }
-            self.current = self.wave.next()?;
-            self.unread = 0..self.current.rows;
-        }
-        let row = self.unread.next()?;
-        let fields = self.schema.iter().enumerate();
-        let values = fields.map(|(column, field)| self.current.get(row, column, field.data_type.repr()).to_scalar());
-        Some(Ok(Row::new(self.schema.clone(), values.collect(), self.zone.clone())))
+        let has_row = self.advance();
+        has_row
+            .map(|has| has.then(|| Row::of_batch(&self.batch, self.reached - 1, &self.schema, &self.zone)))
+            .transpose()
     }
 }
 

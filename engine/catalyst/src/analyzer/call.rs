@@ -16,6 +16,9 @@ pub(super) type Function = (&'static str, &'static Definition);
 impl<'a> Resolver<'_, 'a> {
     pub fn call(&mut self, source: &ast::Expr, call: &Call) -> Result<Expr> {
         let name = &*call.name;
+        if let Some(function) = call.user.clone().or_else(|| self.analyzer.catalog().function(name)) {
+            return self.user_call(source, call, &*function);
+        }
         let function = registry::lookup(name);
         match function.map(|function| (function, function.1.resolver)) {
             Some((function, Kind::Aggregate(_) | Kind::Window(_))) => {

@@ -14,6 +14,11 @@ pub trait Catalog {
     /// The names of tables and views, to suggest in place of an unknown one.
     fn names(&self) -> Vec<String>;
 
+    /// The host's function of this name, which is in lower case.
+    fn function(&self, _name: &str) -> Option<Arc<dyn super::UserFunction>> {
+        None
+    }
+
     /// A table of one `bigint` column named `id`. `step` is not zero.
     fn range(&self, start: i64, end: i64, step: i64, partitions: Option<usize>) -> Result<Arc<dyn Table>>;
 }

@@ -28,6 +28,7 @@ mod set;
 mod source;
 mod star;
 mod subquery;
+mod user;
 mod window;
 
 use std::rc::Rc;
@@ -37,6 +38,7 @@ use sinter_core::{DataType, HashMap, Result};
 use sinter_functions::{ColumnId, Context, Expr, cast, registry};
 
 pub use catalog::{Catalog, CatalogEntry};
+pub use user::UserFunction;
 
 use self::common::CommonTable;
 use self::deferred::Deferred;

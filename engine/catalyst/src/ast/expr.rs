@@ -101,6 +101,8 @@ pub struct Call {
     pub ignore_nulls: Option<bool>,
     pub within_group: Vec<SortKey>,
     pub over: Option<Window>,
+    /// The function itself, if it is the host's and has no name in the catalog.
+    pub user: Option<Arc<dyn crate::analyzer::UserFunction>>,
 }
 
 #[derive(Clone)]
