@@ -81,12 +81,23 @@ fn sum(call: &Call<'_>, operation: Operation) -> Result<Option<Expr>> {
                 _ => tightest_type(left, right, call.ansi()),
             };
             let Some(common) = common else { return Ok(None) };
-            let local = |index| call.cast(call.arg(index, &common)?, &T::TimestampNtz);
+            let local = |index: usize| {
+                let value = call.args[index].clone();
+                let is_timestamp = Expected::Timestamp.accepts(value.data_type());
+                call.cast(
+                    if is_timestamp { value } else { convert(context, value, &common, operation.mode)? },
+                    &T::TimestampNtz,
+                )
+            };
             difference(operation.name(), mode, [local(0)?, local(1)?], 1, T::DAY_TO_SECOND)
         }
         (_, T::Date) | (T::Date, T::String) if subtracts && (call.ansi() || *right == T::Date) => {
             let days = T::DayTimeInterval(DayTimeField::Day, DayTimeField::Day);
-            difference(operation.name(), mode, [call.arg(0, &T::Date)?, call.arg(1, &T::Date)?], DAY, days)
+            let date = |index: usize| match call.data_type(index) {
+                T::String => convert(context, call.args[index].clone(), &T::Date, operation.mode),
+                _ => call.arg(index, &T::Date),
+            };
+            difference(operation.name(), mode, [date(0)?, date(1)?], DAY, days)
         }
         (T::Date, _) if *right != T::String => shift::add_days(start, shift::day_count(call)?, subtracts),
         _ => return Ok(None),

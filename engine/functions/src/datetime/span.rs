@@ -207,13 +207,14 @@ fn truncate(call: &Call<'_>, timestamp: Expr, unit: Unit) -> Result<Expr> {
 }
 
 fn time_bucket(call: Call<'_>) -> Result<Expr> {
-    let (timestamp, data_type) = (call.args[1].clone(), call.data_type(1).clone());
+    let timestamp = if *call.data_type(1) == T::Null { call.arg(1, &T::Timestamp)? } else { call.args[1].clone() };
+    let data_type = timestamp.data_type().clone();
     if !is_ansi_interval(call.data_type(0)) {
         return Err(call.wrong_type(0, "an interval"));
     }
-    if let Some(index) = (1..call.args.len())
-        .find(|index| *call.data_type(*index) != data_type || !Expected::Timestamp.accepts(&data_type))
-    {
+    if let Some(index) = (1..call.args.len()).find(|index| {
+        ![&data_type, &T::Null].contains(&call.data_type(*index)) || !Expected::Timestamp.accepts(&data_type)
+    }) {
         return Err(call.wrong_type(index, "a timestamp, of the same type as any other"));
     }
     let zone = zone_of(call.context, &timestamp);

@@ -3,7 +3,7 @@
 mod radix;
 mod rounding;
 
-use std::f64::consts::{E, LN_2, PI};
+use std::f64::consts::{E, LN_2, LOG10_E, PI};
 
 use sinter_core::{DataType as T, Datum, Result};
 use sinter_jit::{Builder, Comparison, Float, FloatBinary, FloatUnary, Ptr};
@@ -53,18 +53,16 @@ pub(crate) static DEFINITIONS: &[Definition] = &[
     unary!(["asin"], "The inverse sine.", libm::asin),
     unary!(["acos"], "The inverse cosine.", libm::acos),
     unary!(["atan"], "The inverse tangent.", libm::atan),
-    unary!(["sinh"], "The hyperbolic sine.", f64::sinh),
-    unary!(["cosh"], "The hyperbolic cosine.", f64::cosh),
-    unary!(["tanh"], "The hyperbolic tangent.", f64::tanh),
+    unary!(["sinh"], "The hyperbolic sine.", libm::sinh),
+    unary!(["cosh"], "The hyperbolic cosine.", libm::cosh),
+    unary!(["tanh"], "The hyperbolic tangent.", libm::tanh),
     unary!(["asinh"], "The inverse hyperbolic sine.", libm::asinh),
     unary!(["acosh"], "The inverse hyperbolic cosine.", |x| if x < 1.0 { f64::NAN } else { libm::acosh(x) }),
     unary!(["atanh"], "The inverse hyperbolic tangent.", |x| 0.5 * (libm::log1p(x) - libm::log1p(-x))),
     Definition::scalar(&["ln"], 1..=1, "x", "The natural logarithm. NULL unless `x` is positive.", |call| {
         called(&call, Some(0.0), libm::log)
     }),
-    Definition::scalar(&["log10"], 1..=1, "x", "The logarithm to base 10.", |call| {
-        called(&call, Some(0.0), libm::log10)
-    }),
+    Definition::scalar(&["log10"], 1..=1, "x", "The logarithm to base 10.", |call| called(&call, Some(0.0), log10)),
     Definition::scalar(&["log2"], 1..=1, "x", "The logarithm to base 2.", |call| {
         called(&call, Some(0.0), |x| libm::log(x) / LN_2)
     }),
@@ -163,6 +161,16 @@ fn called(call: &Call<'_>, floor: Option<f64>, function: fn(f64) -> f64) -> Resu
         result.or_null(e.compare_floats(Comparison::LessOrEqual, args[0].float(), floor))
     });
     Ok(body.total().may_be_null(floor.is_some()).costly().apply(call.args_as(&[T::Double])?, T::Double))
+}
+
+/// As fdlibm: the exponent of two and the rest are converted apart.
+fn log10(x: f64) -> f64 {
+    const LOG10_2_HIGH: f64 = f64::from_bits(0x3fd3_4413_509f_6000);
+    const LOG10_2_LOW: f64 = f64::from_bits(0x3d59_fef3_11f1_2b36);
+    let (fraction, exponent) = libm::frexp(x);
+    let (fraction, exponent) =
+        if exponent > 0 { (2.0 * fraction, f64::from(exponent - 1)) } else { (fraction, exponent.into()) };
+    exponent * LOG10_2_LOW + LOG10_E * libm::log(fraction) + exponent * LOG10_2_HIGH
 }
 
 fn power(x: f64, y: f64) -> f64 {
