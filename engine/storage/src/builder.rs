@@ -3,17 +3,61 @@
 use std::sync::Arc;
 
 use sinter_core::memory::{Arena, Budget, Buffer};
-use sinter_core::{Column, DataType, Datum, Domain, Format, Range, Result};
+use sinter_core::{Column, DataType, Datum, Domain, Format, Range, Result, View};
 
 use crate::cells::{EMPTY_RANGE, null_cell, recode, view_cell, with_lane};
 
-/// Collects values of one type, and copies their bytes.
-pub struct ColumnBuilder {
-    /// Holds any value of the type. Its cells have no base.
-    format: Format,
+/// Room for cells in a type's own nullable format, which has no base.
+pub(crate) struct TypeCells {
     width: usize,
     null: i128,
     cells: Buffer,
+}
+
+impl TypeCells {
+    pub fn new(data_type: &DataType, rows: usize, budget: &Budget) -> Result<Self> {
+        let format = Format::of_type(data_type, true);
+        let width = format.cell().width;
+        Ok(Self { width, null: null_cell(&format), cells: Buffer::new(budget, rows * width)? })
+    }
+
+    /// `value` must be NULL or of the type. Its bytes are not copied.
+    #[inline(always)]
+    pub fn set(&mut self, row: usize, value: Datum<'_>) {
+        let cell = match value {
+            Datum::Null => self.null,
+            Datum::Int(value) => value.into(),
+            Datum::Decimal(value) => value,
+            Datum::Float(value) => {
+                let value = if value.is_nan() { f64::NAN } else { value };
+                if self.width == size_of::<f32>() { (value as f32).to_bits().into() } else { value.to_bits().into() }
+            }
+            Datum::Bytes(bytes) => view_cell(View::of(bytes)),
+        };
+        with_lane!(self.width, T => self.cells.as_chunks_mut::<{ size_of::<T>() }>().0[row] = (cell as T).to_le_bytes());
+    }
+
+    /// Keeps the cells that have been set.
+    #[inline]
+    pub fn reserve(&mut self, rows: usize, budget: &Budget) -> Result<()> {
+        if rows * self.width > self.cells.len() {
+            let mut larger = Buffer::new(budget, (rows * self.width).max(4 * self.cells.len()))?;
+            larger[..self.cells.len()].copy_from_slice(&self.cells);
+            self.cells = larger;
+        }
+        Ok(())
+    }
+
+    pub fn address(&self, row: usize) -> *const u8 {
+        self.cells[row * self.width..].as_ptr()
+    }
+}
+
+/// Collects values of one type, and copies their bytes.
+pub struct ColumnBuilder {
+    /// Holds any value of the type.
+    format: Format,
+    cells: TypeCells,
     rows: usize,
     bytes: Arena,
     range: Range,
@@ -27,13 +71,9 @@ impl ColumnBuilder {
     }
 
     pub fn with_capacity(data_type: &DataType, rows: usize, budget: &Budget) -> Result<Self> {
-        let format = Format::of_type(data_type, true);
-        let width = format.cell().width;
         Ok(Self {
-            null: null_cell(&format),
-            format,
-            width,
-            cells: Buffer::new(budget, rows.max(1) * width)?,
+            format: Format::of_type(data_type, true),
+            cells: TypeCells::new(data_type, rows, budget)?,
             rows: 0,
             bytes: Arena::new(budget),
             range: EMPTY_RANGE,
@@ -44,38 +84,20 @@ impl ColumnBuilder {
 
     /// `value` must be NULL or of the builder's type.
     #[inline]
-    pub fn push(&mut self, value: Datum<'_>) -> Result<()> {
-        let cell = match (value, &self.format.domain) {
-            (Datum::Null, _) => {
-                self.has_null = true;
-                self.null
-            }
+    pub fn push(&mut self, mut value: Datum<'_>) -> Result<()> {
+        match (value, &self.format.domain) {
+            (Datum::Null, _) => self.has_null = true,
             (_, Domain::Int(range)) => {
-                let value = value.exact();
-                assert!(range.contains(value), "a value outside its type");
-                self.range = self.range.hull(Range::point(value));
-                value
+                assert!(range.contains(value.exact()), "a value outside its type");
+                self.range = self.range.hull(Range::point(value.exact()));
             }
-            (_, Domain::Float) if value.float().is_nan() => f32::NAN.to_bits().into(),
-            (_, Domain::Float) => (value.float() as f32).to_bits().into(),
-            (_, Domain::Double) if value.float().is_nan() => f64::NAN.to_bits().into(),
-            (_, Domain::Double) => value.float().to_bits().into(),
-            _ => view_cell(self.bytes.copy(value.bytes())?),
-        };
-        if self.rows * self.width == self.cells.len() {
-            self.grow()?;
+            (_, Domain::Float | Domain::Double) => value = Datum::Float(value.float()),
+            // SAFETY: the arena holds the copy for as long as the cells are kept.
+            _ => value = Datum::Bytes(unsafe { self.bytes.copy(value.bytes())?.get() }.unwrap_or_default()),
         }
-        let slot = &mut self.cells[self.rows * self.width..];
-        with_lane!(self.width, T => slot[..size_of::<T>()].copy_from_slice(&(cell as T).to_le_bytes()));
+        self.cells.reserve(self.rows + 1, &self.budget)?;
+        self.cells.set(self.rows, value);
         self.rows += 1;
-        Ok(())
-    }
-
-    #[cold]
-    fn grow(&mut self) -> Result<()> {
-        let mut larger = Buffer::new(&self.budget, self.cells.len() * 4)?;
-        larger[..self.cells.len()].copy_from_slice(&self.cells);
-        self.cells = larger;
         Ok(())
     }
 
@@ -88,7 +110,7 @@ impl ColumnBuilder {
         };
         let format = Format { domain, nullable: self.has_null };
         let mut cells = Buffer::new(&self.budget, self.rows * format.cell().width)?;
-        recode(&self.format, &self.cells[..self.rows * self.width], &format, &mut cells);
+        recode(&self.format, &self.cells.cells[..self.rows * self.cells.width], &format, &mut cells);
         // SAFETY: the format holds every value that was pushed, and the arena holds their bytes.
         Ok(unsafe { Column::new(format, cells, Arc::new(self.bytes)) })
     }

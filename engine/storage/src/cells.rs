@@ -67,6 +67,9 @@ pub(crate) use with_lane;
 
 pub(crate) const EMPTY_RANGE: Range = Range::new(i128::MAX, i128::MIN);
 
+/// More rows than any file holds, for scans that cannot count theirs.
+pub(crate) const UNKNOWN_ROWS: u64 = 1 << 44;
+
 /// A view as the bits of its cell.
 #[inline(always)]
 pub(crate) fn view_cell(view: View) -> i128 {

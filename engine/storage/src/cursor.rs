@@ -5,7 +5,7 @@ use std::sync::Arc;
 use bytemuck::cast_slice;
 use sinter_core::memory::{Budget, Buffer};
 use sinter_core::table::{BATCH_ROWS, FALSE_STATISTICS, Layout, NULL_OFFSET_FLAG, Reader, Scan, ScanRequest, Table};
-use sinter_core::{Column, Datum, Domain, Format, Repr, Result, View};
+use sinter_core::{Cell, Column, Datum, Domain, Format, Repr, Result, View};
 
 use crate::Context;
 use crate::cells::{Lane, cell_view, or_try_insert, view_cell, with_lane};
@@ -38,6 +38,22 @@ impl<'a> Cells<'a> {
     pub fn get(self, row: usize, repr: Repr) -> Datum<'a> {
         // SAFETY: the viewed bytes outlive the borrow.
         unsafe { self.format.read(&self.bytes[row * self.format.cell().width..], repr) }
+    }
+
+    pub fn datums(self, repr: Repr) -> Vec<Datum<'a>> {
+        let (mut datums, Cell { width, base }) = (Vec::with_capacity(self.rows()), self.format.cell());
+        match repr {
+            Repr::Bytes => self.for_each_value(|value| datums.push(value.map_or(Datum::Null, Datum::Bytes))),
+            Repr::Float => datums.extend((0..self.rows()).map(|row| self.get(row, repr))),
+            Repr::Int | Repr::Decimal => with_lane!(width, T => {
+                datums.extend(cast_slice::<u8, T>(self.bytes).iter().map(|&cell| match cell.wide().wrapping_add(base.into()) {
+                    _ if self.format.nullable && cell == T::MIN => Datum::Null,
+                    value if repr == Repr::Int => Datum::Int(value as i64),
+                    value => Datum::Decimal(value),
+                }))
+            }),
+        }
+        datums
     }
 
     /// Visits each string, binary or nested value.

@@ -17,6 +17,7 @@ mod interner;
 mod memory;
 mod parquet;
 mod range;
+mod records;
 mod scratch;
 mod simd;
 mod source;
@@ -29,7 +30,7 @@ pub use memory::MemoryTable;
 pub use range::RangeTable;
 use sinter_core::memory::Budget;
 use sinter_core::{Parallel, Settings};
-pub use source::{Options, Source, open};
+pub use source::{FILE_FORMATS, Options, Source, open};
 pub use write::{Destination, SaveMode, write};
 
 /// What a session lends for opening, caching or writing a table.

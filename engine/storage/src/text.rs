@@ -1,33 +1,35 @@
-//! Single values to and from text.
+//! The values of partition columns, to and from the text of folders' names.
 
-use jiff::civil::Date;
-use sinter_core::{DataType, Datum, Error, Result, Scalar, Settings};
+use sinter_core::{DataType, Datum, Scalar, Settings};
+use sinter_functions::cast::{parse, write_text};
+use sinter_functions::datetime::interval_text::parse_ansi;
+use sinter_functions::datetime::text::{parse_date, parse_timestamp, parse_timestamp_ntz};
 
-const EPOCH: Date = Date::constant(1970, 1, 1);
-
-pub(crate) fn parse(text: &str, data_type: &DataType, _: &Settings) -> Option<Scalar> {
-    Some(match data_type {
+pub(crate) fn parse(text: &str, data_type: &DataType, settings: &Settings) -> Option<Scalar> {
+    let text = text.as_bytes();
+    Some(match *data_type {
         _ if data_type.is_integral() => Scalar::Int(
-            text.parse()
-                .ok()
-                .filter(|value: &i64| data_type.range().is_some_and(|range| range.contains((*value).into())))?,
+            parse::integer(text)
+                .filter(|value| data_type.range().is_some_and(|range| range.contains((*value).into())))?,
         ),
-        DataType::Boolean => Scalar::Int(text.parse::<bool>().ok()?.into()),
-        DataType::Double => Scalar::Float(text.parse().ok()?),
-        DataType::Date => Scalar::Int((text.parse::<Date>().ok()? - EPOCH).get_days().into()),
-        DataType::String | DataType::Char(_) | DataType::Varchar(_) => Scalar::Bytes(text.as_bytes().into()),
+        DataType::Boolean => Scalar::Int(parse::boolean(text)?.into()),
+        DataType::Float => Scalar::Float(parse::float(text)?.into()),
+        DataType::Double => Scalar::Float(parse::double(text)?),
+        DataType::Decimal(precision, scale) => Scalar::Decimal(parse::decimal(text, precision, scale)?),
+        DataType::Date => Scalar::Int(parse_date(text)?.into()),
+        DataType::Timestamp => Scalar::Int(parse_timestamp(text, &settings.time_zone)?),
+        DataType::TimestampNtz => Scalar::Int(parse_timestamp_ntz(text)?),
+        DataType::YearMonthInterval(..) | DataType::DayTimeInterval(..) => Scalar::Int(parse_ansi(text, data_type)?),
+        DataType::String | DataType::Char(_) | DataType::Varchar(_) | DataType::Binary => Scalar::Bytes(text.into()),
         _ => return None,
     })
 }
 
 /// `None` for NULL.
-pub(crate) fn print(value: Datum<'_>, data_type: &DataType, _: &Settings) -> Result<Option<String>> {
-    Ok(Some(match data_type {
-        _ if value.is_null() => return Ok(None),
-        _ if data_type.is_integral() => value.int().to_string(),
-        DataType::Boolean => value.bool().to_string(),
-        DataType::Date => EPOCH.saturating_add(jiff::SignedDuration::from_hours(24 * value.int())).to_string(),
-        DataType::String | DataType::Char(_) | DataType::Varchar(_) => String::from_utf8_lossy(value.bytes()).into(),
-        _ => return Err(Error::unsupported(format_args!("partition columns of type {data_type}"))),
-    }))
+pub(crate) fn print(value: Datum<'_>, data_type: &DataType, settings: &Settings) -> Option<String> {
+    (!value.is_null()).then(|| {
+        let mut text = Vec::new();
+        write_text(&mut text, value, data_type, &settings.time_zone);
+        String::from_utf8_lossy(&text).into()
+    })
 }

@@ -7,14 +7,13 @@ use sinter_catalyst::analyzer::{self, CatalogEntry, UserFunction};
 use sinter_catalyst::ast::{Name, Options, Path, Plan, PlanKind, quote_path};
 use sinter_core::table::Table;
 use sinter_core::{Result, bail, with_stack};
-use sinter_storage::{RangeTable, Source};
+use sinter_storage::{FILE_FORMATS, RangeTable, Source};
 
 use super::{CATALOG_NAME, Cache, Catalog, Definition, GLOBAL_DATABASE, Key, Relation, Warehouse, not_found};
 use crate::query::{Analyzed, Environment, Functions};
 
 /// Spark's `spark.sql.view.maxNestedViewDepth`.
 const MAX_VIEW_DEPTH: usize = 100;
-const FILE_FORMATS: [&str; 3] = ["parquet", "csv", "json"];
 
 /// A query whose names keep the meaning that they had when it was defined, but follow changes to what they name.
 pub(crate) struct View {
@@ -123,7 +122,8 @@ impl<'a> Resolver<'a> {
             return Ok(self.plan(key, &reference.options)?.map(|plan| CatalogEntry { qualifier: key.path(), plan }));
         }
         let [format, path] = &reference.name[..] else { return Ok(None) };
-        let Some(format) = FILE_FORMATS.iter().find(|known| known.eq_ignore_ascii_case(format)) else {
+        let known = FILE_FORMATS.into_iter().find(|known| known.eq_ignore_ascii_case(format));
+        let Some(format) = known.or(format.eq_ignore_ascii_case("file").then_some("")) else {
             return Ok(None);
         };
         let options = reference.options.iter().cloned().collect();

@@ -148,7 +148,8 @@ impl Parser<'_> {
     }
 
     fn table_or_function(&mut self, start: Span) -> Result<Plan> {
-        let path = self.path()?;
+        // A string names a file of any format.
+        let path = if self.at(Kind::String) { vec!["file".into(), self.string()?.into()] } else { self.path()? };
         let kind = if self.at(Kind::Open) {
             PlanKind::TableFunction(function_name(&path)?, self.tuple_or_empty(Self::argument)?)
         } else if self.any_word_at(0, &["VERSION", "TIMESTAMP"]) && self.word_at(1, "AS") && self.word_at(2, "OF") {

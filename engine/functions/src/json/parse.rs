@@ -50,6 +50,8 @@ pub struct Parsed {
     pub rows: usize,
     /// If so, the rows hold what could be read, and NULLs.
     pub is_malformed: bool,
+    /// Whether more text follows the value. Spark ignores it.
+    pub has_more: bool,
 }
 
 pub struct JsonParser {
@@ -93,9 +95,9 @@ impl JsonParser {
         if outcome.is_err() {
             values.truncate(start);
             values.resize(start + members.fields.len(), Datum::Null);
-            return Parsed { rows: 1, is_malformed: true };
+            return Parsed { rows: 1, is_malformed: true, has_more: false };
         }
-        Parsed { rows, is_malformed: run.is_partial }
+        Parsed { rows, is_malformed: run.is_partial, has_more: !run.reader.is_done() }
     }
 
     /// The value of `from_json`, and whether the text is malformed.
@@ -121,7 +123,13 @@ impl JsonParser {
     }
 
     fn run<'a>(&self, arena: &'a Bump, text: &'a [u8], is_verbatim: bool) -> Run<'a, '_> {
-        Run { arena, reader: Reader::new(text, self.options.dialect), options: &self.options, is_verbatim, is_partial: false }
+        Run {
+            arena,
+            reader: Reader::new(text, self.options.dialect),
+            options: &self.options,
+            is_verbatim,
+            is_partial: false,
+        }
     }
 }
 
@@ -163,7 +171,9 @@ impl<'a> Run<'a, '_> {
         let (start, token) = (self.reader.rest(), self.reader.value()?);
         match (shape, token) {
             (_, Token::Null) => Ok(Some(Datum::Null)),
-            (Shape::Flat(T::String | T::Char(_) | T::Varchar(_)), _) => self.string(start, token).map(Datum::Bytes).map(Some),
+            (Shape::Flat(T::String | T::Char(_) | T::Varchar(_)), _) => {
+                self.string(start, token).map(Datum::Bytes).map(Some)
+            }
             (Shape::Flat(data_type), _) => self.reader.skip_rest(token).map(|()| self.flat(data_type, token)),
             _ => sinter_core::with_stack(|| self.convert(shape, token)),
         }
@@ -220,11 +230,14 @@ impl<'a> Run<'a, '_> {
             }
             (T::Timestamp, Token::Integer(text)) => Datum::Int(parse::integer(text)?.wrapping_mul(1_000_000)),
             (_, Token::String(text)) => match (data_type, text.decode(self.arena)) {
-                (T::Float | T::Double, name @ (b"NaN" | b"Infinity" | b"+Infinity" | b"-Infinity" | b"+INF" | b"-INF")) => {
-                    Datum::Float(float(name).filter(|_| self.options.allows_non_numbers)?)
-                }
+                (
+                    T::Float | T::Double,
+                    name @ (b"NaN" | b"Infinity" | b"+Infinity" | b"-Infinity" | b"+INF" | b"-INF"),
+                ) => Datum::Float(float(name).filter(|_| self.options.allows_non_numbers)?),
                 (T::Decimal(precision, scale), text) => Datum::Decimal(parse_decimal(text, *precision, *scale)?),
-                (T::Binary, text) => Datum::Bytes(self.arena.alloc_slice_copy(&data_encoding::BASE64.decode(text).ok()?)),
+                (T::Binary, text) => {
+                    Datum::Bytes(self.arena.alloc_slice_copy(&data_encoding::BASE64.decode(text).ok()?))
+                }
                 (_, text) => Datum::Int(self.options.common.parse_temporal(text, data_type)?),
             },
             _ => return None,

@@ -9,7 +9,7 @@ use arrow_buffer::ArrowNativeType;
 use arrow_schema::{DataType as Arrow, IntervalUnit, TimeUnit};
 use sinter_core::memory::Budget;
 use sinter_core::nested::{CalendarInterval, write_array, write_map, write_struct};
-use sinter_core::{Batch, Column, DataType, Datum, Error, Repr, Result, Schema, bail};
+use sinter_core::{Batch, Column, DataType, Datum, Error, Field, Repr, Result, Schema, bail};
 
 use super::types::from_arrow_type;
 use crate::ColumnBuilder;
@@ -21,14 +21,17 @@ pub fn from_record_batch(batch: &RecordBatch, schema: &Schema, budget: &Budget) 
     if batch.num_columns() != schema.len() {
         bail!("ARROW_TYPE_MISMATCH", "Expected {} Arrow columns, but got {}.", schema.len(), batch.num_columns());
     }
-    let columns = batch.columns().iter().zip(schema.iter()).map(|(array, field)| {
-        let found = from_arrow_type(array.data_type())?;
-        if found.to_string() != field.data_type.to_string() {
-            bail!("ARROW_TYPE_MISMATCH", "Expected {} for `{}`, but got {found}.", field.data_type, field.name);
-        }
-        to_column(array, &field.data_type, budget)
-    });
+    let columns =
+        batch.columns().iter().zip(schema.iter()).map(|(array, field)| to_checked_column(array, field, budget));
     Ok(Batch { rows: batch.num_rows(), columns: columns.collect::<Result<_>>()? })
+}
+
+pub(super) fn to_checked_column(array: &dyn Array, field: &Field, budget: &Budget) -> Result<Column> {
+    let found = from_arrow_type(array.data_type())?;
+    if found.to_string() != field.data_type.to_string() {
+        bail!("ARROW_TYPE_MISMATCH", "Expected {} for `{}`, but got {found}.", field.data_type, field.name);
+    }
+    to_column(array, &field.data_type, budget)
 }
 
 fn to_column(array: &dyn Array, data_type: &DataType, budget: &Budget) -> Result<Column> {

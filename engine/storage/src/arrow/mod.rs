@@ -1,11 +1,13 @@
 //! Arrow, the format at the boundary.
 
 mod export;
+mod files;
 mod import;
 mod types;
 
 pub(crate) use export::cells_to_record_batch;
 pub use export::to_record_batch;
+pub(crate) use files::ArrowFiles;
 pub use import::from_record_batch;
 pub use types::{from_arrow_schema, to_arrow_schema};
 

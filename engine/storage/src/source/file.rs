@@ -1,13 +1,13 @@
 //! A file as it was listed, and errors that name it.
 
 use std::fs::{File, Metadata};
-use std::io;
+use std::io::{self, Seek, SeekFrom};
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::PathBuf;
 
 use sinter_core::{Error, Result, error};
 
-const NO_HINT: &str = "FAILED_READ_FILE.NO_HINT";
+pub(crate) const NO_HINT: &str = "FAILED_READ_FILE.NO_HINT";
 const REFRESH: &str = "Run REFRESH TABLE, or make the view or DataFrame again.";
 
 #[derive(Clone, Debug)]
@@ -64,6 +64,11 @@ impl DataFile {
 impl OpenFile {
     pub fn len(&self) -> u64 {
         self.len
+    }
+
+    pub fn into_reader(mut self, start: u64) -> Result<File> {
+        self.file.seek(SeekFrom::Start(start)).map_err(unreadable)?;
+        Ok(self.file)
     }
 
     pub fn read_at(&self, start: u64, bytes: &mut [u8]) -> Result<()> {

@@ -29,9 +29,6 @@ struct Walk {
 
 impl Listing {
     pub fn new(paths: &[&str], options: &Options) -> Result<Self> {
-        if paths.is_empty() {
-            bail!("UNABLE_TO_INFER_SCHEMA", "No file was named: give the `path` option.");
-        }
         if let Some(name) = ["modifiedBefore", "modifiedAfter"].into_iter().find(|name| options.get(name).is_some()) {
             return Err(Error::unsupported(format_args!("the option `{name}`")));
         }

@@ -20,7 +20,7 @@ pub(crate) fn check_unique_names(schema: &[Field], case_sensitive: bool) -> Resu
 }
 
 /// A file may hold NULL anywhere, whatever was declared.
-pub(super) fn nullable(field: &Field) -> Field {
+pub(crate) fn nullable(field: &Field) -> Field {
     fn nullable_type(data_type: &DataType) -> DataType {
         with_stack(|| match data_type {
             DataType::Array(element, _) => DataType::array(nullable_type(element), true),

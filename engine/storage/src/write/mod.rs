@@ -1,7 +1,9 @@
 //! Writing a table to a folder of files, all at once or not at all.
 
+mod arrow;
 mod output;
 mod parquet;
+mod records;
 mod staging;
 
 use std::collections::hash_map::Entry;
@@ -12,8 +14,10 @@ use sinter_core::memory::Buffer;
 use sinter_core::table::{BATCH_ROWS, Scan, Table};
 use sinter_core::{DataType, Field, HashMap, Result, Scalar, Schema, bail, error};
 
+use self::arrow::ArrowEncoder;
 use self::output::Output;
 use self::parquet::ParquetEncoder;
+use self::records::RecordEncoder;
 use self::staging::{Keep, Staging};
 use crate::cursor::{Cells, Cursor, with_full_scan};
 use crate::source::{FileFormat, check_unique_names, folder_name, local_path, same_name};
@@ -76,11 +80,17 @@ pub fn write(table: Arc<dyn Table>, destination: &Destination, context: &Context
     let stored: Vec<usize> = (0..schema.len()).filter(|column| !keys.contains(column)).collect();
     let select = |columns: &[usize]| columns.iter().map(|&column| schema[column].clone()).collect::<Schema>();
     check_layout(&select(&keys), &stored)?;
-    let encoder: Box<dyn Encoder> = match FileFormat::named(&destination.format)? {
-        FileFormat::Parquet => Box::new(ParquetEncoder::new(&select(&stored), &destination.options)?),
+    let (format, fields, options) = (FileFormat::named(&destination.format)?, select(&stored), &destination.options);
+    format.check_types(&fields)?;
+    let encoder: Box<dyn Encoder> = match format {
+        FileFormat::Parquet => Box::new(ParquetEncoder::new(&fields, options)?),
+        FileFormat::Arrow => Box::new(ArrowEncoder::new(&fields, options)?),
+        FileFormat::Csv | FileFormat::Json | FileFormat::Text => {
+            Box::new(RecordEncoder::new(format, &fields, options, settings)?)
+        }
     };
     let folder = |(name, value): &(String, Scalar)| {
-        Ok((name.clone(), text::print(value.datum(), &schema[position(name)?].data_type, settings)?))
+        Ok((name.clone(), text::print(value.datum(), &schema[position(name)?].data_type, settings)))
     };
     let dynamic =
         destination.options.get("partitionOverwriteMode").is_some_and(|mode| mode.eq_ignore_ascii_case("dynamic"));
@@ -151,7 +161,7 @@ impl Job<'_> {
         for morsel in morsels {
             cursor.read(morsel, |rows, columns| {
                 for (key, chosen) in self.split(rows, columns) {
-                    let sink = match sinks.entry(self.folder(&key)?) {
+                    let sink = match sinks.entry(self.folder(&key)) {
                         Entry::Occupied(entry) => entry.into_mut(),
                         Entry::Vacant(entry) => {
                             let sink = self.create(task, entry.key())?;
@@ -189,10 +199,10 @@ impl Job<'_> {
         groups
     }
 
-    fn folder(&self, key: &[Scalar]) -> Result<PathBuf> {
+    fn folder(&self, key: &[Scalar]) -> PathBuf {
         let name = |(&column, value): (&usize, &Scalar)| {
             let Field { name, data_type, .. } = &self.schema[column];
-            Ok(folder_name(name, text::print(value.datum(), data_type, self.context.settings)?.as_deref()))
+            folder_name(name, text::print(value.datum(), data_type, self.context.settings).as_deref())
         };
         self.keys.iter().zip(key).map(name).collect()
     }
@@ -200,12 +210,4 @@ impl Job<'_> {
     fn create(&self, task: usize, folder: &Path) -> Result<Box<dyn Sink + '_>> {
         self.encoder.start(self.staging.create(folder, task, &self.encoder.extension())?)
     }
-}
-
-fn unsupported_type(format: FileFormat, field: &Field) -> sinter_core::Error {
-    let (format, Field { name, data_type, .. }) = (format.name(), field);
-    error!(
-        "UNSUPPORTED_DATA_TYPE_FOR_DATASOURCE",
-        "The {format} format cannot hold the column `{name}` of type {data_type}."
-    )
 }

@@ -11,11 +11,10 @@ use sinter_core::{DataType, Field, Result, Schema, bail, with_stack};
 
 use super::output::Output;
 use super::staging::failed;
-use super::{Encoder, Sink, unsupported_type};
+use super::{Encoder, Sink};
 use crate::Options;
 use crate::arrow::{cells_to_record_batch, to_arrow_schema};
 use crate::cursor::Cells;
-use crate::source::FileFormat;
 
 /// Small enough that each worker of a later scan gets many row groups.
 const GROUP_ROWS: usize = 256 << 10;
@@ -29,13 +28,6 @@ pub(super) struct ParquetEncoder {
 
 impl ParquetEncoder {
     pub fn new(schema: &Schema, options: &Options) -> Result<Self> {
-        let is_unwritable = |part: &DataType| match part {
-            DataType::Struct(fields) => fields.is_empty(),
-            other => matches!(other, DataType::Null | DataType::CalendarInterval),
-        };
-        if let Some(field) = schema.iter().find(|field| field.data_type.any(&is_unwritable)) {
-            return Err(unsupported_type(FileFormat::Parquet, field));
-        }
         let codec = options.get("compression").or(options.get("parquet.compression")).unwrap_or("snappy");
         let (compression, codec_extension) = match codec.to_lowercase().as_str() {
             "none" | "uncompressed" => (Compression::UNCOMPRESSED, ""),
