@@ -15,6 +15,9 @@ use crate::demand::Demand;
 use crate::pipeline::Flow;
 use crate::report::Report;
 
+/// What each worker may need for its readers and writers.
+const LARGEST_MARGIN: usize = 64 << 20;
+
 pub(crate) struct Execution<'a> {
     pub query: &'a Query,
     pub runtime: &'a Runtime,
@@ -28,6 +31,11 @@ pub(crate) struct Execution<'a> {
     pub parameters: HashMap<ColumnId, Expr>,
     /// The last step of each recursion that is running.
     pub previous: HashMap<ColumnId, Arc<dyn Table>>,
+    /// The operators that did not fit in memory, by their identities, which the plans keep alive.
+    pub spilled: HashMap<usize, Plan>,
+    /// Likewise, the joins that gave up on the build side that was planned.
+    pub swapped: HashMap<usize, Plan>,
+    budget: Budget,
 }
 
 impl<'a> Execution<'a> {
@@ -41,11 +49,15 @@ impl<'a> Execution<'a> {
             shared: HashMap::default(),
             parameters: HashMap::default(),
             previous: HashMap::default(),
+            spilled: HashMap::default(),
+            swapped: HashMap::default(),
+            budget: runtime.budget.leaving((runtime.budget.available() / 4).min(LARGEST_MARGIN * runtime.scheduler.workers())),
         }
     }
 
-    pub fn budget(&self) -> &'a Budget {
-        &self.runtime.budget
+    /// For what operators keep. It runs out early enough that they can still read and write to spill.
+    pub fn budget(&self) -> &Budget {
+        &self.budget
     }
 
     pub fn parallel(&self) -> &'a dyn Parallel {
@@ -75,15 +87,25 @@ impl<'a> Execution<'a> {
     /// Runs the breakers under `plan`, and returns the pipelines that will produce its rows.
     pub fn open(&mut self, plan: &Plan, demand: Demand) -> Result<Flow> {
         self.runtime.scheduler.check()?;
-        let plan = &self.with_parameters(plan)?;
+        let resolved = self.with_parameters(plan)?;
         with_stack(|| match plan.operator() {
+            Operator::HashJoin { .. } | Operator::Aggregate { .. } | Operator::Window { .. } | Operator::Sort { .. } => {
+                self.open_breaker(plan, &resolved, demand)
+            }
+            _ => self.open_operator(plan, &resolved, demand),
+        })
+    }
+
+    /// Opens an operator in memory. `plan` is `original` with its parameters filled in.
+    pub fn open_operator(&mut self, original: &Plan, plan: &Plan, demand: Demand) -> Result<Flow> {
+        match plan.operator() {
             Operator::Scan { .. } | Operator::Values { .. } | Operator::Shared { .. } | Operator::Previous { .. } => {
                 self.open_leaf(plan, &[], demand)
             }
             Operator::Project(columns) => self.open_project(plan, columns, demand),
             Operator::Filter(predicate) => self.open_filter(plan, predicate, demand),
             Operator::HashJoin { kind, build, keys, residual } => {
-                self.open_join(plan, kind, *build, keys, residual, demand)
+                self.open_join([original, plan], kind, *build, keys, residual, demand)
             }
             Operator::Aggregate { keys, calls } => self.open_aggregate(plan, keys, calls, demand),
             Operator::Expand { columns, projections } => self.open_expand(plan, columns, projections, demand),
@@ -98,6 +120,6 @@ impl<'a> Execution<'a> {
             Operator::Union { columns } => self.open_union(plan, columns, demand),
             Operator::Recursive { .. } => self.open_recursion(plan, demand),
             Operator::Join { .. } => Err(Error::internal("a logical join reached the executor")),
-        })
+        }
     }
 }

@@ -29,6 +29,7 @@ mod report;
 mod rows;
 mod scan;
 mod sort;
+mod spill;
 mod streaming;
 mod subplans;
 mod window;

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use sinter_catalyst::logical::{Operator, Plan};
+use sinter_core::memory::OUT_OF_MEMORY;
 use sinter_core::table::Table;
 use sinter_core::{Batch, Error, HashSet, Result, Scalar, error};
 use sinter_functions::{Attribute, ColumnId, Expr, Kind, fold};
@@ -73,8 +74,16 @@ impl Execution<'_> {
     pub fn shared_table(&mut self, index: usize) -> Result<Arc<dyn Table>> {
         if !self.shared.contains_key(&index) {
             let plan = &self.query.shared[index];
-            let batches = self.stream(plan, plan.output(), None)?.collect()?;
-            self.shared.insert(index, table_of(plan.output(), batches));
+            let collect = |execution: &mut Self| {
+                let mut stream = execution.stream(plan, plan.output(), None)?;
+                stream.charge_to(execution.budget());
+                stream.collect()
+            };
+            let table = match self.attempt(collect) {
+                Err(error) if error.condition() == OUT_OF_MEMORY => self.spill(plan)?,
+                batches => table_of(plan.output(), batches?),
+            };
+            self.shared.insert(index, table);
         }
         Ok(Arc::clone(&self.shared[&index]))
     }

@@ -6,9 +6,15 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use super::pool::Pool;
 use crate::{Result, error};
 
+pub const OUT_OF_MEMORY: &str = "UNABLE_TO_ACQUIRE_MEMORY";
+
 /// Shared by everything in a session; clones are the same budget.
 #[derive(Clone)]
-pub struct Budget(Arc<Account>);
+pub struct Budget {
+    account: Arc<Account>,
+    /// How much of the limit this handle leaves to the others.
+    margin: usize,
+}
 
 struct Account {
     limit: AtomicUsize,
@@ -25,51 +31,61 @@ pub struct Reservation {
 
 impl Budget {
     pub fn new(limit: usize) -> Self {
-        Self(Arc::new(Account { limit: limit.into(), used: 0.into(), peak: 0.into(), pool: Pool::default() }))
+        let account = Account { limit: limit.into(), used: 0.into(), peak: 0.into(), pool: Pool::default() };
+        Self { account: Arc::new(account), margin: 0 }
     }
 
     pub fn unlimited() -> Self {
         Self::new(usize::MAX)
     }
 
+    /// The same budget, for a user that can spill, and so must leave `margin` bytes to those that cannot.
+    pub fn leaving(&self, margin: usize) -> Self {
+        Self { account: Arc::clone(&self.account), margin }
+    }
+
+    pub fn available(&self) -> usize {
+        self.limit().saturating_sub(self.used()).saturating_sub(self.margin)
+    }
+
     pub fn limit(&self) -> usize {
-        self.0.limit.load(Relaxed)
+        self.account.limit.load(Relaxed)
     }
 
     pub fn set_limit(&self, limit: usize) {
-        self.0.limit.store(limit, Relaxed);
+        self.account.limit.store(limit, Relaxed);
         self.release_idle();
     }
 
     pub fn used(&self) -> usize {
-        self.0.used.load(Relaxed)
+        self.account.used.load(Relaxed)
     }
 
     /// The most that was in use since the last call.
     pub fn take_peak(&self) -> usize {
-        self.0.peak.swap(self.used(), Relaxed)
+        self.account.peak.swap(self.used(), Relaxed)
     }
 
     /// Gives pooled blocks back to the system.
     pub fn release_idle(&self) {
-        self.0.pool.shrink_to(0);
+        self.account.pool.shrink_to(0);
     }
 
     pub fn reserve(&self, bytes: usize) -> Result<Reservation> {
         let limit = self.limit();
-        let charge = |used: usize| used.checked_add(bytes).filter(|total| *total <= limit);
-        let used = self.0.used.fetch_update(Relaxed, Relaxed, charge).map_err(|used| {
+        let charge = |used: usize| used.checked_add(bytes).filter(|total| *total <= limit.saturating_sub(self.margin));
+        let used = self.account.used.fetch_update(Relaxed, Relaxed, charge).map_err(|used| {
             error!(
-                "UNABLE_TO_ACQUIRE_MEMORY",
+                OUT_OF_MEMORY,
                 "Unable to acquire {bytes} bytes of memory with {used} in use. `sinter.memory.limit` is {limit} bytes."
             )
         })?;
-        self.0.peak.fetch_max(used + bytes, Relaxed);
+        self.account.peak.fetch_max(used + bytes, Relaxed);
         Ok(Reservation { budget: self.clone(), bytes })
     }
 
     pub(super) fn pool(&self) -> &Pool {
-        &self.0.pool
+        &self.account.pool
     }
 }
 
@@ -85,6 +101,6 @@ impl Reservation {
 
 impl Drop for Reservation {
     fn drop(&mut self) {
-        self.budget.0.used.fetch_sub(self.bytes, Relaxed);
+        self.budget.account.used.fetch_sub(self.bytes, Relaxed);
     }
 }

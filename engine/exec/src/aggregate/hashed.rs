@@ -1,7 +1,8 @@
 //! Groups found by a hash.
 //!
-//! Each worker appends new groups to partitions, and finds them again through an index that stops growing at the size
-//! of the cache. A full index is emptied, or switched off if it finds little. The partitions are then merged in place.
+//! Each worker appends new groups to partitions, and finds them again through an index. How often the index finds a
+//! row's group tells how many groups there are: it grows if each has many rows, and rests if not. The partitions are
+//! then merged in place.
 
 use std::mem::offset_of;
 use std::sync::Arc;
@@ -22,7 +23,10 @@ const PARTITION_BITS: u32 = 8;
 const FIRST_SLOTS: usize = 1 << 9;
 /// An index up to this size is kept a quarter full, since a collision costs more than its room; a larger one, half.
 const MOST_SPARSE_SLOTS: usize = 1 << 16;
-const MOST_SLOTS: usize = 1 << 19;
+const MOST_SLOTS: usize = 1 << 22;
+/// A row that is merged later costs less than one that is looked up outside the cache, but takes memory.
+const FEWEST_ROWS_PER_GROUP: f64 = 6.0;
+const FIRST_REST: usize = 1 << 20;
 /// With fewer groups a worker keeps one partition.
 const FEWEST_PARTITIONED: usize = 1 << 14;
 
@@ -57,9 +61,10 @@ struct Groups {
     /// All ones, or zero once the index is off, which keeps its slots empty.
     remembering: usize,
     partition_mask: usize,
-    /// Since the index was last emptied.
+    /// Since the index was last emptied, and before that.
     rows_seen: usize,
-    most_slots: usize,
+    earlier_rows: usize,
+    expected_rows: usize,
     may_repeat: bool,
     hash: usize,
     budget: Budget,
@@ -72,7 +77,7 @@ fn capacity(slots: usize) -> usize {
 }
 
 impl Groups {
-    fn new(budget: &Budget, shape: &Shape, most_slots: usize) -> Result<Self> {
+    fn new(budget: &Budget, shape: &Shape, expected_rows: usize) -> Result<Self> {
         Ok(Self {
             index: Index::new(budget, FIRST_SLOTS)?,
             store: RowStore::new(budget, shape.stride, 1),
@@ -80,7 +85,8 @@ impl Groups {
             remembering: usize::MAX,
             partition_mask: 0,
             rows_seen: 0,
-            most_slots,
+            earlier_rows: 0,
+            expected_rows,
             may_repeat: false,
             hash: shape.hash,
             budget: budget.clone(),
@@ -89,24 +95,47 @@ impl Groups {
 
     fn make_room(&mut self) -> Result<()> {
         let (slots, groups) = (self.index.slots(), capacity(self.index.slots()));
+        if self.remembering == 0 {
+            return self.restart(MOST_SPARSE_SLOTS);
+        }
+        let mut wanted = 8 * slots;
         if groups >= FEWEST_PARTITIONED {
             self.partition()?;
-        }
-        if slots < self.most_slots {
-            self.index = Index::new(&self.budget, (4 * slots).min(self.most_slots))?;
-            self.room = capacity(self.index.slots()) - groups;
-            let (stride, offset) = (self.store.stride, self.hash);
-            for lane in 0..self.store.lanes() {
-                let rows = self.store.segments(lane).iter().flat_map(|segment| segment.addresses(stride));
-                rows.for_each(|row| self.index.insert(hash_of(row, offset), row));
+            // Among n rows drawn evenly from g groups, about n² / 2g repeat an earlier one.
+            let (rows, repeats) = (self.rows_seen as f64, (self.rows_seen - groups) as f64);
+            let all_groups = rows * rows / (2.0 * repeats);
+            let all_rows = self.expected_rows.max(2 * (self.earlier_rows + self.rows_seen)) as f64;
+            if repeats > groups as f64 / 2.0 {
+                // The groups are few or come together, and either way a small index serves.
+                wanted = slots.max(4 * MOST_SPARSE_SLOTS);
+            } else if all_rows < FEWEST_ROWS_PER_GROUP * all_groups || all_groups > capacity(MOST_SLOTS) as f64 {
+                self.restart(2)?;
+                (self.remembering, self.room) = (0, FIRST_REST.max(self.earlier_rows));
+                return Ok(());
+            } else {
+                wanted = (4 * slots).max((3 * all_groups as usize).next_power_of_two()).min(MOST_SLOTS);
             }
-        } else if std::mem::take(&mut self.rows_seen) < groups + groups / 2 {
-            (self.index, self.remembering) = (Index::new(&self.budget, 2)?, 0);
-            (self.room, self.may_repeat) = (usize::MAX, true);
-        } else {
-            self.index.clear();
-            (self.room, self.may_repeat) = (groups, true);
+            if self.may_repeat || wanted == slots {
+                return self.restart(wanted);
+            }
+        } else if wanted > MOST_SPARSE_SLOTS / 4 {
+            wanted = MOST_SPARSE_SLOTS;
         }
+        self.index = Index::new(&self.budget, wanted)?;
+        self.room = capacity(wanted) - groups;
+        let (stride, offset) = (self.store.stride, self.hash);
+        for lane in 0..self.store.lanes() {
+            let rows = self.store.segments(lane).iter().flat_map(|segment| segment.addresses(stride));
+            rows.for_each(|row| self.index.insert(hash_of(row, offset), row));
+        }
+        Ok(())
+    }
+
+    /// Forgets the groups so far. The row that asked for room is the first of those seen.
+    fn restart(&mut self, slots: usize) -> Result<()> {
+        self.index = Index::new(&self.budget, slots)?;
+        self.earlier_rows += std::mem::replace(&mut self.rows_seen, 1);
+        (self.room, self.remembering, self.may_repeat) = (capacity(slots), usize::MAX, true);
         Ok(())
     }
 
@@ -135,7 +164,7 @@ extern "C" fn make_room(groups: &mut Groups, _: usize, frame: &mut Frame) -> i64
     frame.guard(|| groups.make_room()).is_some().into()
 }
 
-pub(super) fn aggregate(execution: &Execution<'_>, mut aggregation: Aggregation, estimate: f64) -> Result<(Pipeline, Ptr)> {
+pub(super) fn aggregate(execution: &Execution<'_>, mut aggregation: Aggregation, expected_rows: f64) -> Result<(Pipeline, Ptr)> {
     let mut layout = aggregation.layout();
     let (hash, keys) = (layout.reserve(8), layout.add_all(&aggregation.keys.formats));
     let (mut shape, states) = (Shape { hash, keys, is_exact: false, stride: layout.stride() }, aggregation.states.clone());
@@ -144,11 +173,10 @@ pub(super) fn aggregate(execution: &Execution<'_>, mut aggregation: Aggregation,
         (word, shape.is_exact) = key_word(e, &keys.values[at], &keys.formats);
         find_or_add(e, sink, word, &keys.values[at], &shape, &states)
     });
-    // With many more groups than any cache holds, an index finds only those that come together.
-    let most_slots = if estimate > 4.0 * MOST_SLOTS as f64 { 2 * MOST_SPARSE_SLOTS } else { MOST_SLOTS };
+    let expected_rows = expected_rows as usize / execution.parallel().workers();
     let budget = execution.budget();
-    let mut workers = execution.run(aggregation.flow, || Groups::new(budget, &shape, most_slots))?;
-    workers.retain(|groups| groups.rows_seen > 0 || groups.may_repeat);
+    let mut workers = execution.run(aggregation.flow, || Groups::new(budget, &shape, expected_rows))?;
+    workers.retain(|groups| groups.rows_seen > 0);
     let needs_merging = workers.len() > 1 || workers.iter().any(|groups| groups.may_repeat);
     if workers.iter().any(|groups| groups.partition_mask != 0) {
         execution.parallel().map(&mut workers, Groups::partition)?;

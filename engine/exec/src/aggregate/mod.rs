@@ -92,7 +92,7 @@ impl Execution<'_> {
         let (mut pipeline, row): (Pipeline, _) = match slots.zip(row_count) {
             Some((slots, row_count)) => dense::aggregate(self, aggregation, slots as usize, row_count)?,
             None if is_runs => runs::aggregate(self, aggregation)?,
-            None => hashed::aggregate(self, aggregation, plan.rows().unwrap_or(0.0))?,
+            None => hashed::aggregate(self, aggregation, rows)?,
         };
         for (at, call) in calls.iter().enumerate() {
             states.bind(&mut pipeline.e, row, at, &call.outputs);

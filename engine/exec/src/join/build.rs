@@ -4,11 +4,12 @@
 //! themselves unless the word is the one key. The table keeps only as much of it as a probe reads.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Instant;
 
 use sinter_catalyst::logical::Plan;
 use sinter_core::memory::Buffer;
-use sinter_core::{Domain, Format, KeepAlive, Range, Result};
+use sinter_core::{Domain, Error, Format, KeepAlive, Range, Result};
 use sinter_functions::emit::{Emitter, Value};
 use sinter_functions::{Attribute, Expr};
 use sinter_jit::{Bool, Int};
@@ -18,9 +19,10 @@ use super::table::{Needs, Table};
 use crate::demand::{Demand, Hint};
 use crate::execution::Execution;
 use crate::keyset::KeySet;
-use crate::pipeline::{state_pointer, word};
+use crate::pipeline::{Sink, state_pointer, word};
 use crate::rows::{Field, Keyed, Layout, RowStore, Segment, copy_row, cut, key_word, row_count, span, store_all};
 
+pub(super) const OUTGROWN: &str = "INTERNAL_ERROR.OUTGROWN";
 pub(super) const MARK: usize = 0;
 /// The lane of rows that have a NULL key, and count all the same.
 const UNMATCHABLE: usize = 1;
@@ -44,6 +46,28 @@ pub(super) struct Built {
     probes: u64,
 }
 
+/// Gives up with [`OUTGROWN`] once all workers' rows take too many bytes.
+#[repr(C)]
+struct Bounded<'a> {
+    /// First, so that the sink's address is the store's.
+    store: RowStore,
+    counted: usize,
+    taken: &'a AtomicUsize,
+    most_bytes: usize,
+}
+
+impl Sink for Bounded<'_> {
+    fn begin_morsel(&mut self, ordinal: usize) -> Result<()> {
+        self.store.begin_morsel(ordinal)
+    }
+
+    fn end_batch(&mut self) -> Result<()> {
+        let added = self.store.size_in_bytes() - std::mem::replace(&mut self.counted, self.store.size_in_bytes());
+        let is_over = added > 0 && self.taken.fetch_add(added, Relaxed) > self.most_bytes;
+        if is_over { Err(Error::new(OUTGROWN, "The build side outgrew its estimate.")) } else { Ok(()) }
+    }
+}
+
 /// Whether the word is simply the value of the one key.
 fn is_plain(formats: &[Format]) -> bool {
     matches!(formats, [key] if !key.nullable && key.range().is_some_and(|range| range.is_within(Range::I64)))
@@ -65,7 +89,7 @@ fn scanned_rows(plan: &Plan) -> u64 {
 }
 
 impl Built {
-    pub fn new(execution: &mut Execution<'_>, join: &Join<'_>, demand: &Demand) -> Result<Self> {
+    pub fn new(execution: &mut Execution<'_>, join: &Join<'_>, demand: &Demand, most_rows: usize) -> Result<Self> {
         let mut flow = execution.open(join.build.plan, join.build.demand(demand))?;
         let mut keys = flow.capture(&join.build.keys);
         keys.formats.iter_mut().zip(&join.nulls_equal).for_each(|(format, equal)| format.nullable &= equal);
@@ -113,7 +137,10 @@ impl Built {
             pipeline.note(|| format!("Join build, {stride} bytes a row"));
         }
         let budget = execution.budget();
-        let mut stores = execution.run(flow, || Ok(RowStore::new(budget, stride, 2)))?;
+        let taken = AtomicUsize::new(0);
+        let most_bytes = most_rows.saturating_mul(stride);
+        let new_sink = || Ok(Bounded { store: RowStore::new(budget, stride, 2), counted: 0, taken: &taken, most_bytes });
+        let mut stores: Vec<_> = execution.run(flow, new_sink)?.into_iter().map(|sink| sink.store).collect();
 
         let (started, rows) = (Instant::now(), RowStore::in_order(&mut stores, 0));
         let part_rows = row_count(&rows).div_ceil(4 * execution.parallel().workers()).max(FEWEST_ROWS_IN_PART);

@@ -5,6 +5,8 @@ mod grouping;
 mod probe;
 mod table;
 
+use std::time::Instant;
+
 use sinter_catalyst::logical::{JoinKey, JoinKind, Plan, Side};
 use sinter_core::Result;
 use sinter_functions::emit::Value;
@@ -59,6 +61,13 @@ impl<'a> Join<'a> {
         Self { kind, build, probe, nulls_equal: keys.iter().map(|key| key.nulls_equal).collect(), residual, marks_build }
     }
 
+    /// With more, the build side is so far past its estimate that the other is likely the smaller.
+    fn most_build_rows(&self) -> usize {
+        const FEWEST_WORTH_SWAPPING: f64 = 250_000.0;
+        let [build, probe] = [&self.build, &self.probe].map(|input| input.plan.rows().unwrap_or(f64::INFINITY));
+        (4.0 * build.max(probe)).max(FEWEST_WORTH_SWAPPING) as usize
+    }
+
     fn gives_pairs(&self) -> bool {
         !matches!(self.kind, JoinKind::Semi | JoinKind::Anti | JoinKind::Mark { .. })
     }
@@ -94,16 +103,27 @@ impl Input<'_> {
 impl Execution<'_> {
     pub fn open_join(
         &mut self,
-        plan: &Plan,
+        [original, plan]: [&Plan; 2],
         kind: &JoinKind,
         build: Side,
         keys: &[JoinKey],
         residual: &Expr,
         demand: Demand,
     ) -> Result<Flow> {
-        let mut join = Join::new(plan, kind, build, keys, residual, &demand);
+        let is_swapped = self.swapped.contains_key(&original.identity());
+        let side = if is_swapped == (build == Side::Left) { Side::Right } else { Side::Left };
+        let mut join = Join::new(plan, kind, side, keys, residual, &demand);
         let demand = demand.reading([residual]);
-        let built = Built::new(self, &join, &demand)?;
+        let may_swap = !is_swapped && *kind != JoinKind::Single && self.is_enabled("swapping_sides");
+        let most_rows = if may_swap { join.most_build_rows() } else { usize::MAX };
+        let built = match self.attempt(|execution| Built::new(execution, &join, &demand, most_rows)) {
+            Err(error) if error.condition() == build::OUTGROWN => {
+                self.note_phase(Instant::now(), false, || format!("Swap sides: the build passed {most_rows} rows"));
+                self.swapped.insert(original.identity(), original.clone());
+                return self.open_join([original, plan], kind, build, keys, residual, demand);
+            }
+            built => built?,
+        };
         if built.is_empty() && !join.probe.keeps_unmatched {
             return Ok(self.open_nothing(plan));
         }

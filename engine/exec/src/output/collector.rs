@@ -11,20 +11,24 @@ use sinter_jit::{Bitwise, Frame};
 use crate::execution::Execution;
 use crate::pipeline::{Flow, Sink, call_or_fail, state_pointer, word};
 use crate::rows::retained;
+use crate::spill::Writer;
 
 /// A batch is staged in about this many bytes, which the cache holds.
 const STAGED_BYTES: usize = 1 << 19;
-/// A task pauses once it has this many batches, or its limit.
-const BATCHES_BEFORE_PAUSE: usize = 8;
+/// A task pauses once it holds this many bytes, unless memory is scarce.
+const BYTES_BEFORE_PAUSE: usize = 4 << 20;
 const GO_ON: i64 = 1;
 const PAUSE: i64 = 2;
 
 #[derive(Clone)]
 pub(super) struct Shape {
-    formats: Arc<[Format]>,
+    pub formats: Arc<[Format]>,
     /// Rows in a staged batch.
     capacity: usize,
     rows_before_pause: usize,
+    pub bytes_before_pause: usize,
+    /// Whether the kernels pause only for good, at the limit.
+    is_unresumable: bool,
     strings: KeepAlive,
     pub budget: Budget,
 }
@@ -38,10 +42,30 @@ pub(super) struct Collector {
     heap: Arena,
     staging: Buffer,
     batches: Vec<Batch>,
+    rows: usize,
+    bytes: usize,
     shape: Shape,
+    /// If there is one, it takes the batches, and the collector never pauses.
+    writer: Option<Arc<Writer>>,
+    ordinal: usize,
 }
 
-impl Sink for Collector {}
+impl Sink for Collector {
+    fn begin_morsel(&mut self, ordinal: usize) -> Result<()> {
+        if self.writer.is_some() {
+            self.flush()?;
+        }
+        self.ordinal = ordinal;
+        Ok(())
+    }
+
+    fn end_batch(&mut self) -> Result<()> {
+        if self.heap.size_in_bytes() > self.shape.bytes_before_pause {
+            self.room = self.staged;
+        }
+        Ok(())
+    }
+}
 
 impl Shape {
     /// Ends each pipeline in a collector.
@@ -80,21 +104,21 @@ impl Shape {
             e.store_int(sink, offset_of!(Collector, staged), 8, staged);
             pipeline.note(|| "Collect".into());
         }
-        let must_reach_limit = flow.pipelines.iter().any(|pipeline| pipeline.e.needs_whole_partitions);
-        let usual = (BATCHES_BEFORE_PAUSE * capacity) as u64;
-        let rows_before_pause = limit.map_or(usual, |limit| if must_reach_limit { limit } else { limit.min(usual) });
+        let (budget, workers) = (execution.runtime.budget.clone(), execution.parallel().workers());
         Self {
             formats: captured.formats.into(),
             capacity,
-            rows_before_pause: rows_before_pause.max(1) as usize,
+            rows_before_pause: limit.unwrap_or(u64::MAX).max(1) as usize,
+            bytes_before_pause: (budget.limit() / (128 * workers)).min(BYTES_BEFORE_PAUSE),
+            is_unresumable: flow.pipelines.iter().any(|pipeline| pipeline.e.needs_whole_partitions),
             strings: execution.strings.clone(),
-            budget: execution.budget().clone(),
+            budget,
         }
     }
 }
 
 impl Collector {
-    pub fn new(shape: &Shape) -> Result<Self> {
+    pub fn new(shape: &Shape, writer: Option<Arc<Writer>>) -> Result<Self> {
         let width: usize = shape.formats.iter().map(|format| format.cell().width).sum();
         let staging = Buffer::new(&shape.budget, width * shape.capacity)?;
         Ok(Self {
@@ -104,21 +128,29 @@ impl Collector {
             heap: Arena::new(&shape.budget),
             staging,
             batches: Vec::new(),
+            rows: 0,
+            bytes: 0,
             shape: shape.clone(),
+            writer,
+            ordinal: 0,
         })
     }
 
-    pub fn take(&mut self) -> Result<Vec<Batch>> {
+    /// The batches so far, and their size in bytes.
+    pub fn take(&mut self) -> Result<(Vec<Batch>, usize)> {
         self.flush()?;
-        Ok(std::mem::take(&mut self.batches))
+        self.rows = 0;
+        Ok((std::mem::take(&mut self.batches), std::mem::take(&mut self.bytes)))
     }
 
     fn flush(&mut self) -> Result<()> {
         let (rows, shape) = (std::mem::take(&mut self.staged), &self.shape);
+        self.room = shape.capacity.min(shape.rows_before_pause);
         if rows == 0 {
             return Ok(());
         }
         let heap = std::mem::replace(&mut self.heap, Arena::new(&shape.budget));
+        let bytes = heap.size_in_bytes() + rows * (self.staging.len() / shape.capacity).max(1);
         let (owner, mut rest): (KeepAlive, _) = (Arc::new((heap, Arc::clone(&shape.strings))), &self.staging[..]);
         let columns = shape.formats.iter().map(|format| {
             let cells = Buffer::copy_of(&shape.budget, &rest[..rows * format.cell().width])?;
@@ -126,7 +158,12 @@ impl Collector {
             // SAFETY: the kernel wrote a cell of this format for each row, whose bytes are stable or in the heap.
             Ok(unsafe { Column::new(format.clone(), cells, Arc::clone(&owner)) })
         });
-        self.batches.push(Batch { rows, columns: columns.collect::<Result<_>>()? });
+        let batch = Batch { rows, columns: columns.collect::<Result<_>>()? };
+        if let Some(writer) = &self.writer {
+            return writer.write(&batch, self.ordinal);
+        }
+        self.batches.push(batch);
+        (self.rows, self.bytes) = (self.rows + rows, self.bytes + bytes);
         Ok(())
     }
 }
@@ -134,7 +171,8 @@ impl Collector {
 extern "C" fn make_room(collector: &mut Collector, _: usize, frame: &mut Frame) -> i64 {
     let verdict = frame.guard(|| {
         collector.flush()?;
-        let has_enough = collector.batches.len().saturating_mul(collector.room) >= collector.shape.rows_before_pause;
+        let Collector { rows, bytes, shape, .. } = collector;
+        let has_enough = *rows >= shape.rows_before_pause || *bytes > shape.bytes_before_pause && !shape.is_unresumable;
         Ok(if has_enough { PAUSE } else { GO_ON })
     });
     verdict.unwrap_or(0)

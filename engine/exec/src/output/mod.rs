@@ -4,23 +4,26 @@ mod collector;
 
 use std::collections::VecDeque;
 use std::ops::Range;
+use std::sync::Arc;
 use std::time::Instant;
 
 use parking_lot::Mutex;
 use sinter_catalyst::logical::Plan;
-use sinter_core::{Batch, Error, Result};
+use sinter_core::memory::Budget;
+use sinter_core::{Batch, Error, Format, Result};
 use sinter_functions::Attribute;
 use sinter_rdd::{Rdd, Scheduler, Split, TaskContext};
 
 use crate::demand::Demand;
 use crate::execution::Execution;
-use crate::pipeline::{Runner, Stage};
+use crate::pipeline::{Flow, Runner, Stage};
+use crate::spill::Writer;
 use collector::{Collector, Shape};
 
 /// How far the workers may get ahead of the reader, in splits for each.
 const MOST_SPLITS_AHEAD: usize = 32;
-/// A wave is made smaller if it gives more rows than this for each worker.
-const MOST_ROWS_AHEAD: usize = 1 << 19;
+/// A wave is made smaller if it gives more bytes than this many paused tasks for each worker hold.
+const MOST_PAUSES_AHEAD: usize = 8;
 
 /// Runs pipelines a wave of splits at a time, and gives their rows in order. No worker waits between waves.
 pub(crate) struct Stream {
@@ -40,6 +43,7 @@ pub(crate) struct Stream {
 #[derive(Default)]
 struct Task {
     batches: Vec<Batch>,
+    bytes: usize,
     paused: Option<(Runner, Collector)>,
     /// An error waits here until the rows before it have been read, since a limit may never get to it.
     outcome: Option<Result<()>>,
@@ -62,9 +66,21 @@ impl Execution<'_> {
             skipped: 0,
         })
     }
+
+    /// Writes all rows of a flow, and returns the formats of its columns.
+    pub fn drain(&self, mut flow: Flow, columns: &[Attribute], writer: &Arc<Writer>) -> Result<Arc<[Format]>> {
+        let shape = Shape::emit(self, &mut flow, columns, None);
+        let collectors = self.run(flow, || Collector::new(&shape, Some(Arc::clone(writer))))?;
+        collectors.into_iter().try_for_each(|mut collector| collector.take().map(drop))?;
+        Ok(shape.formats)
+    }
 }
 
 impl Stream {
+    pub fn charge_to(&mut self, budget: &Budget) {
+        self.shape.budget = budget.clone();
+    }
+
     pub fn skip(&mut self, rows: u64) {
         self.skipped = rows;
     }
@@ -131,10 +147,10 @@ impl Stream {
         let due: Vec<_> = due.collect();
         self.scheduler.run_splits(self, &due)?;
         stage.account_time(started, due.len());
-        let rows_of = |task: &mut Mutex<Task>| task.get_mut().batches.iter().map(|batch| batch.rows).sum::<usize>();
-        self.wave = match self.tasks.iter_mut().map(rows_of).sum::<usize>() / workers {
-            rows if rows > MOST_ROWS_AHEAD => (self.wave / 2).max(workers),
-            rows if rows > MOST_ROWS_AHEAD / 4 => self.wave,
+        let most = MOST_PAUSES_AHEAD * self.shape.bytes_before_pause;
+        self.wave = match self.tasks.iter_mut().map(|task| task.get_mut().bytes).sum::<usize>() / workers {
+            bytes if bytes > most => (self.wave / 2).max(workers),
+            bytes if bytes > most / 4 => self.wave,
             _ => (4 * self.wave).min(MOST_SPLITS_AHEAD * workers),
         };
         Ok(())
@@ -154,12 +170,12 @@ impl Rdd for Stream {
             Some(paused) => paused,
             None => {
                 let (runner, collector) = self.idle.lock().pop().unzip();
-                (stage.start(runner, split)?, collector.map_or_else(|| Collector::new(&self.shape), Ok)?)
+                (stage.start(runner, split)?, collector.map_or_else(|| Collector::new(&self.shape, None), Ok)?)
             }
         };
         let outcome = stage.advance(&mut runner, &mut collector, context);
         stage.account_rows(&mut runner);
-        task.batches = collector.take()?;
+        (task.batches, task.bytes) = collector.take()?;
         match outcome {
             Ok(false) => task.paused = Some((runner, collector)),
             Ok(true) => {

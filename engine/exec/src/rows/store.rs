@@ -24,6 +24,7 @@ pub(crate) struct RowStore {
     arena: Arena,
     pub stride: usize,
     ordinal: usize,
+    size_in_bytes: usize,
 }
 
 #[derive(Default)]
@@ -49,7 +50,11 @@ impl Lane {
 impl RowStore {
     pub fn new(budget: &Budget, stride: usize, lanes: usize) -> Self {
         let mut lanes: Vec<_> = (0..lanes).map(|_| Lane::default()).collect();
-        Self { first_lane: lanes.as_mut_ptr() as usize, lanes, arena: Arena::new(budget), stride, ordinal: 0 }
+        Self { first_lane: lanes.as_mut_ptr() as usize, lanes, arena: Arena::new(budget), stride, ordinal: 0, size_in_bytes: 0 }
+    }
+
+    pub fn size_in_bytes(&self) -> usize {
+        self.size_in_bytes
     }
 
     pub fn lanes(&self) -> usize {
@@ -88,6 +93,7 @@ impl RowStore {
         let size = (FIRST_CHUNK << lane.chunks.min(16)).min(largest).next_multiple_of(self.stride);
         lane.start = self.arena.allocate(size)?.as_ptr() as usize;
         (lane.cursor, lane.end, lane.chunks) = (lane.start, lane.start + size, lane.chunks + 1);
+        self.size_in_bytes += size;
         Ok(lane.start)
     }
 

@@ -270,7 +270,7 @@ impl Translator<'_> {
     }
 
     fn add_set(&mut self, at: usize, values: &[i64], is_optional: bool) -> Result<bool> {
-        let Some(keys) = KeySet::of_values(self.execution.budget(), values)? else { return Ok(false) };
+        let Some(keys) = KeySet::of_values(&self.execution.runtime.budget, values)? else { return Ok(false) };
         self.add_values(at, keys.range(), Some(Arc::new(keys)), is_optional);
         Ok(true)
     }

@@ -75,7 +75,7 @@ impl Execution<'_> {
                 self.open_table(Arc::clone(&self.previous[id]), columns, conjuncts, demand)
             }
             Operator::Values { columns, rows } => {
-                let table = MemoryTable::from_rows(columns.iter().map(Attribute::field).collect(), rows, self.budget())?;
+                let table = MemoryTable::from_rows(columns.iter().map(Attribute::field).collect(), rows, &self.runtime.budget)?;
                 let columns: Vec<_> = columns.iter().cloned().enumerate().collect();
                 self.open_table(Arc::new(table), &columns, conjuncts, demand)
             }
@@ -97,7 +97,7 @@ impl Execution<'_> {
         let scan = table.scan(&ScanRequest {
             columns: &positions,
             trust_statistics: self.trust_statistics,
-            budget: self.budget(),
+            budget: &self.runtime.budget,
             simd,
             parallel: self.parallel(),
         })?;
