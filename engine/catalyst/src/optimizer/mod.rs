@@ -6,6 +6,7 @@ pub(crate) mod dependencies;
 mod empty;
 mod fuse;
 pub(crate) mod infer;
+mod invert;
 mod normalize;
 pub(crate) mod nulls;
 pub(crate) mod prune;

@@ -1,6 +1,6 @@
 //! Removes the columns that nothing reads, and the operators that only add such columns.
 
-use sinter_core::{HashSet, with_stack};
+use sinter_core::{HashSet, HashSetExt, with_stack};
 use sinter_functions::{Attribute, Expr};
 
 use super::dependencies::has_one_match_at_most;
@@ -10,7 +10,7 @@ use crate::logical::{JoinKind, Named, Operator, Plan, Query};
 /// Estimates survive. Each shared plan must come after those that it reads.
 pub(crate) fn prune(query: Query) -> Query {
     let read = vec![HashSet::default(); query.shared.len()];
-    let mut pruner = Pruner { needed: Columns::default(), read, shared: &query.shared };
+    let mut pruner = Pruner { needed: Columns::with_capacity(64), read, shared: &query.shared };
     let root = pruner.exactly(&query.root, query.root.output());
     let scalars = query.scalars.iter().map(|plan| pruner.exactly(plan, plan.output())).collect();
     let (mut shared, mut kept) = (query.shared.clone(), vec![Vec::new(); query.shared.len()]);

@@ -47,12 +47,15 @@ pub(crate) fn renamed(plan: Plan, columns: &[Attribute]) -> Plan {
 
 /// Whether reading its table again costs less than keeping its rows.
 fn is_cheap(mut plan: &Plan) -> bool {
+    let mut is_filtered = false;
     for _ in 0..8 {
+        is_filtered |= matches!(plan.operator(), Operator::Filter(_));
         let mut is_light = true;
         plan.operator()
             .for_each_expr(|expr| is_light &= expr.is_deterministic() && !expr.is_costly() && expr.size() < 100);
         match plan.operator() {
-            Operator::Scan { .. } | Operator::Values { .. } | Operator::Shared { .. } => return true,
+            operator @ Operator::Scan { .. } => return !(is_filtered && operator.scans_files()),
+            Operator::Values { .. } | Operator::Shared { .. } => return true,
             Operator::Project(_) | Operator::Filter(_) if is_light => plan = plan.input(),
             _ => break,
         }

@@ -3,6 +3,7 @@
 use sinter_core::{HashSet, Scalar};
 use sinter_functions::{Comparison, Context, Expr, Kind, fold};
 
+use super::invert::as_bounds;
 use super::tree::{LARGE_EXPR, deduplicated, equal};
 
 #[derive(Clone, Copy)]
@@ -31,7 +32,7 @@ impl Simplifier {
         if !self.fold_constants || expr.size() > LARGE_EXPR {
             return expr;
         }
-        let tested = null_as_false(&expr);
+        let tested = as_test(&expr);
         if tested.is_same_node(&expr) { expr } else { self.value(&tested) }
     }
 }
@@ -52,13 +53,14 @@ pub(crate) fn disjuncts(expr: &Expr) -> &[Expr] {
     if *expr.kind() == Kind::Or { expr.args() } else { std::slice::from_ref(expr) }
 }
 
-fn null_as_false(expr: &Expr) -> Expr {
+fn as_test(expr: &Expr) -> Expr {
     match (expr.kind(), expr.args()) {
-        (Kind::And | Kind::Or, _) => expr.map_args(null_as_false),
+        (Kind::And | Kind::Or, _) => expr.map_args(as_test),
         (Kind::Literal(Scalar::Null), _) => Expr::boolean(false),
-        (Kind::Coalesce, [value, otherwise]) if is_never_true(otherwise) => null_as_false(value),
+        (Kind::Compare(_), _) => as_bounds(expr).unwrap_or_else(|| expr.clone()),
+        (Kind::Coalesce, [value, otherwise]) if is_never_true(otherwise) => as_test(value),
         (Kind::NullSafeEqual, [value, truth]) if *value.data_type() == *expr.data_type() && is_boolean(truth, true) => {
-            null_as_false(value)
+            as_test(value)
         }
         _ => expr.clone(),
     }
@@ -107,6 +109,9 @@ fn normalize_node(expr: &Expr) -> Option<Expr> {
         (Kind::Not, [operand]) if operand.size() <= LARGE_EXPR => negated(operand),
         (Kind::Compare(op), [left, right]) if !left.has_columns() && !left.can_fail() && right.has_columns() => {
             Some(Expr::compare(op.swapped(), right.clone(), left.clone()))
+        }
+        (Kind::Call(access), [base]) if access.name() == "get_field" && base.as_call()?.name() == "struct" => {
+            base.args().get(access.details().parse::<usize>().ok()?).cloned()
         }
         (Kind::In, [value, only]) => Some(equal(value.clone(), only.clone())),
         (Kind::NullSafeEqual, [value, null]) if is_null(null) => Some(value.clone().is_null()),

@@ -70,8 +70,17 @@ impl Plan {
 
     /// All of its columns, and these.
     pub(crate) fn extend(self, added: impl IntoIterator<Item = Named>) -> Plan {
-        let columns: Vec<_> = self.output().iter().map(Named::pass).chain(added).collect();
-        if columns.len() == self.output().len() { self } else { self.project(columns) }
+        let added: Vec<Named> = added.into_iter().collect();
+        match self.operator() {
+            _ if added.is_empty() => self,
+            Operator::Project(columns) if !added.iter().any(|column| column.expr.has_columns()) => {
+                self.input().clone().project([&columns[..], &added].concat())
+            }
+            _ => {
+                let columns = self.output().iter().map(Named::pass).chain(added).collect();
+                self.project(columns)
+            }
+        }
     }
 
     /// The same node if no input changes. An input that is read by position keeps its columns' order.
@@ -166,6 +175,12 @@ impl Plan {
 }
 
 impl Operator {
+    /// Whether it scans a table that has to be read and decoded, as one without a sample does.
+    pub(crate) fn scans_files(&self) -> bool {
+        let Self::Scan { table, columns } = self else { return false };
+        columns.first().is_some_and(|(position, _)| table.statistics(*position).sample.is_empty())
+    }
+
     pub(crate) fn reads_by_position(&self) -> bool {
         matches!(self, Self::Union { .. } | Self::Recursive { .. })
     }

@@ -2,7 +2,7 @@
 
 use sinter_core::Repr;
 
-use crate::logical::{JoinKind, Named, Side};
+use crate::logical::{JoinKind, Named, Plan, Side};
 
 const BUILD: f64 = 4.0;
 /// Most rows without a match are dropped in the scan, by the filter that the build sends there.
@@ -30,6 +30,10 @@ pub(super) fn join_cost(kind: &JoinKind, left: f64, right: f64, rows: f64, has_k
     let is_filtered = side == Side::Left || matches!(kind, JoinKind::Inner | JoinKind::Semi);
     let probes = if is_filtered { probe * MISS + rows } else { probe.max(rows) };
     (build * BUILD + probes) * slowdown(build)
+}
+
+pub(super) fn width(plan: &Plan) -> f64 {
+    plan.output().iter().map(|column| if column.data_type.repr() == Repr::Bytes { 0.6 } else { 0.15 }).sum()
 }
 
 /// `columns` counts the keys and the calls.

@@ -1,6 +1,6 @@
 //! Aggregates below joins, where that leaves them and the final aggregate far fewer rows.
 
-use sinter_core::HashMap;
+use sinter_core::{HashMap, HashSet};
 use sinter_functions::accumulator::Accumulator;
 use sinter_functions::{Attribute, Expr, Kind};
 
@@ -19,13 +19,15 @@ use crate::optimizer::tree::{
 const STAGE_COST: f64 = 300_000.0;
 /// The estimates must promise this much of the cost to be saved.
 const LEAST_SAVING: f64 = 0.2;
+/// With more filtered calls than this, it may pay to group by what they test, and to filter the groups.
+const MOST_FILTERS: usize = 3;
 const DEEPEST: usize = 12;
 
 /// A join on the way down, and the input that the way takes.
 type Step<'a> = (&'a Plan, usize);
 
 pub(super) fn aggregate_early(plan: &Plan, estimator: Estimator<'_>) -> Option<Plan> {
-    let plan = over_joins(plan)?;
+    let plan = without_projections(plan)?;
     let Operator::Aggregate { keys, calls } = plan.operator() else { return None };
     let calls: Vec<AggregateCall> = calls.iter().map(with_case_as_filter).collect();
     let rows = estimator.rows(plan.input());
@@ -34,16 +36,28 @@ pub(super) fn aggregate_early(plan: &Plan, estimator: Estimator<'_>) -> Option<P
     {
         return None;
     }
+    let filters = calls.iter().filter(|call| call.filter.is_some()).count();
+    if filters <= MOST_FILTERS && !matches!(plan.input().operator(), Operator::Join { .. }) {
+        return None;
+    }
     let dependencies = Dependencies::of(plan.input(), estimator.shared);
-    let top_cost =
-        aggregate_cost(&essential_keys(keys, &dependencies).0, keys.len() + calls.len(), rows, estimator.rows(&plan));
+    let top_cost = aggregate_cost(
+        &essential_keys(keys, &dependencies).0,
+        keys.len() + calls.len() + filters,
+        rows,
+        estimator.rows(&plan),
+    );
     let mut search = Search { estimator, keys, calls: &calls, top_cost, best: None };
+    if filters > MOST_FILTERS {
+        search.consider(plan.input(), &plan.input().ids(), &[]);
+    }
     search.descend(plan.input(), &mut Vec::new());
     let (_, path, lower_keys, groups) = search.best?;
 
-    let (last, side) = *path.last()?;
-    let (source, ids) = (&last.inputs()[side], last.inputs()[side].ids());
-    let is_early = |call: &AggregateCall| call.filter.as_ref().is_none_or(|filter| is_early_filter(filter, &ids));
+    let source = path.last().map_or(plan.input(), |(join, side)| &join.inputs()[*side]);
+    let (ids, is_under_join) = (source.ids(), !path.is_empty());
+    let is_early =
+        |call: &AggregateCall| call.filter.as_ref().is_none_or(|filter| is_under_join && is_early_filter(filter, &ids));
     let mut lower = partials(&calls);
     lower.iter_mut().filter(|call| !is_early(call)).for_each(|call| call.filter = None);
     let (lower, partial) = without_repeats(lower);
@@ -79,8 +93,8 @@ pub(super) fn aggregate_early(plan: &Plan, estimator: Estimator<'_>) -> Option<P
     Some(drop_determined_keys(&late, estimator.shared).unwrap_or(late).extend(outputs))
 }
 
-/// An aggregate straight over a join, with the projections between them inlined.
-fn over_joins(plan: &Plan) -> Option<Plan> {
+/// The aggregate with the projections under it inlined.
+fn without_projections(plan: &Plan) -> Option<Plan> {
     let Operator::Aggregate { .. } = plan.operator() else { return None };
     let (mut operator, mut input) = (plan.operator().clone(), plan.input());
     while let Operator::Project(columns) = input.operator() {
@@ -88,7 +102,7 @@ fn over_joins(plan: &Plan) -> Option<Plan> {
         operator = operator.map_exprs(|expr| replace(expr, &definitions));
         input = input.input();
     }
-    let mut is_plain = matches!(input.operator(), Operator::Join { .. });
+    let mut is_plain = true;
     operator.for_each_expr(|expr| is_plain &= expr.is_deterministic() && expr.size() <= LARGE_EXPR);
     is_plain.then(|| input.clone().then(operator).with_rows_of(plan))
 }
@@ -165,10 +179,11 @@ impl<'a> Search<'a> {
         if is_padded && !self.calls.iter().all(skips_padding) {
             return;
         }
+        let is_late = |filter: &&Expr| path.is_empty() || !is_early_filter(filter, ids);
         let mut later: Vec<&Expr> = Vec::new();
         path.iter().for_each(|(join, _)| join.operator().for_each_expr(|condition| later.push(condition)));
         later.extend(self.keys.iter().map(|key| &key.expr));
-        later.extend(self.calls.iter().flat_map(|call| &call.filter).filter(|filter| !is_early_filter(filter, ids)));
+        later.extend(self.calls.iter().flat_map(|call| &call.filter).filter(is_late));
         let keys: Vec<Named> =
             mentioned(later).iter().filter(|column| ids.contains(&column.id)).map(Named::pass).collect();
         // The two zeros would fall into one group.
@@ -195,8 +210,12 @@ impl<'a> Search<'a> {
                 reaching *= (out / old[*side]).min(1.0);
             }
         }
-        after +=
-            STAGE_COST + aggregate_cost(&essential, keys.len() + self.calls.len(), rows * reaching, groups * reaching);
+        let early: HashSet<_> = self
+            .calls
+            .iter()
+            .map(|call| (call.accumulator, &call.args, call.filter.as_ref().filter(|filter| !is_late(filter))))
+            .collect();
+        after += STAGE_COST + aggregate_cost(&essential, keys.len() + early.len(), rows * reaching, groups * reaching);
         let saving = before - after;
         if saving > before * LEAST_SAVING && self.best.as_ref().is_none_or(|(best, ..)| saving > *best) {
             self.best = Some((saving, path.to_vec(), keys, groups));

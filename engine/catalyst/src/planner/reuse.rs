@@ -6,7 +6,7 @@ use crate::logical::{Operator, Plan, Query};
 const MOST_COPIED_NODES: usize = 30;
 const FEWEST_ROWS: f64 = 100_000.0;
 
-/// Whether `plan` only joins and filters tables, and gives about as many rows as it reads. Apart, each copy also gets
+/// Whether `plan` only joins and filters tables, and gives a good part of the rows that it reads. Apart, each copy also gets
 /// the filters that its reader's joins send sideways.
 pub(super) fn is_better_copied(plan: &Plan, query: &Query) -> bool {
     let (mut nodes, mut scanned, mut is_light) = (0, 0.0, true);
@@ -21,5 +21,5 @@ pub(super) fn is_better_copied(plan: &Plan, query: &Query) -> bool {
     });
     is_light
         && nodes <= MOST_COPIED_NODES
-        && Estimator { shared: &query.shared }.rows(plan) > (scanned / 2.0).max(FEWEST_ROWS)
+        && Estimator { shared: &query.shared }.rows(plan) > (scanned / 4.0).max(FEWEST_ROWS)
 }

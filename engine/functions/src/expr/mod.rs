@@ -221,8 +221,10 @@ impl Expr {
     /// Calls `visit` on each node, parents first, and skips the arguments of those for which it returns false.
     /// A large subtree that is shared is entered once.
     pub fn walk<'a>(&'a self, visit: &mut dyn FnMut(&'a Expr) -> bool) {
-        if self.args().is_empty() {
-            visit(self);
+        if self.size() <= 32 {
+            if visit(self) {
+                self.args().iter().for_each(|arg| arg.walk(visit));
+            }
             return;
         }
         let (mut pending, mut entered) = (vec![self], HashSet::default());

@@ -1,13 +1,15 @@
 //! The share of a table's rows that pass a predicate, by its sample.
 
+use sinter_core::Scalar;
 use sinter_core::table::Table;
-use sinter_core::{Datum, Scalar};
-use sinter_functions::{Attribute, ColumnId, Expr, Kind, fold};
+use sinter_functions::{Attribute, ColumnId, Comparison, Expr, Kind, fold};
 
 use crate::optimizer::tree::replace_columns;
 
 /// Fewer hits than this say only that the share is small.
 const FEWEST_HITS: usize = 8;
+const ENOUGH_HITS: usize = 30;
+const ROUNDS: usize = 7;
 const LARGEST_PREDICATE: usize = 200;
 /// Folding a call costs about as much as scanning so many rows.
 const ROWS_PER_FOLD: u64 = 2000;
@@ -20,20 +22,31 @@ pub(super) fn selectivity(
     by_statistics: &dyn Fn(&[Expr]) -> f64,
 ) -> f64 {
     let sample = Sample { table, columns };
-    let (mut plain, mut others): (Vec<_>, Vec<_>) =
-        predicate.conjuncts().iter().cloned().partition(|term| sample.is_plain(term));
-    let size = sample.size(&plain);
-    if size == 0 || predicate.size() > LARGEST_PREDICATE {
-        others.append(&mut plain);
+    let (mut plain, mut tests, mut others) = (Vec::new(), Vec::new(), Vec::new());
+    for term in predicate.conjuncts() {
+        match (predicate.size() <= LARGEST_PREDICATE).then(|| sample.test(term)).flatten() {
+            Some(test) => {
+                tests.push(test);
+                plain.push(term.clone());
+            }
+            None => others.push(term.clone()),
+        }
     }
     let mut share = 1.0;
     if !plain.is_empty() {
-        let mut rows: Vec<usize> = (0..size).collect();
-        for term in &plain {
-            let verdicts = sample.evaluate(term, &rows);
-            rows = rows.into_iter().zip(verdicts).filter(|(_, verdict)| *verdict == TRUE).map(|(row, _)| row).collect();
+        let (size, test, mut tried, mut hits) = (sample.size(&plain), Test::All(tests), 0, 0);
+        // Each round spans the table.
+        for round in 0..ROUNDS {
+            for row in (round..size).step_by(ROUNDS) {
+                tried += 1;
+                hits += usize::from(test.passes(row));
+            }
+            if hits >= ENOUGH_HITS {
+                break;
+            }
         }
-        share = blend(rows.len(), size, table.rows(), || by_statistics(&plain));
+        share =
+            if size == 0 { by_statistics(&plain) } else { blend(hits, tried, table.rows(), || by_statistics(&plain)) };
     }
     let folds = (table.rows() / ROWS_PER_FOLD).min(MOST_FOLDS) as usize / others.len().max(1);
     others.retain(|term| {
@@ -51,7 +64,35 @@ fn blend(hits: usize, size: usize, table_rows: u64, prior: impl Fn() -> f64) -> 
     prior().clamp(share(hits.saturating_sub(1) as f64 / 2.0), share(2.0 * hits as f64 + 2.0))
 }
 
-const TRUE: Datum<'static> = Datum::Int(1);
+/// An unknown result counts as false, which is near enough for an estimate.
+enum Test<'a> {
+    All(Vec<Test<'a>>),
+    Any(Vec<Test<'a>>),
+    Not(Box<Test<'a>>),
+    IsNull(&'a [Scalar]),
+    Among(&'a [Scalar], Vec<&'a Scalar>),
+    Bound(&'a [Scalar], Comparison, &'a Scalar),
+    Pair(&'a [Scalar], Comparison, &'a [Scalar]),
+}
+
+impl Test<'_> {
+    fn passes(&self, row: usize) -> bool {
+        match self {
+            Self::All(tests) => tests.iter().all(|test| test.passes(row)),
+            Self::Any(tests) => tests.iter().any(|test| test.passes(row)),
+            Self::Not(test) => !test.passes(row),
+            Self::IsNull(column) => column[row].is_null(),
+            Self::Among(column, items) => items.iter().any(|item| column[row].datum() == item.datum()),
+            Self::Bound(column, op, value) => holds(&column[row], *op, value),
+            Self::Pair(left, op, right) => holds(&left[row], *op, &right[row]),
+        }
+    }
+}
+
+#[inline]
+fn holds(left: &Scalar, op: Comparison, right: &Scalar) -> bool {
+    !left.is_null() && !right.is_null() && op.holds(left.datum().compare(right.datum()))
+}
 
 struct Sample<'a> {
     table: &'a dyn Table,
@@ -73,42 +114,27 @@ impl<'a> Sample<'a> {
         size.unwrap_or(0)
     }
 
-    /// Whether it only compares columns and literals.
-    fn is_plain(&self, expr: &Expr) -> bool {
-        let expr = expr.without_widening();
-        match expr.kind() {
-            Kind::Literal(_) | Kind::Column(..) => true,
-            Kind::And | Kind::Or | Kind::Not | Kind::IsNull | Kind::Compare(_) | Kind::In => {
-                expr.size() <= LARGEST_PREDICATE && expr.args().iter().all(|arg| self.is_plain(arg))
-            }
-            _ => false,
-        }
-    }
-
-    /// An unknown result counts as false, which is near enough for an estimate.
-    fn evaluate<'e>(&self, expr: &'e Expr, rows: &[usize]) -> Vec<Datum<'e>>
-    where
-        'a: 'e,
-    {
-        let expr = expr.without_widening();
-        let args: Vec<Vec<Datum<'e>>> = expr.args().iter().map(|arg| self.evaluate(arg, rows)).collect();
-        let each = |test: &dyn Fn(usize) -> bool| (0..rows.len()).map(|at| test(at).into()).collect();
-        let order = |at: usize, other: &[Datum<'_>]| {
-            (!args[0][at].is_null() && !other[at].is_null()).then(|| args[0][at].compare(other[at]))
+    /// For an expression that only compares columns and literals.
+    fn test(&self, expr: &'a Expr) -> Option<Test<'a>> {
+        let column = |expr: &Expr| Some(self.values(expr.without_widening().as_column()?));
+        let each = || expr.args().iter().map(|arg| self.test(arg)).collect::<Option<Vec<_>>>();
+        let literals = |items: &'a [Expr]| {
+            items.iter().map(|item| item.as_literal().filter(|item| !item.is_null())).collect::<Option<Vec<_>>>()
         };
-        match expr.kind() {
-            Kind::Literal(value) => vec![value.datum(); rows.len()],
-            Kind::Column(id, _) => {
-                let values = self.values(*id);
-                rows.iter().map(|row| values[*row].datum()).collect()
+        Some(match (expr.kind(), expr.args()) {
+            (Kind::And, _) => Test::All(each()?),
+            (Kind::Or, _) => Test::Any(each()?),
+            (Kind::Not, [operand]) => Test::Not(Box::new(self.test(operand)?)),
+            (Kind::IsNull, [operand]) => Test::IsNull(column(operand)?),
+            (Kind::In | Kind::Compare(Comparison::Equal), [value, items @ ..]) if literals(items).is_some() => {
+                Test::Among(column(value)?, literals(items)?)
             }
-            Kind::And => each(&|at| args.iter().all(|arg| arg[at] == TRUE)),
-            Kind::Or => each(&|at| args.iter().any(|arg| arg[at] == TRUE)),
-            Kind::Not => each(&|at| args[0][at] != TRUE),
-            Kind::IsNull => each(&|at| args[0][at].is_null()),
-            Kind::Compare(op) => each(&|at| order(at, &args[1]).is_some_and(|order| op.holds(order))),
-            _ => each(&|at| args[1..].iter().any(|item| order(at, item).is_some_and(|order| order.is_eq()))),
-        }
+            (Kind::Compare(op), [left, right]) => match right.as_literal() {
+                Some(value) => Test::Bound(column(left)?, *op, value),
+                None => Test::Pair(column(left)?, *op, column(right)?),
+            },
+            _ => return None,
+        })
     }
 
     /// How many of `count` rows pass `term`, if that can be told.
@@ -122,7 +148,7 @@ impl<'a> Sample<'a> {
             let literal = |id, column: &Expr| {
                 Some(Expr::literal(self.values(id)[index * size / count].clone(), column.data_type().clone()))
             };
-            fold(&replace_columns(term, literal)).map(|verdict| hits + usize::from(verdict.datum() == TRUE))
+            fold(&replace_columns(term, literal)).map(|verdict| hits + usize::from(verdict == Scalar::Int(1)))
         })
     }
 }

@@ -7,6 +7,7 @@ use super::search::Tree;
 use crate::logical::{JoinKind, Plan};
 use crate::optimizer::infer::{as_column_equality, equal_columns};
 use crate::optimizer::tree::{as_equality, equal};
+use crate::planner::cost::width;
 use crate::planner::estimate::{Estimator, Key, Matches, clamp_rows};
 
 /// A bit for each relation.
@@ -24,6 +25,8 @@ pub(super) struct Relation {
 /// What the search needs to know of a relation.
 pub(super) struct Vertex {
     pub rows: f64,
+    /// What it costs to copy a row into a hash table.
+    pub width: f64,
     /// Those that it can be joined with by hashing.
     pub equal_to: Set,
     /// Those that any predicate ties it to.
@@ -83,7 +86,14 @@ impl Graph {
                 relation_of.insert(column.id, at);
             }
             attached |= Set::from(attachment.is_some()) << at;
-            vertices.push(Vertex { rows: estimator.rows(plan), equal_to: 0, tied_to: 0, requires: 0, matches: None });
+            vertices.push(Vertex {
+                rows: estimator.rows(plan),
+                width: width(plan),
+                equal_to: 0,
+                tied_to: 0,
+                requires: 0,
+                matches: None,
+            });
         }
         let set_of = |expr: &Expr| {
             let mut set: Set = 0;

@@ -11,16 +11,24 @@ use sinter_functions::Expr;
 
 use self::graph::{Graph, Relation, Set};
 use super::estimate::Estimator;
-use crate::logical::{JoinKind, Operator, Plan};
+use crate::logical::{JoinKind, Named, Operator, Plan};
+use crate::optimizer::tree::Columns;
 
 pub(super) fn order_joins(plan: &Plan, estimator: Estimator<'_>) -> Plan {
-    let mut region = Region { estimator, relations: Vec::new(), predicates: Vec::new(), joins_left: Set::BITS - 1 };
     if !is_reorderable(plan) {
         return estimator.annotate(plan.map_inputs(|input| order_joins(input, estimator)));
     }
+    let mut region = Region {
+        estimator,
+        relations: Vec::new(),
+        predicates: Vec::new(),
+        projections: Vec::new(),
+        tested: Columns::default(),
+        joins_left: Set::BITS - 1,
+    };
     region.collect(plan);
     let graph = Graph::new(region.relations, region.predicates, estimator);
-    estimator.annotate(graph.build(&search::best_tree(&graph)))
+    estimator.annotate(region.projections.into_iter().fold(graph.build(&search::best_tree(&graph)), Plan::extend))
 }
 
 fn is_reorderable(plan: &Plan) -> bool {
@@ -42,6 +50,9 @@ struct Region<'a> {
     relations: Vec<Relation>,
     /// Those lower in the tree come first.
     predicates: Vec<Expr>,
+    /// What is computed between the joins and not tested by them, and so can wait until after them.
+    projections: Vec<Vec<Named>>,
+    tested: Columns,
     joins_left: u32,
 }
 
@@ -52,7 +63,20 @@ impl Region<'_> {
     }
 
     fn collect(&mut self, plan: &Plan) {
+        if let Operator::Join { condition: test, .. } | Operator::Filter(test) = plan.operator() {
+            test.for_each_column(|id| self.tested.extend([id]));
+        }
         match plan.operator() {
+            Operator::Project(columns) if self.joins_left > 0 && is_reorderable(plan.input()) => {
+                let computed: Vec<Named> = columns.iter().filter(|column| !column.is_passed()).cloned().collect();
+                if !plan.operator().is_deterministic()
+                    || computed.iter().any(|column| self.tested.contains(&column.attribute.id))
+                {
+                    return self.add(plan, None);
+                }
+                self.collect(plan.input());
+                self.projections.push(computed);
+            }
             _ if self.joins_left == 0 || !is_reorderable(plan) => self.add(plan, None),
             Operator::Join { kind, condition, .. } => {
                 self.joins_left -= 1;

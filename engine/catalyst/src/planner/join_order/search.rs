@@ -3,8 +3,8 @@
 use std::rc::Rc;
 
 use super::graph::{Graph, Set};
-use crate::logical::JoinKind;
-use crate::planner::cost::join_cost;
+use crate::logical::{JoinKind, Side};
+use crate::planner::cost::{build_side, join_cost};
 
 #[derive(Clone)]
 pub(super) struct Tree {
@@ -12,6 +12,7 @@ pub(super) struct Tree {
     pub rows: f64,
     pub inputs: Option<Rc<(Tree, Tree)>>,
     cost: f64,
+    width: f64,
     equal_to: Set,
     tied_to: Set,
 }
@@ -22,6 +23,7 @@ pub(super) fn best_tree(graph: &Graph) -> Tree {
         rows: vertex.rows,
         inputs: None,
         cost: 0.0,
+        width: vertex.width,
         equal_to: vertex.equal_to,
         tied_to: vertex.tied_to,
     });
@@ -55,7 +57,11 @@ fn oriented<'a>(graph: &Graph, a: &'a Tree, b: &'a Tree) -> Option<(&'a Tree, &'
 
 fn cost(graph: &Graph, left: &Tree, right: &Tree, rows: f64) -> f64 {
     let kind = graph.lone_attached(right.set).map_or(&JoinKind::Inner, |at| graph.kind(at));
-    left.cost + right.cost + join_cost(kind, left.rows, right.rows, rows, right.equal_to & left.set != 0)
+    let build = if build_side(kind, left.rows, right.rows) == Side::Left { left } else { right };
+    left.cost
+        + right.cost
+        + build.rows * build.width
+        + join_cost(kind, left.rows, right.rows, rows, right.equal_to & left.set != 0)
 }
 
 fn joined_rows(graph: &Graph, left: &Tree, right: &Tree) -> f64 {
@@ -67,6 +73,7 @@ fn join(graph: &Graph, left: &Tree, right: &Tree, rows: f64) -> Tree {
         set: left.set | right.set,
         rows,
         cost: cost(graph, left, right, rows),
+        width: left.width + right.width,
         equal_to: left.equal_to | right.equal_to,
         tied_to: left.tied_to | right.tied_to,
         inputs: Some(Rc::new((left.clone(), right.clone()))),

@@ -35,6 +35,8 @@ fn predicates() {
 "predicates",
         "-- The zero check stays first.
         SELECT item FROM (SELECT * FROM sales WHERE units != 0) WHERE item % units = 1 + 1;
+        -- A comparison moves to the column's own type.
+        SELECT item FROM sales WHERE units > 2.5 AND shop <= 7e0;
         -- Nothing passes a random sample.
         SELECT item FROM (SELECT * FROM sales WHERE rand(1) < 0.5) WHERE units = 1;
         -- Nor a limit.
@@ -90,6 +92,8 @@ fn joins() {
         WHERE buyer = b.id AND shop = s.id AND item = i.id AND brand = 7 AND s.city < 10;
         -- A semi join goes to the table that it tests.
         SELECT units FROM sales JOIN buyers b ON buyer = b.id WHERE b.city IN (SELECT city FROM shops);
+        -- A projection is no obstacle.
+        SELECT x FROM (SELECT item, units + city AS x FROM sales JOIN buyers ON buyer = id) JOIN items ON item = id WHERE brand = 1;
         -- Duplicates do not matter here.
         SELECT DISTINCT brand FROM items JOIN sales ON item = id WHERE units = 1;
         -- A common table that only grows is cheaper to compute for each reader.
@@ -115,6 +119,10 @@ fn aggregates() {
         SELECT shop, units, count(*) FROM sales GROUP BY ROLLUP (shop, units);
         -- Many groups: each level comes from the one before.
         SELECT item, shop, max(units) FROM sales GROUP BY ROLLUP (item, shop);
+        -- Many filters on a column of few values: its groups are filtered instead.
+        SELECT * FROM (SELECT shop, units FROM sales) PIVOT (count(*) FOR units IN (1, 2, 3, 4, 5, 6, 7, 8));
+        -- These share the filtered rows.
+        SELECT (SELECT count(DISTINCT item) FROM sales WHERE shop = 1), (SELECT count(DISTINCT item) FROM sales WHERE shop = 2);
         -- One scan serves both.
         SELECT (SELECT count(*) FROM sales WHERE units = 1), (SELECT max(item) FROM sales WHERE units = 2)",
     );
