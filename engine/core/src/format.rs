@@ -124,10 +124,26 @@ impl Format {
     /// # Safety
     /// If the cell is a view, the viewed bytes must live as long as `self`.
     pub unsafe fn read(&self, bytes: &[u8], repr: Repr) -> Datum<'_> {
-        let cell = self.cell();
-        let mut word = [0; 16];
-        word[16 - cell.width..].copy_from_slice(&bytes[..cell.width]);
-        let raw = i128::from_le_bytes(word) >> (128 - 8 * cell.width);
+        // SAFETY: the caller's word.
+        unsafe { self.read_in(self.cell(), bytes, repr) }
+    }
+
+    /// As [`Self::read`], for a loop that has found the format's [cell](Self::cell) already.
+    ///
+    /// # Safety
+    /// As for [`Self::read`], and `cell` must be this format's.
+    #[inline(always)]
+    pub unsafe fn read_in(&self, cell: Cell, bytes: &[u8], repr: Repr) -> Datum<'_> {
+        fn first<const N: usize>(bytes: &[u8]) -> [u8; N] {
+            *bytes.first_chunk().expect("a whole cell")
+        }
+        let raw = match cell.width {
+            1 => i8::from_le_bytes(first(bytes)).into(),
+            2 => i16::from_le_bytes(first(bytes)).into(),
+            4 => i32::from_le_bytes(first(bytes)).into(),
+            8 => i64::from_le_bytes(first(bytes)).into(),
+            _ => i128::from_le_bytes(first(bytes)),
+        };
         match &self.domain {
             Domain::Int(_) | Domain::Coded(_) if self.nullable && raw == cell.null() => Datum::Null,
             Domain::Int(_) if repr == Repr::Decimal => Datum::Decimal(raw + i128::from(cell.base)),

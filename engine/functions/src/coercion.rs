@@ -136,6 +136,7 @@ pub fn implicit_type(from: &DataType, expected: &Expected, ansi: bool) -> Option
         }
         (T::String, Expected::Type(to)) if ansi => is_atomic(to),
         (T::String, Expected::Type(to)) => to.is_numeric() || is_datetime(to) || *to == T::Binary,
+        (T::CalendarInterval, _) if !ansi => false,
         (_, Expected::Type(to)) if ansi || !to.is_nested() => can_store(from, to),
         (T::Array(from, _), Expected::Type(T::Array(to, _))) => {
             implicit_type(from, &Expected::Type((**to).clone()), ansi).is_some()

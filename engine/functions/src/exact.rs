@@ -1,10 +1,31 @@
 //! Integer operations that round.
 
 use sinter_core::Range;
-use sinter_jit::{Arithmetic, Bool, Builder, Comparison, Int};
+use sinter_jit::{Arithmetic, Bool, Builder, Comparison, Float, FloatBinary, FloatUnary, Int};
 
-pub(crate) const fn power_of_ten(exponent: u8) -> i128 {
-    10i128.pow(exponent as u32)
+#[inline]
+pub(crate) fn power_of_ten(exponent: u8) -> i128 {
+    static POWERS: [i128; 39] = {
+        let (mut powers, mut at) = ([1; 39], 1);
+        while at < powers.len() {
+            powers[at] = 10 * powers[at - 1];
+            at += 1;
+        }
+        powers
+    };
+    POWERS[usize::from(exponent)]
+}
+
+/// The whole number nearest to `scaled`, the product of a double and a power of ten, and whether it is in doubt:
+/// near a half, the digits that the double prints as may round the other way.
+pub(crate) fn nearest_whole(b: &mut Builder, scaled: Float) -> (Float, Bool) {
+    let whole = b.float_unary(FloatUnary::Nearest, scaled);
+    let distance = b.float(FloatBinary::Subtract, scaled, whole);
+    let [distance, size] = [distance, scaled].map(|value| b.float_unary(FloatUnary::Abs, value));
+    let error = b.float(FloatBinary::Multiply, size, 4.0 * f64::EPSILON);
+    let reach = b.float(FloatBinary::Add, distance, error);
+    let is_clear = b.compare_floats(Comparison::Less, reach, 0.5);
+    (whole, b.not(is_clear))
 }
 
 pub(crate) fn absolute(b: &mut Builder, value: Int) -> Int {

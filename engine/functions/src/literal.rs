@@ -3,7 +3,7 @@
 use jiff::tz::TimeZone;
 use sinter_core::{DataType, DataType as T, Datum, Error, Result, Scalar, bail, error};
 
-use crate::cast::write_text;
+use crate::cast::text::{write_decimal_with_exponent, write_text};
 use crate::coercion::{common_type, tightest_type};
 use crate::datetime::calendar::DAY;
 use crate::datetime::interval_text::{self, parse_ansi, parse_units, type_of_unit};
@@ -76,6 +76,7 @@ pub fn sql(value: &Scalar, data_type: &DataType, zone: &TimeZone) -> String {
         (Datum::Bytes(bytes), T::Binary) => {
             return format!("X'{}'", bytes.iter().map(|byte| format!("{byte:02X}")).collect::<String>());
         }
+        (value, T::Decimal(_, scale)) => write_decimal_with_exponent(&mut text, value.exact(), *scale),
         (value, _) => write_text(&mut text, value, data_type, zone),
     }
     let text = String::from_utf8_lossy(&text);

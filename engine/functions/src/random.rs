@@ -112,8 +112,8 @@ fn uniform(call: Call<'_>) -> Result<Expr> {
     if call.args.len() == 3 {
         call.constant(2, call.data_type(2))?;
     }
-    let data_type =
-        wider_without_strings(call.data_type(0), call.data_type(1), false).filter(|common| common.is_numeric());
+    let data_type = wider_without_strings(call.data_type(0), call.data_type(1), false)
+        .filter(|_| (0..2).all(|index| call.data_type(index).is_numeric()));
     let width = call.resolve("-", vec![high, low.clone()])?;
     let offset = call.resolve("*", vec![width, draw("rand", seed(&call, 2)?, XorShift::next_double)])?;
     call.cast(call.resolve("+", vec![low, offset])?, &data_type.unwrap_or(T::Double))

@@ -30,9 +30,9 @@ pub trait Accumulate {
     /// The columns that will hold the accumulator's [outputs](Accumulator::outputs).
     fn accumulate(&mut self, accumulator: Accumulator, args: Vec<Expr>) -> Vec<Expr>;
 
-    /// The column that will hold `count(DISTINCT value)`, where there can be one.
-    fn count_distinct(&mut self, _value: &Expr) -> Option<Expr> {
-        None
+    /// For a result that repeated values do not change: leaves them out, where that can be done.
+    fn accumulate_distinct(&mut self, accumulator: Accumulator, args: Vec<Expr>) -> Vec<Expr> {
+        self.accumulate(accumulator, args)
     }
 }
 
@@ -203,7 +203,31 @@ pub fn resolve(context: &Context, name: &str, args: Vec<Expr>) -> Result<Expr> {
     resolver(definition.call(name, args, context)?)
 }
 
+/// Spark's functions that Sinter lacks, by what they are for. `*` stands for any end of a name.
+const UNSUPPORTED: [(&str, &str); 10] = [
+    ("collations", "collate collation collations"),
+    (
+        "the VARIANT type",
+        "variant_* try_variant_* is_variant_null is_valid_variant schema_of_variant* to_variant_object",
+    ),
+    ("the VARIANT type", "parse_json try_parse_json"),
+    ("XML", "from_xml to_xml schema_of_xml xpath*"),
+    ("Avro and Protobuf", "from_avro to_avro schema_of_avro from_protobuf to_protobuf"),
+    ("sketches", "approx_top_k* count_min_sketch hll_* kll_* theta_* tuple_*"),
+    ("geospatial types", "st_*"),
+    (
+        "the TIME type",
+        "current_time localtime make_time time time_diff time_from_* time_to_* time_trunc to_time try_to_time",
+    ),
+    ("nanosecond timestamps", "timestamp_nanos unix_nanos"),
+    ("calls into the JVM", "java_method reflect try_reflect"),
+];
+
 pub fn unknown_function(name: &str) -> Error {
+    let fits = |pattern: &str| pattern.strip_suffix('*').map_or(name == pattern, |start| name.starts_with(start));
+    if let Some((feature, _)) = UNSUPPORTED.iter().find(|(_, patterns)| patterns.split(' ').any(fits)) {
+        return Error::unsupported(format_args!("{feature}, which `{name}` needs"));
+    }
     let names = FAMILIES.iter().flat_map(|(_, definitions)| definitions.iter()).flat_map(|definition| definition.names);
     let nearest: Vec<_> = nearest_names(name, names).iter().take(3).map(|name| format!("`{name}`")).collect();
     error!("UNRESOLVED_ROUTINE", "Cannot resolve the function `{name}`. The nearest are {}.", nearest.join(", "))

@@ -45,6 +45,7 @@ impl<'a> Resolver<'_, 'a> {
         match function.1.resolver {
             Kind::Scalar(resolve) => {
                 let mut typed = self.typed_call(source, call, function)?;
+                self.spell_overload(source, call, &typed.args);
                 self.analyzer.pad_operands(name, &mut typed.args)?;
                 resolve(typed)
             }
@@ -257,9 +258,9 @@ impl Accumulate for Accumulators<'_> {
         outputs
     }
 
-    fn count_distinct(&mut self, value: &Expr) -> Option<Expr> {
+    fn accumulate_distinct(&mut self, accumulator: Accumulator, args: Vec<Expr>) -> Vec<Expr> {
         self.distinct = true;
-        self.accumulate(Accumulator::Count, vec![value.clone()]).pop()
+        self.accumulate(accumulator, args)
     }
 }
 

@@ -19,6 +19,7 @@ mod keys;
 mod lambda;
 mod named_arguments;
 mod order;
+mod overloads;
 mod pivot;
 mod recursion;
 mod relation;

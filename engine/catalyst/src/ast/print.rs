@@ -9,7 +9,7 @@ use super::{Bound, Call, Expr, ExprKind, SortKey, Temporal, Window, WindowSpec};
 /// What to print in place of the expressions of these identities. The analyzer fills it with what only it knows.
 pub(crate) type Spellings = HashMap<usize, Expr>;
 
-const UPPER_CASE: [&str; 39] = [
+const UPPER_CASE: [&str; 40] = [
     "acos",
     "acosh",
     "asin",
@@ -46,6 +46,7 @@ const UPPER_CASE: [&str; 39] = [
     "signum",
     "sin",
     "sinh",
+    "spark_partition_id",
     "sqrt",
     "tan",
     "tanh",
@@ -178,6 +179,7 @@ impl fmt::Display for Printed<'_, Expr> {
                 if except.is_empty() { f.write_char('*') } else { write!(f, "* EXCEPT ({})", except.join(", ")) }
             }
             ExprKind::Call(call) => Printed(&**call, spellings).fmt(f),
+            ExprKind::Cast { value, to, .. } if to.is_nested() => show(value).fmt(f),
             ExprKind::Cast { value, to, is_try } => {
                 write!(f, "{}CAST({} AS {})", if *is_try { "TRY_" } else { "" }, show(value), SqlType(to))
             }
@@ -244,6 +246,9 @@ fn write_function(f: &mut fmt::Formatter<'_>, call: &Call, spellings: &Spellings
         ("isnotnull", [value]) => write!(f, "({} IS NOT NULL)", show(value)),
         ("isunknown", [value]) => write!(f, "({} IS UNKNOWN)", show(value)),
         ("isnotunknown", [value]) => write!(f, "({} IS NOT UNKNOWN)", show(value)),
+        ("like", [value, pattern, escape]) if escape.as_str() != Some("\\") => {
+            write!(f, "{} LIKE {} ESCAPE '{}'", show(value), show(pattern), show(escape))
+        }
         ("like", [value, pattern, ..]) => write!(f, "{} LIKE {}", show(value), show(pattern)),
         ("likeany" | "likeall" | "notlikeany" | "notlikeall", [value, ..]) => write!(f, "{name}({})", show(value)),
         ("in", [value, items @ ..]) => write!(f, "({} IN ({}))", show(value), list(items)),
@@ -261,12 +266,17 @@ fn write_function(f: &mut fmt::Formatter<'_>, call: &Call, spellings: &Spellings
             let side = [("ltrim", "LEADING"), ("rtrim", "TRAILING")].iter().find(|(known, _)| *known == name);
             write!(f, "TRIM({} {} FROM {})", side.map_or("BOTH", |(_, side)| side), show(letters), show(text))
         }
+        ("instr", args @ [_, _, _]) => write!(f, "instr({}, 1)", list(args)),
+        ("mode", [value, flag]) if matches!(flag.kind(), ExprKind::Literal(Scalar::Int(1), _)) => {
+            write!(f, "mode() WITHIN GROUP (ORDER BY {} DESC)", show(value))
+        }
         ("log", [value]) => write!(f, "LOG(E(), {})", show(value)),
         ("assert_true", [test]) => write!(f, "assert_true({0}, '{0}' is not true!)", show(test)),
         ("convert_timezone", args @ [_, _]) => write!(f, "convert_timezone(current_timezone(), {})", list(args)),
         (_, args) => {
             let shown_name = match name {
                 "array_agg" => "collect_list".into(),
+                "curdate" => "current_date".into(),
                 "dateadd" => "date_add".into(),
                 "string_agg" if !call.within_group.is_empty() => "listagg".into(),
                 "ceil" | "floor" if args.len() == 2 => name.into(),

@@ -72,18 +72,23 @@ impl List {
     }
 
     pub fn result(&self, e: &mut Emitter, row: Ptr) -> Value {
-        let list = self.clone();
+        let (list, cell, stride, repr) = (self.clone(), self.item.format.cell(), self.stride(), self.data_type.repr());
         let to_array = Function::native("collected", move |arena, args| {
-            let (stride, repr, len) = (list.stride(), list.data_type.repr(), args[1].int() as usize);
+            let len = args[1].int() as usize;
             // SAFETY: the arguments are a header, whose items last as long as the query.
-            let bytes = if len == 0 { &[] } else { unsafe { std::slice::from_raw_parts(args[0].int() as *const u8, len * stride) } };
+            let bytes = if len == 0 {
+                &[]
+            } else {
+                unsafe { std::slice::from_raw_parts(args[0].int() as *const u8, len * stride) }
+            };
             // SAFETY: so do the bytes that the items view.
-            let read = |item: &[u8]| unsafe { list.item.format.read(item, repr) };
-            if !list.is_ordered {
+            let read = |item: &[u8]| unsafe { list.item.format.read_in(cell, item, repr) };
+            let ordinal = |item: &[u8]| item.last_chunk().copied().map(u64::from_le_bytes);
+            if !list.is_ordered || bytes.chunks_exact(stride).is_sorted_by_key(ordinal) {
                 return Ok(Datum::Bytes(array_in(arena, &list.data_type, bytes.chunks_exact(stride).map(read))));
             }
             let mut items: Vec<_> = bytes.chunks_exact(stride).collect();
-            items.sort_by_key(|item| item.last_chunk().copied().map(u64::from_le_bytes));
+            items.sort_by_key(|item| ordinal(item));
             Ok(Datum::Bytes(array_in(arena, &list.data_type, items.iter().copied().map(read))))
         });
         let header = [0, 8].map(|word| (Value::from(e.load_int(row, self.offset + word, 8)), Repr::Int));
@@ -92,7 +97,13 @@ impl List {
 }
 
 /// Appends the items of `other`, or without it makes room for one more.
-extern "C" fn extend(list: &mut Header, other: Option<&Header>, stride: usize, heap: &mut Arena, frame: &mut Frame) -> i64 {
+extern "C" fn extend(
+    list: &mut Header,
+    other: Option<&Header>,
+    stride: usize,
+    heap: &mut Arena,
+    frame: &mut Frame,
+) -> i64 {
     let room_for = |len: usize| if len == 0 { 0 } else { len.next_power_of_two().max(FEWEST_ITEMS) };
     let wanted = room_for(list.len + other.map_or(1, |other| other.len));
     if wanted > room_for(list.len) {

@@ -1,15 +1,18 @@
 //! Aggregates that keep every value of a group.
 
 use std::cmp::Ordering;
+use std::hash::Hash;
 
 use bumpalo::Bump;
 use sinter_core::nested::{Array, Struct, array_in, compare, struct_in, write_sort_key};
-use sinter_core::{DataType, DataType as T, Datum, Field, HashMap, Result, Scalar, Schema, bail};
+use sinter_core::{DataType, DataType as T, Datum, Field, HashMap, Repr, Result, Scalar, Schema, bail};
 
+use super::hash_order::{place_in_map, place_in_set};
 use super::one;
 use crate::accumulator::Accumulator;
 use crate::cast::written_in;
 use crate::coercion::Expected;
+use crate::output::Room;
 use crate::registry::{Accumulate, Call, Definition, Order};
 use crate::{Expr, Function};
 
@@ -43,8 +46,8 @@ pub(crate) static DEFINITIONS: &[Definition] = &[
         &["approx_count_distinct"],
         1..=2,
         "x[, error]",
-        "The number of different values. Sinter counts them exactly.",
-        count_distinct,
+        "An estimate of the number of different values, by HyperLogLog++.",
+        super::estimate::count_distinct,
     ),
     Definition::aggregate(
         &["listagg", "string_agg"],
@@ -57,7 +60,7 @@ pub(crate) static DEFINITIONS: &[Definition] = &[
         &["mode"],
         0..=2,
         "x[, deterministic]",
-        "The most frequent value. Ties go to the first in order.",
+        "The most frequent value. With `deterministic`, ties go to the least.",
         mode,
     ),
 ];
@@ -125,29 +128,27 @@ fn collect(call: &Call<'_>, group: &mut dyn Accumulate, ordered: bool) -> Expr {
 }
 
 /// Each different value with its count, in the order of their first appearances.
-fn tally<'a>(collected: Datum<'a>, element: &DataType) -> Vec<(Datum<'a>, u64)> {
-    #[derive(PartialEq, Eq, Hash)]
-    enum Key<'a> {
-        Null,
-        Number(i128),
-        Bytes(&'a [u8]),
-    }
-    let (arena, has_floats) = (Bump::new(), element.any(&DataType::is_floating) && element.is_orderable());
-    let (mut places, mut counts) = (HashMap::default(), Vec::new());
-    for value in Array::new(collected.bytes(), element).iter() {
-        let key = match value {
-            Datum::Null => Key::Null,
-            _ if has_floats => Key::Bytes(written_in(&arena, |out| write_sort_key(out, value, element))),
-            Datum::Bytes(bytes) => Key::Bytes(bytes),
-            exact => Key::Number(exact.exact()),
-        };
-        let place = *places.entry(key).or_insert(counts.len());
-        if place == counts.len() {
-            counts.push((value, 0));
+fn tally<'a>(collected: Datum<'a>, element: &DataType) -> Vec<(Datum<'a>, u32)> {
+    fn by_key<'a, K: Hash + Eq>(values: Array<'a>, key: impl Fn(Datum<'a>) -> K) -> Vec<(Datum<'a>, u32)> {
+        let mut counts = HashMap::default();
+        for (value, place) in values.iter().zip(0u32..) {
+            counts.entry(key(value)).or_insert((place, 0)).1 += 1;
         }
-        counts[place].1 += 1;
+        let mut counts: Vec<_> = counts.into_values().collect();
+        counts.sort_unstable();
+        counts.into_iter().map(|(place, count)| (values.get(place as usize), count)).collect()
     }
-    counts
+    let (values, arena) = (Array::new(collected.bytes(), element), Bump::new());
+    match element.repr() {
+        _ if values.has_null() || element.is_nested() && element.is_orderable() => by_key(values, |value| {
+            (!value.is_null()).then(|| written_in(&arena, |out| write_sort_key(out, value, element)))
+        }),
+        Repr::Int => by_key(values, Datum::int),
+        Repr::Decimal => by_key(values, Datum::exact),
+        // An array holds one NaN, and adding zero leaves one zero.
+        Repr::Float => by_key(values, |value| (value.float() + 0.0).to_bits()),
+        Repr::Bytes => by_key(values, Datum::bytes),
+    }
 }
 
 fn collect_set(call: Call<'_>, group: &mut dyn Accumulate) -> Result<Expr> {
@@ -158,29 +159,17 @@ fn collect_set(call: Call<'_>, group: &mut dyn Accumulate) -> Result<Expr> {
     let collected = collect(&call, group, true);
     let data_type = collected.data_type().clone();
     let function = Function::native("collect_set", move |arena, args| {
-        Ok(Datum::Bytes(array_in(arena, &element, tally(args[0], &element).iter().map(|entry| entry.0))))
+        let mut entries = tally(args[0], &element);
+        let size = entries.len();
+        entries.sort_by_cached_key(|entry| place_in_set(entry.0, &element, size));
+        Ok(Datum::Bytes(array_in(arena, &element, entries.iter().map(|entry| entry.0))))
     });
     Ok(function.total().apply(vec![collected], data_type))
 }
 
-fn count_distinct(call: Call<'_>, group: &mut dyn Accumulate) -> Result<Expr> {
-    if call.args.len() == 2 && !matches!(call.constant(1, &T::Double)?, Scalar::Float(0.0..=0.39)) {
-        bail!(
-            "INVALID_PARAMETER_VALUE.DOUBLE",
-            "The error of `approx_count_distinct` must be a constant of at most 0.39."
-        );
-    }
-    let (value, element) = (call.args[0].clone(), call.data_type(0).clone());
-    if let Some(count) = group.count_distinct(&value) {
-        return Ok(count);
-    }
-    let function = Function::native(call.name, move |_, args| Ok(Datum::Int(tally(args[0], &element).len() as i64)));
-    Ok(function.total().apply(vec![one(group, Accumulator::Collect { ordered: false }, vec![value])], T::Long))
-}
-
 fn mode(call: Call<'_>, group: &mut dyn Accumulate) -> Result<Expr> {
     let (value, descending) = match (&call.args[..], &call.order[..]) {
-        ([], _) => within_group(&call).map(|key| (key.expr.clone(), key.descending))?,
+        ([], _) => within_group(&call).map(|key| (key.expr.clone(), Some(key.descending)))?,
         (_, [_, ..]) => bail!(
             "INVALID_WITHIN_GROUP_EXPRESSION.WRONG_NUM_ORDERINGS",
             "`mode` takes an argument or `WITHIN GROUP`, not both."
@@ -194,20 +183,24 @@ fn mode(call: Call<'_>, group: &mut dyn Accumulate) -> Result<Expr> {
         ([_, flag], _) if *flag.data_type() != T::Boolean => {
             bail!("UNEXPECTED_INPUT_TYPE", "The second argument of `mode` must be a boolean.")
         }
-        ([value, ..], _) => (value.clone(), false),
+        ([value, ..], _) => (value.clone(), call.ignores_nulls(1)?.then_some(false)),
     };
     let (data_type, element) = (value.data_type().clone(), value.data_type().clone());
-    let is_orderable = element.is_orderable();
+    let descending = descending.filter(|_| element.is_orderable());
     let function = Function::native("mode", move |_, args| {
-        let order = |a, b| if is_orderable { compare(a, b, &element) } else { Ordering::Equal };
-        let best = tally(args[0], &element)
-            .into_iter()
-            .min_by(|a, b| b.1.cmp(&a.1).then_with(|| if descending { order(b.0, a.0) } else { order(a.0, b.0) }));
+        let entries = tally(args[0], &element);
+        let place = |value| place_in_map(value, &element, entries.len());
+        let order = |a, b| match descending {
+            Some(true) => compare(b, a, &element),
+            Some(false) => compare(a, b, &element),
+            None => place(a).cmp(&place(b)),
+        };
+        let best = entries.iter().min_by(|a, b| b.1.cmp(&a.1).then_with(|| order(a.0, b.0)));
         Ok(best.map_or(Datum::Null, |entry| entry.0))
     });
     Ok(function
         .can_fail(false)
-        .detail(descending)
+        .detail(format_args!("{descending:?}"))
         .apply(vec![one(group, Accumulator::Collect { ordered: false }, vec![value])], data_type))
 }
 
@@ -235,17 +228,26 @@ fn join(call: Call<'_>, group: &mut dyn Accumulate) -> Result<Expr> {
     };
     call.order.iter().try_for_each(|key| call.require_orderable(key.expr.data_type()))?;
     let directions: Vec<_> = call.order.iter().map(|key| (key.descending, key.nulls_first)).collect();
-    let values = std::iter::once(value).chain(call.order.iter().map(|key| key.expr.clone())).collect();
-    let (rows, collected) = Rows::collect(group, values, Some(0), true);
-    let detail = format!("{directions:?}");
+    let values: Vec<_> = std::iter::once(value).chain(call.order.iter().map(|key| key.expr.clone())).collect();
+    let (rows, collected) = match <[Expr; 1]>::try_from(values) {
+        Ok(value) => (None, one(group, Accumulator::Collect { ordered: true }, value.into())),
+        Err(values) => {
+            let (rows, collected) = Rows::collect(group, values, Some(0), true);
+            (Some(rows), collected)
+        }
+    };
+    let (detail, room) = (format!("{directions:?}"), Room::new(call.context));
     let function = Function::native("listagg", move |arena, args| {
         let delimiter = if args[1].is_null() { &[] } else { args[1].bytes() };
-        let pieces: Vec<_> = rows.sorted(args[0], &directions).iter().map(|row| row.get(0).bytes()).collect();
+        let pieces: Vec<_> = match &rows {
+            Some(rows) => rows.sorted(args[0], &directions).iter().map(|row| row.get(0).bytes()).collect(),
+            None => Array::new(args[0].bytes(), &T::Binary).iter().map(Datum::bytes).collect(),
+        };
+        room.check(arena, pieces.iter().map(|piece| piece.len() + delimiter.len()).sum())?;
         Ok(if pieces.is_empty() { Datum::Null } else { Datum::Bytes(arena.alloc_slice_copy(&pieces.join(delimiter))) })
     });
     Ok(function
         .sees_nulls()
-        .can_fail(false)
         .detail(detail)
         .apply(vec![collected, Expr::literal(delimiter, data_type.clone())], data_type))
 }

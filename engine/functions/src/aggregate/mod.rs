@@ -2,6 +2,8 @@
 
 pub(crate) mod collected;
 pub(crate) mod combined;
+mod estimate;
+mod hash_order;
 pub(crate) mod percentile;
 pub(crate) mod statistics;
 mod sum;

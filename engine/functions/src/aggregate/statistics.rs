@@ -82,8 +82,8 @@ pub(crate) static DEFINITIONS: &[Definition] = &[
     ),
     Definition::aggregate(&["regr_r2"], 2..=2, "y, x", "The coefficient of determination.", |call, group| {
         statistic(call, group, &PAIRS, |s| {
-            let fit = s[XY] * s[XY] / (s[YY] * s[XX]);
-            (fit.unless(s[YY].equals(0.0), 1.0).into(), s[XX].equals(0.0))
+            let correlation = s[XY] / (s[YY] * s[XX]).sqrt();
+            ((correlation * correlation).unless(s[YY].equals(0.0), 1.0).into(), s[XX].equals(0.0))
         })
     }),
 ];

@@ -159,7 +159,8 @@ fn binary(call: Call<'_>, operator: Operator) -> Result<Expr> {
 /// The same type twice, unless both are decimals.
 fn operand_types(call: &Call<'_>, operator: Operator) -> Result<[DataType; 2]> {
     let promoted = |index: usize| match operand_type(&call.args[index], call.data_type(1 - index)) {
-        T::Null if operator == Operator::Divide => T::Double,
+        T::Null if operator == Operator::Divide && call.data_type(1 - index) == &T::String && call.ansi() => T::Null,
+        T::Null if operator == Operator::Divide && !matches!(call.data_type(0), T::Decimal(..)) => T::Double,
         T::String if !call.ansi() && !is_ansi_interval(call.data_type(1 - index)) => T::Double,
         other => other,
     };

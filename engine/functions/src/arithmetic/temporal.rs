@@ -56,7 +56,7 @@ fn sum(call: &Call<'_>, operation: Operation) -> Result<Option<Expr>> {
             shift::add_days(start, days.total().apply(vec![call.args[1].clone()], T::Int), subtracts)
         }
         (T::Date, T::DayTimeInterval(..)) => {
-            shift::add_day_time(context, call.cast(start, &T::Timestamp)?, amount(), mode)
+            shift::add_day_time(context, convert(context, start, &T::Timestamp, operation.mode)?, amount(), mode)
         }
         (T::Date, T::YearMonthInterval(..)) => shift::add_months(start, amount(), mode),
         (T::Date, T::CalendarInterval) => shift::add_calendar_to_date(context, start, amount(), operation.mode),

@@ -1,5 +1,6 @@
 //! `CAST` and `TRY_CAST`.
 
+pub(crate) mod digits;
 mod nested;
 mod number;
 pub mod parse;

@@ -1,14 +1,18 @@
 //! Casts among numbers and booleans.
 
 use sinter_core::{DataType, DataType as T, Datum, Error, Range, Repr, error};
-use sinter_jit::{Comparison, Float, FloatBinary, FloatUnary, Int};
+use sinter_jit::{Bitwise, Bool, Comparison, Float, FloatBinary, FloatUnary, Int};
 
+use super::text::with_double_digits;
 use super::{Cast, parse, shown};
 use crate::Function;
 use crate::call::sql_name;
 use crate::checked::Mode;
 use crate::emit::Emitter;
-use crate::exact::{clamp, narrow, power_of_ten, rescale, width};
+use crate::exact::{clamp, narrow, nearest_whole, power_of_ten, rescale, width};
+
+/// A double holds the powers of ten exactly up to this one.
+const MOST_EXACT_ZEROS: u8 = 22;
 
 pub(crate) fn out_of_range(value: impl std::fmt::Display, data_type: &DataType) -> Error {
     error!("NUMERIC_VALUE_OUT_OF_RANGE.WITH_SUGGESTION", "{value} cannot be represented as {}.", sql_name(data_type))
@@ -22,33 +26,53 @@ fn nearest<F: std::str::FromStr + Default>(unscaled: i128, scale: u8) -> F {
     format!("{unscaled}e-{scale}").parse().unwrap_or_default()
 }
 
+/// For any decimal. Up to the scale at which a power of five fits a word, one division gives enough bits.
+pub(super) fn nearest_double(unscaled: i128, scale: u8) -> f64 {
+    if scale > 27 || unscaled == 0 {
+        return nearest(unscaled, scale);
+    }
+    let (shift, divisor) = (unscaled.unsigned_abs().leading_zeros(), (power_of_ten(scale) >> scale) as u128);
+    let dividend = unscaled.unsigned_abs() << shift;
+    let quotient = dividend / divisor;
+    let size = (quotient | u128::from(quotient * divisor != dividend)) as f64;
+    let step = f64::from_bits(u64::from(1023 - shift - u32::from(scale)) << 52);
+    if unscaled < 0 { -size * step } else { size * step }
+}
+
 /// The nearest double.
-pub(crate) fn decimal_to_double(e: &mut Emitter, unscaled: Int, scale: u8) -> Float {
-    // Dividing two doubles that are exact rounds once.
-    let is_exact = if scale <= 22 { e.is_within(unscaled, Range::signed(54)) } else { sinter_jit::Bool::FALSE };
+fn decimal_to_double(e: &mut Emitter, unscaled: Int, scale: u8) -> Float {
     if scale == 0 {
         return e.int_to_double(unscaled);
     }
+    // Dividing two doubles that are exact rounds once.
+    let is_exact = if scale <= MOST_EXACT_ZEROS { e.is_within(unscaled, Range::signed(54)) } else { Bool::FALSE };
     let word = e.wrap(unscaled, 8);
     let whole = e.int_to_double(word);
     let quick = e.float(FloatBinary::Divide, whole, power_of_ten(scale) as f64);
-    let slowly = Function::native("cast", move |_, args| Ok(Datum::Float(nearest(args[0].exact(), scale)))).total();
     let inexact = e.not(is_exact);
-    let slow = e.call_native_if(inexact, &slowly, &[(unscaled.into(), Repr::Decimal)], &T::Double);
-    e.select(is_exact, quick, slow.float())
+    unless_doubtful(e, quick, inexact, unscaled, move |unscaled| nearest_double(unscaled, scale))
 }
 
-/// Rounds the digits that the double prints as.
-pub(crate) fn double_to_decimal(value: f64, precision: u8, scale: u8) -> Option<i128> {
-    // Away from a half, the error of one multiplication cannot change the rounding.
-    if scale <= 18 {
-        let scaled = value * 10i64.pow(scale.into()) as f64;
-        let rounded = (scaled + 0.5f64.copysign(scaled)) as i64;
-        if scaled.abs() < 1e12 && (scaled - rounded as f64).abs() < 0.499 {
-            return Some(rounded.into()).filter(|rounded| Range::digits(precision).contains(*rounded));
-        }
-    }
-    super::text::with_double_digits(value, |digits| parse::decimal(digits.as_bytes(), precision, scale))
+/// Rounding twice goes wrong only if the double lies halfway between two floats.
+fn decimal_to_float(e: &mut Emitter, unscaled: Int, scale: u8) -> Float {
+    const HALFWAY: i64 = 1 << (f64::MANTISSA_DIGITS - f32::MANTISSA_DIGITS - 1);
+    let double = decimal_to_double(e, unscaled, scale);
+    let (bits, quick) = (e.float_to_bits(double), e.float_unary(FloatUnary::ToSingle, double));
+    let dropped = e.bitwise(Bitwise::And, bits, 2 * HALFWAY - 1);
+    let is_halfway = e.compare(Comparison::Equal, dropped, HALFWAY);
+    unless_doubtful(e, quick, is_halfway, unscaled, move |unscaled| nearest::<f32>(unscaled, scale).into())
+}
+
+fn unless_doubtful(
+    e: &mut Emitter,
+    quick: Float,
+    doubtful: Bool,
+    unscaled: Int,
+    slowly: impl Fn(i128) -> f64 + Send + Sync + 'static,
+) -> Float {
+    let slowly = Function::native("cast", move |_, args| Ok(Datum::Float(slowly(args[0].exact())))).total();
+    let slow = e.call_native_if(doubtful, &slowly, &[(unscaled.into(), Repr::Decimal)], &T::Double);
+    e.select(doubtful, slow.float(), quick)
 }
 
 impl Cast {
@@ -67,9 +91,7 @@ impl Cast {
             }
             (_, T::Double) => Function::inline(name, move |e, args| decimal_to_double(e, args[0].int(), scale).into()),
             (_, T::Float) if scale == 0 => Function::inline(name, |e, args| e.int_to_single(args[0].int()).into()),
-            (_, T::Float) => {
-                Function::native(name, move |_, args| Ok(Datum::Float(nearest::<f32>(args[0].exact(), scale).into())))
-            }
+            (_, T::Float) => Function::inline(name, move |e, args| decimal_to_float(e, args[0].int(), scale).into()),
             (from, T::Binary) => {
                 let width = from.range().map_or(8, width);
                 Function::native(name, move |arena, args| {
@@ -88,17 +110,27 @@ impl Cast {
         (self.from.range().unwrap_or(Range::ALL), self.to.range().unwrap_or(Range::ALL))
     }
 
+    /// Rounds the digits that the value prints as. One that is not finite gives NULL.
     fn float_to_decimal(&self, precision: u8, scale: u8) -> Function {
-        let cast = self.clone();
-        let body = move |value: f64| {
-            if value.is_finite() {
-                double_to_decimal(value, precision, scale).map(Datum::Decimal)
-            } else {
-                Some(Datum::Null)
-            }
+        let (cast, range, to) = (self.clone(), Range::digits(precision), self.to.clone());
+        let body = move |value: f64| match with_double_digits(value, |digits| {
+            parse::decimal(digits.as_bytes(), precision, scale)
+        }) {
+            _ if !value.is_finite() => Some(Datum::Null),
+            unscaled => unscaled.map(Datum::Decimal),
         };
         let error = move |args: &[Datum<'_>]| out_of_range(shown(args[0], &cast.from), &cast.to);
-        self.mode.native(self.name(), move |_, args| body(args[0].float()), error).may_be_null(true)
+        let slowly = self.mode.native(self.name(), move |_, args| body(args[0].float()), error).may_be_null(true);
+        let function = Function::inline(self.name(), move |e, args| {
+            let scaled = e.float(FloatBinary::Multiply, args[0].float(), power_of_ten(scale) as f64);
+            let (whole, doubtful) = nearest_whole(e, scaled);
+            let whole = e.float_to_int(whole);
+            let (quick, outside) = narrow(e, whole, range);
+            let doubtful = e.or(doubtful, outside);
+            let slow = e.call_native_if(doubtful, &slowly, &[(args[0].clone(), Repr::Float)], &to);
+            e.choose(doubtful, &slow, &quick.into())
+        });
+        function.can_fail(self.mode == Mode::Ansi)
     }
 
     fn float_to_integer(&self) -> Function {

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 use std::str::FromStr;
 
-use sinter_core::{MAX_PRECISION, Range};
+use sinter_core::MAX_PRECISION;
 
 use crate::exact::power_of_ten;
 
@@ -53,12 +53,16 @@ impl<'a> Scanner<'a> {
     #[inline]
     pub fn number(&mut self, length: RangeInclusive<usize>) -> Option<i64> {
         let digits = self.digits();
-        length
-            .contains(&digits.len())
-            .then(|| digits.iter().fold(0, |value, digit| value * 10 + i64::from(digit - b'0')))
+        length.contains(&digits.len()).then(|| append_digits(0, digits))
     }
 }
 
+#[inline]
+fn append_digits(value: i64, digits: &[u8]) -> i64 {
+    digits.iter().fold(value, |value, digit| value * 10 + i64::from(digit - b'0'))
+}
+
+#[inline]
 fn is_blank(byte: &u8) -> bool {
     *byte <= b' ' || *byte == 0x7f
 }
@@ -97,6 +101,9 @@ pub(crate) fn truncated_integer(text: &[u8]) -> Option<i64> {
 
 #[inline]
 fn signed(sign: i64, digits: &[u8]) -> Option<i64> {
+    if digits.len() <= 18 {
+        return Some(sign * append_digits(0, digits));
+    }
     digits.iter().try_fold(0i64, |value, digit| value.checked_mul(10)?.checked_add(sign * i64::from(digit - b'0')))
 }
 
@@ -165,6 +172,19 @@ impl<'a> Digits<'a> {
 
     /// The unscaled value, with a half rounded away from zero, if it fits.
     pub fn round(&self, precision: u8, scale: u8) -> Option<i128> {
+        let plain = u8::try_from(i64::from(scale) + self.exponent - self.fraction.len() as i64)
+            .ok()
+            .filter(|zeros| *zeros <= 18);
+        let size = match plain {
+            Some(zeros) if self.whole.len() + self.fraction.len() <= 18 => {
+                i128::from(append_digits(append_digits(0, self.whole), self.fraction)) * power_of_ten(zeros)
+            }
+            _ => self.rounded_size(scale)?,
+        };
+        (size < power_of_ten(precision)).then_some(if self.negative { -size } else { size })
+    }
+
+    fn rounded_size(&self, scale: u8) -> Option<i128> {
         let (mut digits, point) = self.significant();
         let kept = point + i64::from(scale);
         if kept < 0 || digits.clone().next().is_none() {
@@ -175,8 +195,7 @@ impl<'a> Digits<'a> {
         for digit in digits.by_ref().take(kept as usize) {
             (value, missing) = (value * 10 + i128::from(digit - b'0'), missing - 1);
         }
-        value = value * power_of_ten(missing) + i128::from(digits.next().is_some_and(|digit| digit >= b'5'));
-        Range::digits(precision).contains(value).then_some(if self.negative { -value } else { value })
+        Some(value * power_of_ten(missing) + i128::from(digits.next().is_some_and(|digit| digit >= b'5')))
     }
 }
 

@@ -3,13 +3,17 @@
 use bumpalo::Bump;
 use sinter_core::{DataType as T, Datum, Error, MAX_PRECISION, Range, Scalar, error};
 
+use super::digits::{decimal_text, integer_text, text_in};
 use super::parse::{self, Digits};
 use super::text::{write_decimal_with_exponent, write_text, written_in};
 use super::{Cast, out_of_range, shown};
 use crate::checked::Mode;
 use crate::coercion::is_datetime;
 use crate::datetime::interval_text::{self, parse_ansi, parse_units};
-use crate::datetime::text::{parse_date, parse_timestamp, parse_timestamp_ntz, special_value};
+use crate::datetime::text::{
+    date_text, local_time_text, parse_date, parse_timestamp, parse_timestamp_ntz, special_value,
+};
+use crate::datetime::zone::{Clock, local_time};
 use crate::{Context, Expr, Function, fold};
 
 impl Cast {
@@ -21,13 +25,26 @@ impl Cast {
         let (from, zone, name) = (self.from.clone(), context.settings.time_zone.clone(), self.name());
         let function = match from {
             T::Binary => self.same_bytes(),
-            T::Byte | T::Short | T::Int | T::Long => Function::native(name, |arena, args| {
-                Ok(Datum::Bytes(arena.alloc_slice_copy(itoa::Buffer::new().format(args[0].int()).as_bytes())))
-            }),
-            T::Decimal(_, scale) if self.mode == Mode::Legacy => Function::native(name, move |arena, args| {
+            T::Byte | T::Short | T::Int | T::Long => {
+                Function::native(name, |arena, args| Ok(text_in(arena, |buffer| integer_text(buffer, args[0].int()))))
+            }
+            T::Decimal(_, scale @ 7..) if self.mode == Mode::Legacy => Function::native(name, move |arena, args| {
                 Ok(Datum::Bytes(written_in(arena, |out| write_decimal_with_exponent(out, args[0].exact(), scale))))
             })
             .detail("exponent"),
+            T::Decimal(_, scale) => Function::native(name, move |arena, args| {
+                Ok(text_in(arena, |buffer| decimal_text(buffer, args[0].exact(), scale)))
+            }),
+            T::Date => {
+                Function::native(name, |arena, args| Ok(text_in(arena, |buffer| date_text(buffer, args[0].int()))))
+            }
+            T::Timestamp => {
+                return Cast { from: T::TimestampNtz, ..self.clone() }
+                    .to_text(context, local_time(context, name, value));
+            }
+            T::TimestampNtz => Function::native(name, |arena, args| {
+                Ok(text_in(arena, |buffer| local_time_text(buffer, args[0].int())))
+            }),
             _ => Function::native(name, move |arena, args| {
                 Ok(Datum::Bytes(written_in(arena, |out| write_text(out, args[0], &from, &zone))))
             })
@@ -43,7 +60,7 @@ impl Cast {
         {
             return Expr::literal(Scalar::Int(special), self.to.clone());
         }
-        let (zone, to) = (context.settings.time_zone.clone(), self.to.clone());
+        let to = self.to.clone();
         let range = to.range().unwrap_or(Range::ALL);
         let within = move |value: Option<i64>| value.filter(|value| range.contains((*value).into())).map(Datum::Int);
         let function = match to {
@@ -55,9 +72,11 @@ impl Cast {
                 self.reading(move |_, text| parse::decimal(text, precision, scale).map(Datum::Decimal))
             }
             T::Date => self.reading(|_, text| parse_date(text).map(|days| Datum::Int(days.into()))),
-            T::Timestamp => self
-                .reading(move |_, text| parse_timestamp(text, &zone).map(Datum::Int))
-                .detail(&context.settings.time_zone_name),
+            T::Timestamp => {
+                let zone = Clock::of(context);
+                self.reading(move |_, text| parse_timestamp(text, &zone).map(Datum::Int))
+                    .detail(&context.settings.time_zone_name)
+            }
             T::TimestampNtz => self.reading(|_, text| parse_timestamp_ntz(text).map(Datum::Int)),
             T::CalendarInterval => Cast { mode: Mode::Legacy, ..self.clone() }
                 .reading(|arena, text| Some(Datum::Bytes(arena.alloc(parse_units(text).ok()?.0.to_bytes())))),

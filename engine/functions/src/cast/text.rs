@@ -7,8 +7,10 @@ use jiff::tz::TimeZone;
 use sinter_core::nested::{Array, CalendarInterval, Map, Struct};
 use sinter_core::{DataType, DataType as T, Datum};
 
+pub(crate) use super::digits::write_padded;
+use super::digits::{END, decimal_text, integer_text};
 use super::parse::Digits;
-use crate::datetime::text::{write_date, write_local_time};
+use crate::datetime::text::{local_time_text, write_date};
 use crate::datetime::{interval_text, zone};
 
 /// What `write` appends to an empty buffer, moved to the arena.
@@ -51,8 +53,8 @@ fn write_value(out: &mut Vec<u8>, value: Datum<'_>, data_type: &DataType, zone: 
         (_, T::Double) => write_double(out, value.float()),
         (_, T::Decimal(_, scale)) => write_decimal(out, value.exact(), *scale),
         (_, T::Date) => write_date(out, value.int()),
-        (_, T::Timestamp) => write_local_time(out, zone::to_local(zone, value.int())),
-        (_, T::TimestampNtz) => write_local_time(out, value.int()),
+        (_, T::Timestamp) => out.extend_from_slice(local_time_text(&mut [0; END], zone::to_local(zone, value.int()))),
+        (_, T::TimestampNtz) => out.extend_from_slice(local_time_text(&mut [0; END], value.int())),
         (_, T::YearMonthInterval(..) | T::DayTimeInterval(..)) => {
             interval_text::write_ansi(out, value.int(), data_type)
         }
@@ -73,7 +75,7 @@ fn write_value(out: &mut Vec<u8>, value: Datum<'_>, data_type: &DataType, zone: 
             write_list(out, *b"{}", items, |out, (item, field)| write_part(out, item, &field.data_type));
         }
         (Datum::Bytes(bytes), _) => out.extend_from_slice(bytes),
-        _ => out.extend_from_slice(itoa::Buffer::new().format(value.int()).as_bytes()),
+        _ => out.extend_from_slice(integer_text(&mut [0; END], value.int())),
     }
 }
 
@@ -86,25 +88,8 @@ fn write_list<I: Iterator>(out: &mut Vec<u8>, [open, close]: [u8; 2], items: I, 
     out.push(close);
 }
 
-/// With zeros in front, up to `width` digits.
-#[inline]
-pub(crate) fn write_padded(out: &mut Vec<u8>, value: impl itoa::Integer, width: usize) {
-    let mut buffer = itoa::Buffer::new();
-    let digits = buffer.format(value).as_bytes();
-    out.resize(out.len() + width.saturating_sub(digits.len()), b'0');
-    out.extend_from_slice(digits);
-}
-
 pub fn write_decimal(out: &mut Vec<u8>, unscaled: i128, scale: u8) {
-    let scale = usize::from(scale);
-    out.extend((unscaled < 0).then_some(b'-'));
-    match u64::try_from(unscaled.unsigned_abs()) {
-        Ok(narrow) => write_padded(out, narrow, scale + 1),
-        Err(_) => write_padded(out, unscaled.unsigned_abs(), scale + 1),
-    }
-    if scale > 0 {
-        out.insert(out.len() - scale, b'.');
-    }
+    out.extend_from_slice(decimal_text(&mut [0; END], unscaled, scale));
 }
 
 /// As Java's `BigDecimal.toString`, which gives an exponent to what is less than a millionth.
@@ -115,7 +100,7 @@ pub fn write_decimal_with_exponent(out: &mut Vec<u8>, unscaled: i128, scale: u8)
     }
     write_decimal(out, unscaled, after_first);
     out.extend_from_slice(b"E-");
-    write_padded(out, scale - after_first, 1);
+    write_padded(out, (scale - after_first).into(), 1);
 }
 
 /// The digits that Java 17 prints for a value with `precision` significant bits, if they are not the fewest that
@@ -132,7 +117,7 @@ fn whole_digits(value: f64, precision: u32) -> Option<i64> {
 #[inline]
 pub(crate) fn with_double_digits<T>(value: f64, read: impl FnOnce(&str) -> T) -> T {
     match whole_digits(value, f64::MANTISSA_DIGITS) {
-        Some(whole) => read(itoa::Buffer::new().format(whole)),
+        Some(whole) => read(&whole.to_string()),
         // Java prints at least two digits, and picks the nearest of them.
         None if value != 0.0 && value.abs() < 1e-321 => read(&format!("{value:.1e}")),
         None => read(zmij::Buffer::new().format(value)),
@@ -147,7 +132,7 @@ pub fn write_double(out: &mut Vec<u8>, value: f64) {
 /// As Java's `Float.toString`.
 pub fn write_float(out: &mut Vec<u8>, value: f32) {
     match whole_digits(value.into(), f32::MANTISSA_DIGITS) {
-        Some(whole) => write_floating(out, value.into(), itoa::Buffer::new().format(whole)),
+        Some(whole) => write_floating(out, value.into(), &whole.to_string()),
         None if value != 0.0 && value.abs() < 1e-43 => write_floating(out, value.into(), &format!("{value:.1e}")),
         None => write_floating(out, value.into(), zmij::Buffer::new().format(value)),
     }
@@ -171,5 +156,5 @@ fn write_floating(out: &mut Vec<u8>, value: f64, shortest: &str) {
     out.extend(number.negative.then_some(b'-').into_iter().chain(digits.next()).chain([b'.']).chain(digits));
     while out.pop_if(|digit| *digit == b'0').is_some() {}
     out.extend_from_slice(if out.ends_with(b".") { b"0E" } else { b"E" });
-    write_padded(out, point - 1, 1);
+    out.extend_from_slice(integer_text(&mut [0; END], point - 1));
 }

@@ -1,12 +1,11 @@
 //! Between dates and timestamps, and their text, their counts since the epoch, and other zones.
 
-use jiff::tz::TimeZone;
 use sinter_core::{DataType, DataType as T, Datum, Range, Result, Scalar, bail, error};
 use sinter_jit::{Arithmetic, Comparison};
 
 use super::Pattern;
 use super::calendar::{DAY, SECOND};
-use super::zone::{overflow, to_instant, to_local, zone_named};
+use super::zone::{Clock, overflow, to_instant, to_local, zone_named};
 use crate::cast::{convert, shown};
 use crate::checked::Mode;
 use crate::coercion::{Expected, is_datetime};
@@ -180,7 +179,7 @@ fn pattern(call: &Call<'_>, parsing: bool) -> Result<(Expr, Prepared<Pattern>)> 
 }
 
 fn format(call: &Call<'_>, instant: Expr) -> Result<Expr> {
-    let ((text, pattern), zone) = (pattern(call, false)?, call.context.settings.time_zone.clone());
+    let ((text, pattern), zone) = (pattern(call, false)?, Clock::of(call.context));
     let function = Function::native("date_format", move |arena, args| {
         pattern.with(args[1].bytes(), |pattern| written(arena, |out| pattern.write(out, args[0].int(), &zone)))
     });
@@ -189,7 +188,7 @@ fn format(call: &Call<'_>, instant: Expr) -> Result<Expr> {
 
 fn parse(call: &Call<'_>, text: Expr, data_type: DataType) -> Result<Expr> {
     let ((source, pattern), mode, to) = (pattern(call, true)?, Mode::of_call(call), data_type.clone());
-    let zone = call.context.settings.time_zone.clone();
+    let zone = Clock::of(call.context);
     let function = Function::native(call.name, move |_, args| {
         let value = pattern.with(args[1].bytes(), |pattern| {
             Ok(pattern.read(args[0].bytes()).and_then(|parsed| {
@@ -198,7 +197,8 @@ fn parse(call: &Call<'_>, text: Expr, data_type: DataType) -> Result<Expr> {
                     (T::TimestampNtz, _) => Some(local),
                     (T::Date, None) => Some(parsed.date.days()),
                     (T::Date, Some(own)) => Some(to_local(&zone, to_instant(own, local)?).div_euclid(DAY)),
-                    (_, own) => to_instant(own.as_ref().unwrap_or(&zone), local),
+                    (_, Some(own)) => to_instant(own, local),
+                    (_, None) => to_instant(&zone, local),
                 }
             }))
         })?;
@@ -241,7 +241,7 @@ fn unix_timestamp(call: Call<'_>) -> Result<Expr> {
 }
 
 /// The first argument, which no cast but that of NULL may bring to the type.
-fn exactly(call: &Call<'_>, data_type: DataType) -> Result<Expr> {
+pub(super) fn exactly(call: &Call<'_>, data_type: DataType) -> Result<Expr> {
     if *call.data_type(0) != data_type && *call.data_type(0) != T::Null {
         return Err(call.wrong_type(0, Expected::Type(data_type)));
     }
@@ -296,8 +296,8 @@ pub(super) fn in_zone(name: &'static str, time: Expr, zone_name: Expr, to_utc: b
         });
         return function.may_be_null(false).detail(offset).apply(vec![time], data_type);
     }
-    let zones = Prepared::new(&zone_name, zone_named);
-    let moved = move |zone: &TimeZone, time: i64| {
+    let zones = Prepared::new(&zone_name, |name| zone_named(name).map(Clock::new));
+    let moved = move |zone: &Clock, time: i64| {
         if to_utc { to_instant(zone, time).ok_or_else(overflow) } else { Ok(to_local(zone, time)) }
     };
     let function = Function::native(name, move |_, args| {

@@ -117,7 +117,7 @@ fn of_time(call: &Call<'_>, index: usize, name: &'static str) -> Result<Expr> {
 }
 
 fn extract(call: Call<'_>) -> Result<Expr> {
-    if !call.args[0].is_constant() {
+    if !call.args[0].is_constant() || !matches!(call.data_type(0), T::String | T::Null) {
         bail!("NON_FOLDABLE_ARGUMENT", "The field of `{}` must be a constant string.", call.name);
     }
     let Some(spelling) = call.constant_text(0)? else { return Ok(Expr::null(T::Double)) };

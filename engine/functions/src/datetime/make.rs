@@ -106,7 +106,7 @@ fn make_date(call: Call<'_>) -> Result<Expr> {
 fn make_timestamp(call: Call<'_>) -> Result<Expr> {
     let data_type = if call.name.ends_with("ntz") { T::TimestampNtz } else { T::Timestamp };
     match call.args.len() {
-        1 => return call.cast(call.arg(0, &T::Date)?, &data_type),
+        1 => return call.cast(super::convert::exactly(&call, T::Date)?, &data_type),
         2 | 3 if *call.data_type(1) == T::Null => return call.arg(0, &T::Date).map(|_| Expr::null(data_type)),
         2 | 3 => return Err(call.wrong_type(1, "\"TIME\"")),
         4 | 5 => {

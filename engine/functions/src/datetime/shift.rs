@@ -7,15 +7,15 @@ use sinter_jit::Arithmetic;
 
 use super::calendar::{self, DAY};
 use super::civil;
-use super::zone::{fixed_offset, offset_at, overflow, to_instant, to_instant_near, to_local};
+use super::zone::{Clock, Zone, fixed_offset, offset_at, overflow, to_instant, to_instant_near, to_local};
 use crate::cast::parse;
 use crate::checked::Mode;
-use crate::exact::narrow;
+use crate::exact::{floor_divide, narrow};
 use crate::registry::Call;
 use crate::{Context, Expr, Function, fold};
 
 /// Months and days move the zone's clocks, and microseconds move the instant.
-pub fn add_interval(instant: i64, interval: CalendarInterval, zone: &TimeZone) -> Option<i64> {
+pub fn add_interval(instant: i64, interval: CalendarInterval, zone: &impl Zone) -> Option<i64> {
     let moved = |instant: i64, months: i32, days: i32| {
         if months == 0 && days == 0 {
             return Some(instant);
@@ -30,8 +30,8 @@ pub fn add_interval(instant: i64, interval: CalendarInterval, zone: &TimeZone) -
 }
 
 /// The zone in which a timestamp's days are counted.
-pub(super) fn zone_of(context: &Context, timestamp: &Expr) -> TimeZone {
-    if *timestamp.data_type() == T::TimestampNtz { TimeZone::UTC } else { context.settings.time_zone.clone() }
+pub(super) fn zone_of(context: &Context, timestamp: &Expr) -> Clock {
+    if *timestamp.data_type() == T::TimestampNtz { Clock::new(TimeZone::UTC) } else { Clock::of(context) }
 }
 
 /// The second argument, as a number of days.
@@ -94,9 +94,23 @@ pub(super) fn add_in_zone(
 }
 
 pub(crate) fn add_months_to_timestamp(context: &Context, timestamp: Expr, months: Expr, mode: Mode) -> Expr {
-    add_in_zone(context, [timestamp, months], mode, "months", |months| {
-        Some(CalendarInterval { months: months.int().try_into().ok()?, ..Default::default() })
-    })
+    let Some(offset) = fixed_offset(&zone_of(context, &timestamp)) else {
+        return add_in_zone(context, [timestamp, months], mode, "months", |months| {
+            Some(CalendarInterval { months: months.int().try_into().ok()?, ..Default::default() })
+        });
+    };
+    let function = Function::inline("add_months", move |e, args| {
+        let (local, wrapped) = e.checked(Arithmetic::Add, args[0].int(), offset.into(), Range::I64);
+        let today = floor_divide(e, local, DAY);
+        let day = civil::add_months(e, today, args[1].int());
+        let days = e.subtract(day, today);
+        let (micros, too_long) = e.checked(Arithmetic::Multiply, days, DAY.into(), Range::I64);
+        let (moved, too_far) = e.checked(Arithmetic::Add, args[0].int(), micros, Range::I64);
+        let overflowed = [wrapped, too_long].into_iter().fold(too_far, |any, next| e.or(any, next));
+        mode.check(e, moved, overflowed, &[], |_| overflow())
+    });
+    let data_type = timestamp.data_type().clone();
+    mode.declare(function, true).detail(offset).apply(vec![timestamp, months], data_type)
 }
 
 pub(crate) fn add_day_time(context: &Context, timestamp: Expr, length: Expr, mode: Mode) -> Expr {
@@ -120,7 +134,7 @@ pub(crate) fn add_calendar(context: &Context, timestamp: Expr, interval: Expr, m
 }
 
 pub(crate) fn add_calendar_to_date(context: &Context, date: Expr, interval: Expr, mode: Mode) -> Expr {
-    let zone = context.settings.time_zone.clone();
+    let zone = Clock::of(context);
     let moved = move |days: i64, interval: CalendarInterval| match interval.micros {
         0 => i32::try_from(calendar::add_months(days, interval.months.into()) + i64::from(interval.days))
             .ok()

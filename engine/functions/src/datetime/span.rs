@@ -8,7 +8,7 @@ use super::calendar::{DAY, Date, ERA, HOUR, MINUTE, SECOND, days_in_month};
 use super::civil::{Civil, month_end, week_start, weekday};
 use super::fields::local_argument;
 use super::shift::{add_days, add_in_zone, add_interval, add_months, day_count, zone_of};
-use super::zone::{fixed_offset, offset_at, overflow, to_instant, to_instant_near, to_local};
+use super::zone::{Clock, fixed_offset, offset_at, overflow, to_instant, to_instant_near, to_local};
 use crate::checked::Mode;
 use crate::coercion::{Expected, is_ansi_interval};
 use crate::exact::{floor_divide, floor_remainder};
@@ -187,7 +187,7 @@ fn truncate(call: &Call<'_>, timestamp: Expr, unit: Unit) -> Result<Expr> {
         Unit::Days(1) => DAY,
         _ => return call.cast(first_day(call.cast(timestamp, &T::Date)?, unit), &T::Timestamp),
     };
-    let zone = call.context.settings.time_zone.clone();
+    let zone = Clock::of(call.context);
     let function = match fixed_offset(&zone).or((length <= SECOND).then_some(0)) {
         Some(offset) => Function::inline("date_trunc", move |e, args| {
             let excess = floor_remainder(e, args[0].int(), length);
@@ -318,7 +318,7 @@ fn in_even_months(b: &mut Builder, local: Int) -> Int {
 }
 
 fn months_between(call: Call<'_>) -> Result<Expr> {
-    let zone = call.context.settings.time_zone.clone();
+    let zone = Clock::of(call.context);
     let function = Function::native("months_between", move |_, args| {
         let [(end, end_seconds), (start, start_seconds)] = [args[0].int(), args[1].int()].map(|instant| {
             let days = to_local(&zone, instant).div_euclid(DAY);

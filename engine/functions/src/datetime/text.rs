@@ -4,10 +4,10 @@ use jiff::tz::TimeZone;
 use sinter_core::{DataType, parse_time_zone};
 
 use super::calendar::{DAY, Date, HOUR, MINUTE, SECOND};
-use super::zone::{to_instant, to_local};
+use super::zone::{Zone, to_instant, to_local};
 use crate::Context;
+use crate::cast::digits::{Buffer, END, eight_digits, put_digits, put_sign, write_padded};
 use crate::cast::parse::{Scanner, trim};
-use crate::cast::text::write_padded;
 
 /// Reads `yyyy[-m[-d]]`, and tells whether it reached the day.
 fn scan_date(text: &mut Scanner<'_>, year_digits: usize) -> Option<(Date, bool)> {
@@ -59,6 +59,11 @@ impl Stamp {
         }
         Some(stamp)
     }
+
+    fn instant_in(&self, zone: &impl Zone) -> Option<i64> {
+        let today = || Date::from_days(to_local(zone, jiff::Timestamp::now().as_microsecond()).div_euclid(DAY));
+        to_instant(zone, self.date.unwrap_or_else(today).at(self.time)?)
+    }
 }
 
 /// Digits after the sixth are dropped.
@@ -67,11 +72,12 @@ pub(crate) fn micros_of_fraction(digits: &[u8]) -> i64 {
 }
 
 /// Microseconds since the epoch. `zone` serves if the text names none.
-pub fn parse_timestamp(text: &[u8], zone: &TimeZone) -> Option<i64> {
+pub fn parse_timestamp(text: &[u8], zone: &impl Zone) -> Option<i64> {
     let stamp = Stamp::parse(text)?;
-    let zone = stamp.zone.as_ref().unwrap_or(zone);
-    let today = || Date::from_days(to_local(zone, jiff::Timestamp::now().as_microsecond()).div_euclid(DAY));
-    to_instant(zone, stamp.date.unwrap_or_else(today).at(stamp.time)?)
+    match &stamp.zone {
+        Some(own) => stamp.instant_in(own),
+        None => stamp.instant_in(zone),
+    }
 }
 
 /// A zone in the text is ignored.
@@ -106,24 +112,36 @@ pub(crate) fn special_value(context: &Context, text: &[u8], data_type: &DataType
 }
 
 pub fn write_date(out: &mut Vec<u8>, days: i64) {
+    out.extend_from_slice(date_text(&mut [0; END], days));
+}
+
+/// Writes a date that stops at `end`, and returns where it starts.
+#[inline]
+fn put_date(buffer: &mut Buffer, end: usize, days: i64) -> usize {
     let Date { year, month, day } = Date::from_days(days);
-    match year {
-        ..0 => out.push(b'-'),
-        10_000.. => out.push(b'+'),
-        _ => {}
-    }
-    write_padded(out, year.unsigned_abs(), 4);
-    let ([m1, m2], [d1, d2]) = (two_digits(month), two_digits(day));
-    out.extend_from_slice(&[b'-', m1, m2, b'-', d1, d2]);
+    let [.., m1, m2, d1, d2] = eight_digits((month * 100 + day) as u32);
+    buffer[end - 6..end].copy_from_slice(&[b'-', m1, m2, b'-', d1, d2]);
+    let start = put_digits(buffer, end - 6, year.unsigned_abs(), 4);
+    put_sign(buffer, start, if year < 0 { b'-' } else { b'+' }, !(0..10_000).contains(&year))
+}
+
+#[inline]
+pub(crate) fn date_text(buffer: &mut Buffer, days: i64) -> &[u8] {
+    let start = put_date(buffer, END, days);
+    &buffer[start..]
 }
 
 /// What a clock shows, with as much of the fraction as is not zero.
-pub fn write_local_time(out: &mut Vec<u8>, local: i64) {
-    let time = local.rem_euclid(DAY);
-    write_date(out, local.div_euclid(DAY));
-    let [[h1, h2], [m1, m2], [s1, s2]] = [time / HOUR, time / MINUTE % 60, time / SECOND % 60].map(two_digits);
-    out.extend_from_slice(&[b' ', h1, h2, b':', m1, m2, b':', s1, s2]);
-    write_fraction(out, (time % SECOND) as u64);
+#[inline]
+pub(crate) fn local_time_text(buffer: &mut Buffer, local: i64) -> &[u8] {
+    let (seconds, micros) = ((local.rem_euclid(DAY) / SECOND) as u32, local.rem_euclid(SECOND) as u32);
+    let [.., h1, h2, m1, m2, s1, s2] = eight_digits(seconds / 3600 * 10_000 + seconds / 60 % 60 * 100 + seconds % 60);
+    let fraction = eight_digits(micros);
+    buffer[END - 8..].copy_from_slice(&fraction);
+    buffer[END - 16..END - 6].copy_from_slice(&[b' ', h1, h2, b':', m1, m2, b':', s1, s2, b'.']);
+    let zeros = (u64::from_le_bytes(fraction) ^ u64::from_le_bytes([b'0'; 8])).leading_zeros() as usize / 8;
+    let start = put_date(buffer, END - 16, local.div_euclid(DAY));
+    &buffer[start..END - zeros.min(7)]
 }
 
 pub(crate) fn write_fraction(out: &mut Vec<u8>, micros: u64) {
@@ -132,8 +150,4 @@ pub(crate) fn write_fraction(out: &mut Vec<u8>, micros: u64) {
         write_padded(out, micros, 6);
         while out.pop_if(|digit| *digit == b'0').is_some() {}
     }
-}
-
-fn two_digits(value: i64) -> [u8; 2] {
-    [b'0' + value as u8 / 10, b'0' + value as u8 % 10]
 }

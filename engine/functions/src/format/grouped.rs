@@ -137,7 +137,7 @@ impl Layout {
         numeral.point -= exponent;
         self.write_digits(out, &numeral, 0);
         out.extend_from_slice(if exponent < 0 { b"E-" } else { b"E" });
-        crate::cast::text::write_padded(out, exponent.abs(), self.exponent_digits);
+        out.extend_from_slice(format!("{:0width$}", exponent.abs(), width = self.exponent_digits).as_bytes());
     }
 }
 
@@ -146,10 +146,12 @@ fn format_number(call: Call<'_>) -> Result<Expr> {
         return Err(call.wrong_type(0, Expected::Numeric));
     }
     let format = call.exact_arg(1, if *call.data_type(1) == T::String { &T::String } else { &T::Int })?;
-    let (data_type, room, has_pattern) = (call.data_type(0).clone(), Room::new(call.context), *format.data_type() == T::String);
+    let (data_type, room, has_pattern) =
+        (call.data_type(0).clone(), Room::new(call.context), *format.data_type() == T::String);
     let patterns = Prepared::new(&format, |pattern| {
         let pattern = String::from_utf8_lossy(pattern);
-        Layout::new(&pattern).ok_or_else(|| error!("INVALID_FORMAT.UNEXPECTED_TOKEN", "The pattern '{pattern}' is not valid."))
+        Layout::new(&pattern)
+            .ok_or_else(|| error!("INVALID_FORMAT.UNEXPECTED_TOKEN", "The pattern '{pattern}' is not valid."))
     });
     let function = Function::native("format_number", move |arena, args| {
         let write = |layout: &Layout| Ok(Datum::Bytes(written_in(arena, |out| layout.write(out, args[0], &data_type))));

@@ -55,7 +55,7 @@ pub(crate) static DEFINITIONS: &[Definition] = &[
     unary!(["atan"], "The inverse tangent.", libm::atan),
     unary!(["sinh"], "The hyperbolic sine.", libm::sinh),
     unary!(["cosh"], "The hyperbolic cosine.", libm::cosh),
-    unary!(["tanh"], "The hyperbolic tangent.", libm::tanh),
+    unary!(["tanh"], "The hyperbolic tangent.", tanh),
     unary!(["asinh"], "The inverse hyperbolic sine.", libm::asinh),
     unary!(["acosh"], "The inverse hyperbolic cosine.", |x| if x < 1.0 { f64::NAN } else { libm::acosh(x) }),
     unary!(["atanh"], "The inverse hyperbolic tangent.", |x| 0.5 * (libm::log1p(x) - libm::log1p(-x))),
@@ -171,6 +171,19 @@ fn log10(x: f64) -> f64 {
     let (fraction, exponent) =
         if exponent > 0 { (2.0 * fraction, f64::from(exponent - 1)) } else { (fraction, exponent.into()) };
     exponent * LOG10_2_LOW + LOG10_E * libm::log(fraction) + exponent * LOG10_2_HIGH
+}
+
+/// As fdlibm, whose ranges differ from its port's.
+fn tanh(x: f64) -> f64 {
+    let size = match x.abs() {
+        22.0.. => 1.0,
+        size @ 1.0.. => 1.0 - 2.0 / (libm::expm1(2.0 * size) + 2.0),
+        size => {
+            let shrunk = libm::expm1(-2.0 * size);
+            -shrunk / (shrunk + 2.0)
+        }
+    };
+    size.copysign(x)
 }
 
 fn power(x: f64, y: f64) -> f64 {

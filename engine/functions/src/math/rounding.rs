@@ -8,7 +8,7 @@ use crate::cast::parse::Digits;
 use crate::checked::Mode;
 use crate::coercion::Expected;
 use crate::emit::{Emitter, Value};
-use crate::exact::{absolute, divide_half_up, floor_divide, negated_if, power_of_ten, width};
+use crate::exact::{absolute, divide_half_up, floor_divide, nearest_whole, negated_if, power_of_ten, width};
 use crate::registry::Call;
 use crate::{Expr, Function};
 
@@ -142,7 +142,7 @@ fn round_float(call: &Call<'_>, value: Expr, places: i64) -> Expr {
     function.total().detail(places).apply(vec![value], data_type)
 }
 
-/// The rounded value, and whether it is in doubt: near a half, the error of scaling may decide the direction.
+/// The rounded value, and whether it is in doubt.
 fn round_away_from_ties(e: &mut Emitter, value: Float, places: i64) -> (Float, Bool) {
     if places.abs() > 22 {
         return (value, Bool::TRUE);
@@ -154,14 +154,9 @@ fn round_away_from_ties(e: &mut Emitter, value: Float, places: i64) -> (Float, B
         [FloatBinary::Multiply, FloatBinary::Divide]
     };
     let scaled = e.float(scale, value, unit);
-    let whole = e.float_unary(FloatUnary::Nearest, scaled);
-    let distance = e.float(FloatBinary::Subtract, scaled, whole);
-    let [distance, size] = [distance, scaled].map(|value| e.float_unary(FloatUnary::Abs, value));
-    let error = e.float(FloatBinary::Multiply, size, 4.0 * f64::EPSILON);
-    let reach = e.float(FloatBinary::Add, distance, error);
-    let is_clear = e.compare_floats(Comparison::Less, reach, 0.5);
+    let (whole, doubtful) = nearest_whole(e, scaled);
     let result = e.float(unscale, whole, unit);
-    (e.float(FloatBinary::Add, result, 0.0), e.not(is_clear))
+    (e.float(FloatBinary::Add, result, 0.0), doubtful)
 }
 
 /// Rounds the digits that the double prints as.

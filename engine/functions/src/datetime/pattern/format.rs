@@ -6,7 +6,7 @@ use sinter_core::Result;
 use super::{Element, Field, Pattern, Sign, shortened, zone_names};
 use crate::cast::text::write_padded;
 use crate::datetime::calendar::{DAY, Date, HOUR, MINUTE, SECOND, weekday};
-use crate::datetime::zone::{fixed_offset, offset_at};
+use crate::datetime::zone::{Zone, offset_at};
 
 struct Moment<'z> {
     instant: i64,
@@ -19,16 +19,16 @@ struct Moment<'z> {
 
 impl Pattern {
     /// Appends what the zone's clocks show at an instant. Fails only for a zone's name that is not known.
-    pub fn write(&self, out: &mut Vec<u8>, instant: i64, zone: &TimeZone) -> Result<()> {
+    pub fn write(&self, out: &mut Vec<u8>, instant: i64, zone: &impl Zone) -> Result<()> {
         let offset = offset_at(zone, instant);
         let local = instant.saturating_add(offset);
         let (days, time) = (local.div_euclid(DAY), local.rem_euclid(DAY));
-        Moment { instant, zone, offset, days, date: Date::from_days(days), time }.write(out, &self.0)
+        Moment { instant, zone: zone.rules(), offset, days, date: Date::from_days(days), time }.write(out, &self.0)
     }
 }
 
 impl Moment<'_> {
-    #[inline]
+    #[inline(always)]
     fn get(&self, field: Field) -> i64 {
         let (Date { year, month, day }, hour) = (self.date, || self.time / HOUR);
         match field {
@@ -89,14 +89,14 @@ impl Moment<'_> {
                         out.remove(start + 1);
                     }
                 }
-                Element::ZoneName { full } if self.zone.iana_name().is_some() => {
-                    out.extend_from_slice(zone_names::name(self.zone, self.instant, full)?.as_bytes());
+                Element::ZoneName { full, seasonal } if self.zone.iana_name().is_some() => {
+                    out.extend_from_slice(
+                        zone_names::name(self.zone, seasonal.then_some(self.instant), full)?.as_bytes(),
+                    );
                 }
                 Element::ZoneId | Element::ZoneName { .. } => match self.zone.iana_name() {
-                    Some(name) if fixed_offset(self.zone).is_none() || self.offset == 0 => {
-                        out.extend_from_slice(name.as_bytes())
-                    }
-                    _ => self.write_offset(out, 5, "Z"),
+                    Some(name) => out.extend_from_slice(name.as_bytes()),
+                    None => self.write_offset(out, 5, "Z"),
                 },
             }
         }

@@ -73,6 +73,7 @@ enum Element {
     ZoneId,
     ZoneName {
         full: bool,
+        seasonal: bool,
     },
 }
 
@@ -180,7 +181,7 @@ fn letters(letter: u8, count: usize, has_era: bool) -> Option<Element> {
         }
         (b'S', ..=9) => Element::Fraction(count),
         (b'V', 2) => Element::ZoneId,
-        (b'z', ..=4) => Element::ZoneName { full: count == 4 },
+        (b'z', ..=4) | (b'v', 1 | 4) => Element::ZoneName { full: count == 4, seasonal: letter == b'z' },
         (b'O', 1 | 4) | (b'Z', 4) => Element::GmtOffset { full: count == 4 },
         (b'X', ..=5) | (b'Z', 5) => Element::Offset(count, "Z"),
         (b'x', ..=5) => Element::Offset(count, ["+00", "+0000", "+00:00", "+0000", "+00:00"][count - 1]),

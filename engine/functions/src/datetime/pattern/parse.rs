@@ -93,7 +93,7 @@ fn offset(text: &mut Scanner<'_>, hour_digits: usize, colons: bool, least: usize
 
 /// The longest start of the text that is a zone's identifier, or if `names` holds, its name.
 fn zone(text: &mut Scanner<'_>, names: bool) -> Option<TimeZone> {
-    const LONGEST: usize = 40;
+    const LONGEST: usize = 48;
     let is_part = |byte: &&u8| byte.is_ascii_alphanumeric() || b"/_+-: ".contains(byte);
     let longest = text.0.iter().take(LONGEST).take_while(is_part).count();
     (1..=longest).rev().find_map(|length| {
