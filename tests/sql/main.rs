@@ -11,11 +11,13 @@ use sqllogictest::harness::{self, Arguments, Failed, Trial};
 use sqllogictest::{DB, DBOutput, DefaultColumnType, Runner};
 
 /// Each must give the same answers. There are several threads even on a machine with one core.
-const MODES: [(&str, &[(&str, &str)]); 4] = [
+const MODES: [(&str, &[(&str, &str)]); 6] = [
     ("default", &[("sinter.threads", "3")]),
     ("unfolded", &[("sinter.threads", "3"), ("sinter.debug.fold", "false")]),
     ("serial", &[("sinter.threads", "1")]),
     ("portable", &[("sinter.threads", "3"), ("sinter.simd", "portable")]),
+    ("general", &[("sinter.simd", "avx2"), ("sinter.debug.disable", "dense_keys,sorted_runs")]),
+    ("spilled", &[("sinter.threads", "3"), ("sinter.debug.disable", "staying_in_memory")]),
 ];
 
 struct Connection {

@@ -14,8 +14,7 @@ use crate::rows::{GOLDEN, Keyed, row_count};
 /// A bitmap of this many bits is cheap whatever it holds.
 const SMALL_BITMAP: u64 = 1 << 18;
 const BITS_PER_KEY: u64 = 128;
-/// A wider bitmap still pays if this many of its bits go to each probe.
-const BITS_PER_PROBE: u64 = 2;
+
 const BLOOM_BITS_PER_KEY: usize = 16;
 /// Vector code reads this many bytes of a bitmap at once.
 pub(crate) const WINDOW: usize = 128;
@@ -35,6 +34,8 @@ pub(crate) enum Members {
     Bitmap(Buffer),
     /// Admits about one in a hundred others.
     Bloom { words: Buffer, shift: u32 },
+    /// Too sparse for a bitmap, and not worth a Bloom filter. It is never tested.
+    Unrecorded,
 }
 
 /// A key's word in a Bloom filter, and its three bits there.
@@ -67,8 +68,14 @@ impl KeySet {
         Self { min, max, count, members }
     }
 
-    /// The keys of some rows, for about `probes` tests. Hashes go straight into a Bloom filter.
-    pub fn of_rows(execution: &Execution<'_>, rows: &Keyed<'_>, are_hashes: bool, probes: u64) -> Result<Self> {
+    /// Stands for keys that are known only by their hashes.
+    pub fn unrecorded(count: usize) -> Self {
+        Self { min: i64::MIN, max: i64::MAX, count, members: Members::Unrecorded }
+    }
+
+    /// The keys of some rows, as a bitmap if it is dense or within `affordable_bits`.
+    /// Only if it `is_filter` may it be a Bloom filter.
+    pub fn of_rows(execution: &Execution<'_>, rows: &Keyed<'_>, is_filter: bool, affordable_bits: u64) -> Result<Self> {
         let count = rows.parts.iter().map(|part| row_count(part)).sum::<usize>();
         let bounds = execution.parallel().map(rows.parts, |part| {
             let mut bounds = (i64::MAX, i64::MIN);
@@ -78,8 +85,11 @@ impl KeySet {
             Ok(bounds)
         })?;
         let (min, max) = bounds.iter().copied().reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))).unwrap_or((0, 0));
-        let widest = SMALL_BITMAP.max(BITS_PER_KEY * count as u64).max(BITS_PER_PROBE.saturating_mul(probes));
-        if are_hashes || max.abs_diff(min) >= widest.min(u32::MAX.into()) || !execution.is_enabled("dense_keys") {
+        let widest = SMALL_BITMAP.max(BITS_PER_KEY * count as u64).max(affordable_bits);
+        if max.abs_diff(min) >= widest.min(u32::MAX.into()) || !execution.is_enabled("dense_keys") {
+            if !is_filter {
+                return Ok(Self { min, max, count, members: Members::Unrecorded });
+            }
             let word_count = (count * BLOOM_BITS_PER_KEY / 64).next_power_of_two().max(64);
             let (mut words, shift) = (Buffer::new(execution.budget(), 8 * word_count)?, 64 - word_count.ilog2());
             let owned = |_| if bounds.len() == 1 { 0..usize::MAX } else { 0..0 };
@@ -102,7 +112,7 @@ impl KeySet {
         let bit = key.abs_diff(self.min) as usize;
         (self.min..=self.max).contains(&key)
             && match &self.members {
-                Members::All => true,
+                Members::All | Members::Unrecorded => true,
                 Members::Bitmap(bits) => bits[bit / 8] >> (bit % 8) & 1 == 1,
                 Members::Bloom { words, shift } => {
                     let (index, bits) = bloom_bits(key, *shift);
@@ -128,7 +138,8 @@ impl KeySet {
     /// Jumps to `miss` unless `key` may be a member. For exact sets, returns its distance from `min`, and its word.
     pub fn emit_test(&self, e: &mut Emitter, key: Int, miss: Label) -> (Int, Int) {
         if let Members::Bloom { words, shift } = &self.members {
-            let (hash, shift) = (e.bitwise(Bitwise::Multiply, key, GOLDEN), e.parameter((shift - 18).into(), Range::I64));
+            let (hash, shift) =
+                (e.bitwise(Bitwise::Multiply, key, GOLDEN), e.parameter((shift - 18).into(), Range::I64));
             let hash = e.bitwise(Bitwise::ShiftRightUnsigned, hash, shift);
             let word = load_word(e, words, hash, 18);
             let mut all = Int::from(1);

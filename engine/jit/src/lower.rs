@@ -12,6 +12,9 @@ use crate::kernel::Effort;
 use crate::machine::{PREFETCH, isa};
 use crate::tape::{Access, Atomic, Binary, Bitwise, FloatBinary, FloatUnary, Id, Op, Tape, Type, Unary};
 
+/// More would not fit in registers, and the allocator's spills cost more than loads where they are needed.
+const MOST_HOISTED: usize = 7;
+
 fn machine_type(of: Type) -> ir::Type {
     [types::I8, types::I64, types::I128, types::F64][of as usize]
 }
@@ -64,7 +67,7 @@ pub(crate) fn lower(tape: &Tape) -> Function {
         let slot = |size: &u32| StackSlotData::new(StackSlotKind::ExplicitSlot, *size, 4);
         let slots = tape.stack_slots.iter().map(|size| f.create_sized_stack_slot(slot(size))).collect();
         let values = vec![arguments[0]; tape.instructions.len()];
-        let mut lowering = Lowering { f, tape, arguments, blocks, variables, slots, values };
+        let mut lowering = Lowering { f, tape, arguments, blocks, variables, slots, values, hoisted: Vec::new() };
         let mut current = 0;
         for id in reachable_in_layout_order(tape) {
             let instruction = tape.instructions[id];
@@ -76,7 +79,11 @@ pub(crate) fn lower(tape: &Tape) -> Function {
                     lowering.f.set_cold_block(block);
                 }
             }
-            if let Some(value) = lowering.instruction(instruction.op, machine_type(instruction.result)) {
+            if let Some(value) = lowering.instruction(
+                instruction.op,
+                machine_type(instruction.result),
+                tape.blocks[current as usize].cold,
+            ) {
                 lowering.values[id] = value;
             }
         }
@@ -114,26 +121,44 @@ struct Lowering<'a, 'f> {
     variables: Vec<Variable>,
     slots: Vec<ir::StackSlot>,
     values: Vec<Value>,
+    /// The invariant loads that may leave their loops, by address and offset.
+    hoisted: Vec<(Value, i32)>,
 }
 
 impl Lowering<'_, '_> {
-    fn instruction(&mut self, op: Op, result: ir::Type) -> Option<Value> {
+    fn instruction(&mut self, op: Op, result: ir::Type, is_cold: bool) -> Option<Value> {
         let (f, values) = (&mut *self.f, &self.values);
         let value = |id: Id| values[id as usize];
-        let invariant_flags = untrapping().with_readonly().with_can_move();
+        let mut invariant_flags = |address: Value, offset: i32| {
+            if !is_cold && self.hoisted.len() < MOST_HOISTED && !self.hoisted.contains(&(address, offset)) {
+                self.hoisted.push((address, offset));
+            }
+            if self.hoisted.contains(&(address, offset)) {
+                untrapping().with_readonly().with_can_move()
+            } else {
+                untrapping()
+            }
+        };
         Some(match op {
             Op::Constant(bits) if result == types::F64 => f.ins().f64const(f64::from_bits(bits as u64)),
             Op::Constant(constant) => f.ins().iconst(result, constant),
-            Op::Parameter(index) => f.ins().load(types::I64, invariant_flags, self.arguments[0], 8 * index as i32),
+            Op::Parameter(index) => {
+                let (address, offset) = (self.arguments[0], 8 * index as i32);
+                f.ins().load(types::I64, invariant_flags(address, offset), address, offset)
+            }
             Op::Frame => self.arguments[1],
             Op::State => self.arguments[2],
             Op::Stack(slot) => f.ins().stack_addr(types::I64, self.slots[slot as usize], 0),
             Op::Unary(op, a) => unary(f, op, value(a), result),
             Op::Binary(op, a, b) => binary(f, op, value(a), value(b)),
             Op::Select(condition, a, b) => select(f, value(condition), value(a), value(b), result),
-            Op::Load { access, address, offset, invariant } => {
-                load(f, access, if invariant { invariant_flags } else { untrapping() }, value(address), offset)
-            }
+            Op::Load { access, address, offset, invariant } => load(
+                f,
+                access,
+                if invariant { invariant_flags(value(address), offset) } else { untrapping() },
+                value(address),
+                offset,
+            ),
             Op::Atomic { operation, width, address, value: operand } => {
                 let operation = match operation {
                     Atomic::Add => AtomicRmwOp::Add,

@@ -111,10 +111,12 @@ impl Builder {
         Int { id, range: Range::signed(8 * width as u32) }
     }
 
-    /// The address must be readable: where there is no prefetch instruction, this is a load.
+    /// Only a hint, so any address will do.
     pub fn prefetch(&mut self, address: Ptr) {
-        let address = address.materialize(self, Type::I64);
-        self.push(Op::Prefetch(address), Type::I8);
+        if cfg!(target_arch = "x86_64") {
+            let address = address.materialize(self, Type::I64);
+            self.push(Op::Prefetch(address), Type::I8);
+        }
     }
 
     fn load(&mut self, access: Access, base: Ptr, offset: usize, result: Type, invariant: bool) -> Id {

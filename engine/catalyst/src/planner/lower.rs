@@ -21,7 +21,7 @@ pub(super) fn lower(plan: &Plan, estimator: Estimator<'_>) -> Plan {
         }
         Operator::Limit { offset, limit: Some(limit) } => match top_rows(&inputs[0], offset.saturating_add(*limit)) {
             Some(top) if *offset == 0 => top,
-            top => plan.over(top.map_or(inputs, |top| vec![top])),
+            top => plan.over(vec![top.unwrap_or_else(|| enough_rows(&inputs[0], offset.saturating_add(*limit)))]),
         },
         Operator::Filter(predicate) => {
             plan.over(limited_window(&inputs[0], predicate).map_or(inputs, |window| vec![window]))
@@ -89,6 +89,24 @@ fn top_rows(plan: &Plan, count: u64) -> Option<Plan> {
         _ => return None,
     };
     Some(top.with_rows(rows_of(plan).min(count as f64).max(1.0)))
+}
+
+/// A plan with at least the first `count` rows of `plan`, or all. Each side of a cross join needs no more than that.
+fn enough_rows(plan: &Plan, count: u64) -> Plan {
+    let limited = |input: &Plan| match with_stack(|| enough_rows(input, count)) {
+        input if rows_of(&input) <= count as f64 => input,
+        input => input.then(Operator::Limit { offset: 0, limit: Some(count) }).with_rows(count as f64),
+    };
+    let inputs = match plan.operator() {
+        Operator::Project(_) => vec![with_stack(|| enough_rows(plan.input(), count))],
+        Operator::HashJoin { kind: JoinKind::Inner, keys, residual, .. }
+            if keys.is_empty() && residual.conjuncts().is_empty() =>
+        {
+            plan.inputs().iter().map(limited).collect()
+        }
+        _ => return plan.clone(),
+    };
+    plan.with_inputs(inputs).with_rows(rows_of(plan))
 }
 
 /// A window that only numbers its rows, under a filter that bounds one of the numbers.

@@ -7,12 +7,12 @@ use std::sync::Arc;
 use sinter_core::memory::Buffer;
 use sinter_core::{Range, Result};
 use sinter_functions::Comparison;
-use sinter_jit::{Bitwise, Ptr};
+use sinter_jit::{Bitwise, Builder, Ptr};
 
 use super::Aggregation;
 use super::state::Tally;
 use crate::execution::Execution;
-use crate::pipeline::{Pipeline, Sink};
+use crate::pipeline::{Pipeline, Sink, state_pointer, word};
 use crate::rows::{Segment, emit_copy, key_word, unpack};
 
 #[repr(C)]
@@ -23,6 +23,11 @@ struct Array {
 
 impl Sink for Array {}
 
+pub(super) fn first_row(b: &mut Builder) -> Ptr {
+    let sink = state_pointer(b, word::SINK);
+    b.load_invariant_ptr(sink, offset_of!(Array, address))
+}
+
 pub(super) fn aggregate(
     execution: &Execution<'_>,
     mut aggregation: Aggregation,
@@ -31,14 +36,15 @@ pub(super) fn aggregate(
 ) -> Result<(Pipeline, Ptr)> {
     let size = aggregation.states.size;
     let stride = size.next_multiple_of(if slots * size < 1 << 16 { 8 } else { 4 });
-    aggregation.emit(&format!("in an array of {slots}"), |e, sink, keys, at| {
+    aggregation.emit(&format!("in an array of {slots}"), |Pipeline { e, .. }, _, keys, at| {
         let (slot, _) = key_word(e, &keys.values[at], &keys.formats);
-        let first = e.load_invariant_ptr(sink, offset_of!(Array, address));
+        let first = first_row(e);
         e.element(first, slot, stride)
     });
     let Aggregation { flow, key_columns, keys, states, .. } = aggregation;
     let budget = execution.budget();
-    let new_array = || Buffer::zeroed(budget, slots * stride).map(|rows| Array { address: rows.address() as usize, rows });
+    let new_array =
+        || Buffer::zeroed(budget, slots * stride).map(|rows| Array { address: rows.address() as usize, rows });
     let mut arrays = execution.run(flow, new_array)?;
     if arrays.is_empty() {
         arrays.push(new_array()?);

@@ -17,7 +17,9 @@ use super::index::Index;
 use super::{Aggregation, States};
 use crate::execution::Execution;
 use crate::pipeline::{Pipeline, Sink, call_or_fail, increment, state_pointer, word};
-use crate::rows::{Field, GOLDEN, RowStore, Segment, bind_all, copy_row, key_word, row_count, store_all};
+use crate::rows::{
+    Field, GOLDEN, RowStore, Segment, bind_all, copy_row, emit_prefetch, key_word, row_count, store_all,
+};
 
 const PARTITION_BITS: u32 = 8;
 const FIRST_SLOTS: usize = 1 << 9;
@@ -25,7 +27,7 @@ const FIRST_SLOTS: usize = 1 << 9;
 const MOST_SPARSE_SLOTS: usize = 1 << 16;
 const MOST_SLOTS: usize = 1 << 22;
 /// A row that is merged later costs less than one that is looked up outside the cache, but takes memory.
-const FEWEST_ROWS_PER_GROUP: f64 = 6.0;
+const FEWEST_ROWS_PER_GROUP: f64 = 3.0;
 const FIRST_REST: usize = 1 << 20;
 /// With fewer groups a worker keeps one partition.
 const FEWEST_PARTITIONED: usize = 1 << 14;
@@ -65,6 +67,7 @@ struct Groups {
     rows_seen: usize,
     earlier_rows: usize,
     expected_rows: usize,
+    expected_groups: usize,
     may_repeat: bool,
     hash: usize,
     budget: Budget,
@@ -77,7 +80,7 @@ fn capacity(slots: usize) -> usize {
 }
 
 impl Groups {
-    fn new(budget: &Budget, shape: &Shape, expected_rows: usize) -> Result<Self> {
+    fn new(budget: &Budget, shape: &Shape, expected_rows: usize, expected_groups: usize) -> Result<Self> {
         Ok(Self {
             index: Index::new(budget, FIRST_SLOTS)?,
             store: RowStore::new(budget, shape.stride, 1),
@@ -87,6 +90,7 @@ impl Groups {
             rows_seen: 0,
             earlier_rows: 0,
             expected_rows,
+            expected_groups,
             may_repeat: false,
             hash: shape.hash,
             budget: budget.clone(),
@@ -105,7 +109,11 @@ impl Groups {
             let (rows, repeats) = (self.rows_seen as f64, (self.rows_seen - groups) as f64);
             let all_groups = rows * rows / (2.0 * repeats);
             let all_rows = self.expected_rows.max(2 * (self.earlier_rows + self.rows_seen)) as f64;
-            if repeats > groups as f64 / 2.0 {
+            let is_as_expected =
+                !self.may_repeat && groups < self.expected_groups && self.expected_groups < capacity(MOST_SLOTS);
+            if is_as_expected && all_rows > FEWEST_ROWS_PER_GROUP * self.expected_groups as f64 {
+                wanted = (5 * self.expected_groups / 2).next_power_of_two().clamp(2 * slots, MOST_SLOTS);
+            } else if repeats > groups as f64 / 2.0 {
                 // The groups are few or come together, and either way a small index serves.
                 wanted = slots.max(4 * MOST_SPARSE_SLOTS);
             } else if all_rows < FEWEST_ROWS_PER_GROUP * all_groups || all_groups > capacity(MOST_SLOTS) as f64 {
@@ -164,18 +172,28 @@ extern "C" fn make_room(groups: &mut Groups, _: usize, frame: &mut Frame) -> i64
     frame.guard(|| groups.make_room()).is_some().into()
 }
 
-pub(super) fn aggregate(execution: &Execution<'_>, mut aggregation: Aggregation, expected_rows: f64) -> Result<(Pipeline, Ptr)> {
+pub(super) fn aggregate(
+    execution: &Execution<'_>,
+    mut aggregation: Aggregation,
+    expected_rows: f64,
+    expected_groups: f64,
+) -> Result<(Pipeline, Ptr)> {
     let mut layout = aggregation.layout();
     let (hash, keys) = (layout.reserve(8), layout.add_all(&aggregation.keys.formats));
-    let (mut shape, states) = (Shape { hash, keys, is_exact: false, stride: layout.stride() }, aggregation.states.clone());
-    aggregation.emit("in a hash table", |e, sink, keys, at| {
+    let (mut shape, states) =
+        (Shape { hash, keys, is_exact: false, stride: layout.stride() }, aggregation.states.clone());
+    aggregation.emit("in a hash table", |pipeline, sink, keys, at| {
+        let e = &mut pipeline.e;
         let word;
         (word, shape.is_exact) = key_word(e, &keys.values[at], &keys.formats);
-        find_or_add(e, sink, word, &keys.values[at], &shape, &states)
+        let (hash, index) = (e.bitwise(Bitwise::Multiply, word, GOLDEN), e.offset(sink, offset_of!(Groups, index)));
+        scout(pipeline, index, hash, &shape);
+        find_or_add(&mut pipeline.e, sink, index, hash, &keys.values[at], &shape, &states)
     });
     let expected_rows = expected_rows as usize / execution.parallel().workers();
     let budget = execution.budget();
-    let mut workers = execution.run(aggregation.flow, || Groups::new(budget, &shape, expected_rows))?;
+    let mut workers =
+        execution.run(aggregation.flow, || Groups::new(budget, &shape, expected_rows, expected_groups as usize))?;
     workers.retain(|groups| groups.rows_seen > 0);
     let needs_merging = workers.len() > 1 || workers.iter().any(|groups| groups.may_repeat);
     if workers.iter().any(|groups| groups.partition_mask != 0) {
@@ -192,9 +210,34 @@ pub(super) fn aggregate(execution: &Execution<'_>, mut aggregation: Aggregation,
     Ok((pipeline, row))
 }
 
-fn find_or_add(e: &mut Emitter, sink: Ptr, word: Int, keys: &[Value], shape: &Shape, states: &States) -> Ptr {
-    let (hash, index) = (e.bitwise(Bitwise::Multiply, word, GOLDEN), e.offset(sink, offset_of!(Groups, index)));
-    increment(e, sink, offset_of!(Groups, rows_seen));
+/// Fetches the first slot of a hash, then the likely row, and then that row's strings.
+fn scout(pipeline: &mut Pipeline, index: Ptr, hash: Int, shape: &Shape) {
+    pipeline.scout(|e, _| {
+        let slot = Index::emit_first_slot(e, index, hash);
+        e.prefetch(slot);
+    });
+    pipeline.scout(|e, done| {
+        let (row, _) = Index::emit_search(e, index, hash, done, |_, _, _| ());
+        emit_prefetch(e, row, shape.stride);
+    });
+    if shape.keys.iter().any(Field::is_view) {
+        pipeline.scout(|e, done| {
+            let (row, _) = Index::emit_search(e, index, hash, done, |_, _, _| ());
+            shape.keys.iter().for_each(|key| key.prefetch_bytes(e, row));
+        });
+    }
+}
+
+fn find_or_add(
+    e: &mut Emitter,
+    sink: Ptr,
+    index: Ptr,
+    hash: Int,
+    keys: &[Value],
+    shape: &Shape,
+    states: &States,
+) -> Ptr {
+    increment(e, sink, offset_of!(Groups, rows_seen), 1.into());
     let (search, missing, full, ready) = (e.label(), e.label(), e.cold_label(), e.label());
     e.bind(search);
     let verify = |e: &mut Emitter, row, other| shape.verify(e, row, hash, |_, at| keys[at].clone(), other);
@@ -215,8 +258,8 @@ fn find_or_add(e: &mut Emitter, sink: Ptr, word: Int, keys: &[Value], shape: &Sh
     e.store_int(row, shape.hash, 8, hash);
     let keys: Vec<_> = keys.iter().map(|key| without_negative_zero(e, key)).collect();
     store_all(e, &shape.keys, row, &keys);
-    let (address, remembering) = (e.address(row), e.load_int(sink, offset_of!(Groups, remembering), 8));
-    let remembered = e.bitwise(Bitwise::And, address, remembering);
+    let (entry, remembering) = (Index::emit_entry(e, row, hash), e.load_int(sink, offset_of!(Groups, remembering), 8));
+    let remembered = e.bitwise(Bitwise::And, entry, remembering);
     e.store_int(slot, 0, 8, remembered);
     e.set(found, row);
     e.jump(ready);
@@ -264,16 +307,21 @@ fn merge(
 ) -> Result<(Pipeline, Ptr)> {
     let partition_rows: Arc<[usize]> = partitions.iter().map(|segments| row_count(segments)).collect();
     let (mut pipeline, row) = execution.open_morsels(partitions, shape.stride, Arc::clone(&stores));
+    if shape.keys.iter().any(Field::is_view) {
+        pipeline.scout(|e, _| shape.keys.iter().for_each(|key| key.prefetch_bytes(e, row)));
+    }
     let e = &mut pipeline.e;
     let (sink, hash, missing) = (state_pointer(e, word::SINK), e.load_int(row, shape.hash, 8), e.label());
     let used_bits = if partition_rows.len() > 1 { PARTITION_BITS as i32 } else { 0 };
     let (rest, index) = (e.bitwise(Bitwise::ShiftLeft, hash, used_bits), e.offset(sink, offset_of!(Merger, index)));
-    let verify = |e: &mut Emitter, first, other| shape.verify(e, first, hash, |e, at| shape.keys[at].load(e, row), other);
+    let verify =
+        |e: &mut Emitter, first, other| shape.verify(e, first, hash, |e, at| shape.keys[at].load(e, row), other);
     let (first, slot) = Index::emit_search(e, index, rest, missing, verify);
     states.merge(e, first, row);
     e.jump(pipeline.skip);
     e.bind(missing);
-    e.store_ptr(slot, 0, row);
+    let entry = Index::emit_entry(e, row, rest);
+    e.store_int(slot, 0, 8, entry);
     let firsts = e.offset(sink, offset_of!(Merger, firsts));
     let entry = RowStore::emit_append(e, firsts, 0.into(), 8);
     e.store_ptr(entry, 0, row);

@@ -13,7 +13,7 @@ use std::rc::Rc;
 
 use sinter_catalyst::logical::{AggregateCall, Named, Plan};
 use sinter_core::Result;
-use sinter_functions::emit::Emitter;
+
 use sinter_functions::{Attribute, Expr};
 use sinter_jit::Ptr;
 
@@ -50,20 +50,32 @@ impl Aggregation {
     }
 
     /// Ends each pipeline: `find_row` gives the row of the current keys, and the states in it are updated.
-    fn emit(&mut self, name: &str, mut find_row: impl FnMut(&mut Emitter, Ptr, &Captured, usize) -> Ptr) {
+    fn emit(&mut self, name: &str, mut find_row: impl FnMut(&mut Pipeline, Ptr, &Captured, usize) -> Ptr) {
         for (at, pipeline) in self.flow.pipelines.iter_mut().enumerate() {
-            let e = &mut pipeline.e;
-            let (sink, ordinal) = (state_pointer(e, word::SINK), state_pointer(e, word::ORDINAL));
-            let (row, ordinal) = (find_row(e, sink, &self.keys, at), e.address(ordinal).assume(INDEXES));
-            self.states.update(e, row, &self.arguments.values[at], ordinal);
+            let [sink, ordinal] = [word::SINK, word::ORDINAL].map(|word| state_pointer(&mut pipeline.e, word));
+            let (row, e) = (find_row(pipeline, sink, &self.keys, at), &mut pipeline.e);
+            let ordinal = e.address(ordinal).assume(INDEXES);
+            let inputs = &self.arguments.values[at];
+            if self.key_columns.is_empty() {
+                self.states.update_only_row(pipeline, dense::first_row, row, inputs, ordinal);
+            } else {
+                self.states.update(e, row, inputs, ordinal);
+            }
             pipeline.note(|| format!("Aggregate {name}"));
         }
     }
 }
 
 impl Execution<'_> {
-    pub fn open_aggregate(&mut self, plan: &Plan, keys: &[Named], calls: &[AggregateCall], demand: Demand) -> Result<Flow> {
-        let calls: Vec<_> = calls.iter().filter(|call| call.outputs.iter().any(|output| demand.needs(output))).collect();
+    pub fn open_aggregate(
+        &mut self,
+        plan: &Plan,
+        keys: &[Named],
+        calls: &[AggregateCall],
+        demand: Demand,
+    ) -> Result<Flow> {
+        let calls: Vec<_> =
+            calls.iter().filter(|call| call.outputs.iter().any(|output| demand.needs(output))).collect();
         let inputs = Inputs::new(calls.iter().map(|call| (call.accumulator, &call.args[..], call.filter.as_ref())));
         let key_exprs: Vec<_> = keys.iter().map(|key| key.expr.clone()).collect();
         let mut below = Demand::default().reading(key_exprs.iter().chain(&inputs.exprs));
@@ -92,7 +104,7 @@ impl Execution<'_> {
         let (mut pipeline, row): (Pipeline, _) = match slots.zip(row_count) {
             Some((slots, row_count)) => dense::aggregate(self, aggregation, slots as usize, row_count)?,
             None if is_runs => runs::aggregate(self, aggregation)?,
-            None => hashed::aggregate(self, aggregation, rows)?,
+            None => hashed::aggregate(self, aggregation, rows, plan.rows().unwrap_or(rows))?,
         };
         for (at, call) in calls.iter().enumerate() {
             states.bind(&mut pipeline.e, row, at, &call.outputs);

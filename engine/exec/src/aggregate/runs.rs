@@ -30,19 +30,20 @@ impl Sink for Runs {
 pub(super) fn aggregate(execution: &Execution<'_>, mut aggregation: Aggregation) -> Result<(Pipeline, Ptr)> {
     let (mut layout, states) = (aggregation.layout(), aggregation.states.clone());
     let (key, stride) = (layout.add(&aggregation.keys.formats[0]), layout.stride());
-    aggregation.emit("in sorted runs", |e, sink, keys, at| {
+    aggregation.emit("in sorted runs", |Pipeline { e, .. }, sink, keys, at| {
         let (word, _) = key_word(e, &keys.values[at], &keys.formats);
-        let (last_key, ready) = (e.load_int(sink, offset_of!(Runs, last_key), 8), e.label());
-        let goes_on = e.compare(Comparison::Equal, word, last_key);
-        e.jump_if(goes_on, ready);
-        let store = e.offset(sink, offset_of!(Runs, store));
-        let row = RowStore::emit_append(e, store, 0.into(), stride);
-        states.clear(e, row);
-        key.store(e, row, &keys.values[at][0]);
+        let (last_key, last_row) =
+            (e.load_int(sink, offset_of!(Runs, last_key), 8), e.load_ptr(sink, offset_of!(Runs, last_row)));
+        let (begins, store) =
+            (e.compare(Comparison::NotEqual, word, last_key), e.offset(sink, offset_of!(Runs, store)));
+        // Where runs end cannot be predicted, so every row prepares a new group, and few take it.
+        let spare = RowStore::emit_append_if(e, begins, store, 0.into(), stride);
+        states.clear(e, spare);
+        key.store(e, spare, &keys.values[at][0]);
+        let row = e.select(begins, spare, last_row);
         e.store_int(sink, offset_of!(Runs, last_key), 8, word);
         e.store_ptr(sink, offset_of!(Runs, last_row), row);
-        e.bind(ready);
-        e.load_ptr(sink, offset_of!(Runs, last_row))
+        row
     });
     let budget = execution.budget();
     let new_sink = || Ok(Runs { last_key: -1, last_row: 0, store: RowStore::new(budget, stride, 1) });

@@ -7,7 +7,7 @@ use sinter_functions::emit::{Data, Emitter, Value};
 use sinter_jit::{Arithmetic, Bitwise, Bool, Float, FloatBinary, Int, Ptr};
 
 use super::list::List;
-use crate::rows::{Field, Layout};
+use crate::rows::{Field, Layout, value_of};
 
 /// An integer with no base, in a range that holds zero.
 #[derive(Clone, Copy)]
@@ -43,12 +43,24 @@ pub(super) enum State {
     /// With the offset of a flag, if the sum could overflow 128 bits.
     Sum(Tally, Option<usize>),
     FloatSum(usize),
-    /// The greatest distance from the far end of `range`.
-    Extreme { tally: Tally, range: Range, is_max: bool },
-    Bits { tally: Tally, op: Bitwise, is_inverted: bool },
+    /// The greatest distance from the far end of `range`, which holds the integers or codes of `format`.
+    Extreme {
+        tally: Tally,
+        range: Range,
+        is_max: bool,
+        format: Format,
+    },
+    Bits {
+        tally: Tally,
+        op: Bitwise,
+        is_inverted: bool,
+    },
     Pick(Pick),
     List(List),
-    Fold { fold: &'static Fold, offset: usize },
+    Fold {
+        fold: &'static Fold,
+        offset: usize,
+    },
 }
 
 impl State {
@@ -69,14 +81,14 @@ impl State {
         let contribution = match self {
             Self::Count(_) => 1.into(),
             Self::Sum(..) => args[0].int(),
-            Self::Extreme { tally, range, is_max } => {
-                let (low, high) = if *is_max { (range.min.into(), args[0].int()) } else { (args[0].int(), range.max.into()) };
+            Self::Extreme { tally, range, is_max, .. } => {
+                let (low, high) =
+                    if *is_max { (range.min.into(), args[0].int()) } else { (args[0].int(), range.max.into()) };
                 e.arithmetic_within(Arithmetic::Subtract, high, low, tally.range)
             }
             Self::Bits { is_inverted, .. } => e.bitwise(Bitwise::Xor, args[0].int(), -i64::from(*is_inverted)),
             Self::FloatSum(offset) => {
-                let amount = e.select(absent, 0.0.into(), args[0].float());
-                return add_float(e, row, *offset, amount);
+                return add_float(e, row, *offset, args[0].float(), absent);
             }
             Self::Pick(pick) => return unless(e, absent, |e| pick.update(e, row, args, ordinal)),
             Self::List(list) => return unless(e, absent, |e| list.push(e, row, &args[0], ordinal)),
@@ -116,7 +128,7 @@ impl State {
             }
             Self::FloatSum(offset) => {
                 let amount = e.load_float(other, *offset, 8);
-                add_float(e, row, *offset, amount);
+                add_float(e, row, *offset, amount, Bool::FALSE);
             }
             Self::Pick(pick) => pick.merge(e, row, other),
             Self::List(list) => list.merge(e, row, other),
@@ -139,9 +151,10 @@ impl State {
                 e.select(fits, sum.assume(Range::digits(38)), too_large.into()).into()
             }
             Self::FloatSum(offset) => e.load_float(row, *offset, 8).into(),
-            Self::Extreme { tally, range, is_max } => {
+            Self::Extreme { tally, range, is_max, format } => {
                 let distance = tally.load(e, row);
-                if *is_max { e.add(distance, range.min) } else { e.subtract(range.max, distance) }.into()
+                let int = if *is_max { e.add(distance, range.min) } else { e.subtract(range.max, distance) };
+                value_of(int, format)
             }
             Self::Bits { tally, is_inverted, .. } => {
                 let bits = tally.load(e, row);
@@ -166,9 +179,14 @@ fn is_set(e: &mut Emitter, row: Ptr, flag: usize) -> Bool {
     e.compare(Comparison::NotEqual, byte, 0)
 }
 
-fn add_float(e: &mut Emitter, row: Ptr, offset: usize, amount: Float) {
+pub(super) fn plus_unless(e: &mut Emitter, sum: Float, amount: Float, absent: Bool) -> Float {
+    let amount = e.select(absent, 0.0.into(), amount);
+    e.float(FloatBinary::Add, sum, amount)
+}
+
+fn add_float(e: &mut Emitter, row: Ptr, offset: usize, amount: Float, absent: Bool) {
     let old = e.load_float(row, offset, 8);
-    let new = e.float(FloatBinary::Add, old, amount);
+    let new = plus_unless(e, old, amount, absent);
     e.store_float(row, offset, 8, new);
 }
 

@@ -6,13 +6,15 @@ use sinter_core::{DataType, Format, HashMap, Range};
 use sinter_functions::accumulator::Accumulator;
 use sinter_functions::emit::{Emitter, Value};
 use sinter_functions::{Attribute, Comparison};
-use sinter_jit::{Bitwise, Bool, Int, Ptr};
+use sinter_jit::{Bitwise, Bool, Builder, Int, Ptr};
 
 use super::inputs::{Call, Inputs};
 use super::list::List;
-use super::state::{Pick, PickKey, State, Tally};
-use crate::pipeline::INDEXES;
+use super::state::{Pick, PickKey, State, Tally, plus_unless};
+use crate::pipeline::{INDEXES, Pipeline};
 use crate::rows::{Layout, emit_zeros};
+
+const MOST_SUMS_IN_REGISTERS: usize = 8;
 
 /// A row of zeros stands for no rows.
 pub(crate) struct States {
@@ -31,11 +33,23 @@ struct Slot {
     gate: Option<usize>,
 }
 
+impl Slot {
+    fn is_absent(&self, inputs: &[Value]) -> Bool {
+        self.gate.map_or(Bool::FALSE, |gate| inputs[gate].is_null)
+    }
+
+    fn update(&self, e: &mut Emitter, row: Ptr, inputs: &[Value], ordinal: Int) {
+        let args: Vec<_> = self.args.iter().map(|arg| inputs[*arg].clone()).collect();
+        self.state.update(e, row, &args, self.is_absent(inputs), ordinal);
+    }
+}
+
 impl States {
     /// `formats` are those of the inputs. A row of states is updated at least once, unless it `may_be_empty`.
     pub fn new(inputs: &Inputs, formats: &[Format], max_rows: u64, may_be_empty: bool) -> Self {
         let max_rows = max_rows.clamp(1, 1 << 62).into();
-        let mut states = Self { size: 0, slots: Vec::new(), calls: Vec::new(), counts: HashMap::default(), max_rows, may_be_empty };
+        let mut states =
+            Self { size: 0, slots: Vec::new(), calls: Vec::new(), counts: HashMap::default(), max_rows, may_be_empty };
         let mut known = HashMap::default();
         for call in &inputs.calls {
             let gate = call.gate.filter(|gate| formats[*gate].nullable);
@@ -62,7 +76,7 @@ impl States {
         let state = match (call.accumulator, narrow) {
             (Accumulator::Min | Accumulator::Max, Some(range)) => {
                 let tally = Tally::new(layout, Range::new(0, range.count() as i128 - 1));
-                State::Extreme { tally, range, is_max: call.accumulator == Accumulator::Max }
+                State::Extreme { tally, range, is_max: call.accumulator == Accumulator::Max, format: format.clone() }
             }
             (Accumulator::Min, _) => pick(PickKey::Itself, Comparison::Less),
             (Accumulator::Max, _) => pick(PickKey::Itself, Comparison::Greater),
@@ -108,10 +122,31 @@ impl States {
 
     /// `ordinal` orders the rows. Those that have the same one must come in their order.
     pub fn update(&self, e: &mut Emitter, row: Ptr, inputs: &[Value], ordinal: Int) {
-        for Slot { state, args, gate } in &self.slots {
-            let absent = gate.map_or(Bool::FALSE, |gate| inputs[gate].is_null);
-            let args: Vec<_> = args.iter().map(|arg| inputs[*arg].clone()).collect();
-            state.update(e, row, &args, absent, ordinal);
+        self.slots.iter().for_each(|slot| slot.update(e, row, inputs, ordinal));
+    }
+
+    /// As [`Self::update`], where `row` is always what `find_row` gives. Sums of doubles then stay in registers,
+    /// since each addition would wait for the store before it.
+    pub(super) fn update_only_row(
+        &self,
+        pipeline: &mut Pipeline,
+        find_row: fn(&mut Builder) -> Ptr,
+        row: Ptr,
+        inputs: &[Value],
+        ordinal: Int,
+    ) {
+        let mut registers = 0..MOST_SUMS_IN_REGISTERS;
+        for slot in &self.slots {
+            if let State::FloatSum(offset) = slot.state
+                && registers.next().is_some()
+            {
+                let (sum, e) = (pipeline.hold_float(find_row, offset), &mut pipeline.e);
+                let old = e.get(sum);
+                let new = plus_unless(e, old, inputs[slot.args[0]].float(), slot.is_absent(inputs));
+                e.set(sum, new);
+            } else {
+                slot.update(&mut pipeline.e, row, inputs, ordinal);
+            }
         }
     }
 

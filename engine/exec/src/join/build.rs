@@ -7,18 +7,18 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Instant;
 
-use sinter_catalyst::logical::Plan;
+use sinter_catalyst::logical::Operator;
 use sinter_core::memory::Buffer;
 use sinter_core::{Domain, Error, Format, KeepAlive, Range, Result};
 use sinter_functions::emit::{Emitter, Value};
 use sinter_functions::{Attribute, Expr};
 use sinter_jit::{Bool, Int};
 
-use super::Join;
 use super::table::{Needs, Table};
+use super::{Input, Join};
 use crate::demand::{Demand, Hint};
 use crate::execution::Execution;
-use crate::keyset::KeySet;
+use crate::keyset::{KeySet, Members};
 use crate::pipeline::{Sink, state_pointer, word};
 use crate::rows::{Field, Keyed, Layout, RowStore, Segment, copy_row, cut, key_word, row_count, span, store_all};
 
@@ -26,9 +26,12 @@ pub(super) const OUTGROWN: &str = "INTERNAL_ERROR.OUTGROWN";
 pub(super) const MARK: usize = 0;
 /// The lane of rows that have a NULL key, and count all the same.
 const UNMATCHABLE: usize = 1;
-const FEWEST_ROWS_IN_PART: usize = 1 << 15;
-/// A key of several gets a filter of its own if there are this many probes for each build row.
+const ROWS_IN_PART: std::ops::Range<usize> = 1 << 15..1 << 19;
+/// A sparse key, or one of several, gets a filter of its own if there are this many probes for each build row.
 const PROBES_PER_FILTERED_ROW: u64 = 4;
+/// A sparse bitmap still pays if this many of its bits go to each probe.
+const BITS_PER_PROBE: u64 = 2;
+const BITS_PER_ASCENDING_PROBE: u64 = 8;
 
 pub(super) struct Built {
     pub table: Arc<Table>,
@@ -77,15 +80,19 @@ pub(super) fn word_of(e: &mut Emitter, keys: &[Value], formats: &[Format]) -> (I
     if is_plain(formats) { (keys[0].int(), true) } else { key_word(e, keys, formats) }
 }
 
-/// About how many rows the scans under `plan` will test against a filter.
-fn scanned_rows(plan: &Plan) -> u64 {
-    let (mut pending, mut most) = (vec![plan], 0f64);
+/// About how many rows the scans of `side` will test against a filter, and whether its first key is stored in order.
+fn scanned_rows(side: &Input<'_>) -> (u64, bool) {
+    let key = side.keys.first().and_then(|key| key.without_widening().as_column());
+    let (mut pending, mut most, mut ascends) = (vec![side.plan], 0f64, false);
     for _ in 0..64 {
         let Some(plan) = pending.pop() else { break };
         most = most.max(plan.rows().unwrap_or(0.0));
+        if let Operator::Scan { table, columns } = plan.operator() {
+            ascends |= columns.iter().any(|(at, column)| Some(column.id) == key && table.statistics(*at).ascending);
+        }
         pending.extend(plan.inputs());
     }
-    most as u64
+    (most as u64, ascends)
 }
 
 impl Built {
@@ -113,7 +120,8 @@ impl Built {
             }
         }
         let payload = flow.capture(&columns.iter().map(Attribute::expr).collect::<Vec<_>>());
-        let words = flow.pipelines.iter_mut().zip(&keys.values).map(|(p, values)| word_of(&mut p.e, values, &keys.formats));
+        let words =
+            flow.pipelines.iter_mut().zip(&keys.values).map(|(p, values)| word_of(&mut p.e, values, &keys.formats));
         let words: Vec<_> = words.collect();
 
         let mut layout = Layout { size: join.marks_build.into() };
@@ -139,12 +147,15 @@ impl Built {
         let budget = execution.budget();
         let taken = AtomicUsize::new(0);
         let most_bytes = most_rows.saturating_mul(stride);
-        let new_sink = || Ok(Bounded { store: RowStore::new(budget, stride, 2), counted: 0, taken: &taken, most_bytes });
+        let new_sink =
+            || Ok(Bounded { store: RowStore::new(budget, stride, 2), counted: 0, taken: &taken, most_bytes });
         let mut stores: Vec<_> = execution.run(flow, new_sink)?.into_iter().map(|sink| sink.store).collect();
 
         let (started, rows) = (Instant::now(), RowStore::in_order(&mut stores, 0));
-        let part_rows = row_count(&rows).div_ceil(4 * execution.parallel().workers()).max(FEWEST_ROWS_IN_PART);
-        let (parts, probes) = (cut(&rows, part_rows, stride), scanned_rows(join.probe.plan));
+        let part_rows =
+            row_count(&rows).div_ceil(4 * execution.parallel().workers()).clamp(ROWS_IN_PART.start, ROWS_IN_PART.end);
+        let (parts, (probes, ascends)) = (cut(&rows, part_rows, stride), scanned_rows(&join.probe));
+        let affordable_bits = probes.saturating_mul(if ascends { BITS_PER_ASCENDING_PROBE } else { BITS_PER_PROBE });
         let needs = Needs {
             rows: join.gives_pairs() || join.marks_build || !join.residual.conjuncts().is_empty(),
             no_gaps: join.marks_build,
@@ -152,7 +163,15 @@ impl Built {
             size_if_hashed: if is_exact { size_with_word } else { stride },
         };
         let keyed = Keyed { parts: &parts, stride, key: &word };
-        let table = Table::new(execution, &keyed, KeySet::of_rows(execution, &keyed, !is_exact, probes)?, &needs)?;
+        let is_filter = is_plain(&keys.formats)
+            && !join.probe.keeps_unmatched
+            && probes >= PROBES_PER_FILTERED_ROW * row_count(&rows) as u64;
+        let key_set = if is_exact {
+            KeySet::of_rows(execution, &keyed, is_filter, affordable_bits)?
+        } else {
+            KeySet::unrecorded(row_count(&rows))
+        };
+        let table = Table::new(execution, &keyed, key_set, &needs)?;
         execution.note_phase(started, parts.len() > 1, || format!("Index {} rows: {table}", table.len));
 
         let left_out = RowStore::in_order(&mut stores, UNMATCHABLE);
@@ -166,7 +185,20 @@ impl Built {
             stores.clear();
         }
         let (table, unmatchable, key_formats) = (Arc::new(table), Arc::new(unmatchable), keys.formats);
-        Ok(Self { table, columns, fields, aliases, key_formats, word, key_fields, is_exact, unmatchable, parts, stores, probes })
+        Ok(Self {
+            table,
+            columns,
+            fields,
+            aliases,
+            key_formats,
+            word,
+            key_fields,
+            is_exact,
+            unmatchable,
+            parts,
+            stores,
+            probes,
+        })
     }
 
     pub fn is_empty(&self) -> bool {
@@ -190,14 +222,16 @@ impl Built {
             let column = key.without_widening().as_column();
             let Some(column) = column.filter(|_| is_plain(std::slice::from_ref(format))) else { continue };
             let keys = match self.stores.first() {
+                _ if self.key_fields.is_empty() && matches!(self.table.keys.members, Members::Unrecorded) => continue,
                 _ if self.key_fields.is_empty() => Arc::clone(&self.table.keys),
                 Some(store) if self.probes >= PROBES_PER_FILTERED_ROW * self.table.len as u64 => {
                     let keyed = Keyed { parts: &self.parts, stride: store.stride, key: &self.key_fields[at] };
-                    Arc::new(KeySet::of_rows(execution, &keyed, false, self.probes / 16)?)
+                    Arc::new(KeySet::of_rows(execution, &keyed, true, self.probes / 8)?)
                 }
                 _ => continue,
             };
-            let dictionary = if let Domain::Coded(dictionary) = &format.domain { Some(dictionary.clone()) } else { None };
+            let dictionary =
+                if let Domain::Coded(dictionary) = &format.domain { Some(dictionary.clone()) } else { None };
             hints.push(Hint { column, keys, dictionary });
         }
         Ok(hints)

@@ -1,110 +1,194 @@
 //! Moves a join's build rows to their slots.
 
+use bytemuck::Pod;
 use sinter_core::Result;
 use sinter_core::memory::Buffer;
 
 use crate::execution::Execution;
-use crate::rows::{Keyed, Segment, copy_row};
-
-/// Replaces keys with their slots.
-type FindSlots<'a> = dyn Fn(&mut [i64]) + Sync + 'a;
+use crate::rows::{Keyed, Segment, copy_row, row_count};
 
 const MOST_PARTITIONS: usize = 256;
+const SLOT_BITS: i64 = u32::MAX as i64;
 
-/// Copies the first `size` bytes of each row to its slot in `target`, which is its own.
-pub(super) fn scatter(
-    execution: &Execution<'_>,
-    input: &Keyed<'_>,
-    find_slots: &FindSlots<'_>,
-    target: &Buffer,
-    size: usize,
-) -> Result<()> {
-    execution.parallel().run(input.parts.len(), &|part, _| {
-        place(input, &input.parts[part], find_slots, target, size, |slot| slot);
-        Ok(())
-    })
+/// What a table keeps for a slot that has a run of rows.
+pub(super) trait Offset: Pod + Send {
+    const IS_HASHED: bool = false;
+
+    fn position(&mut self) -> &mut u32;
+
+    /// Notes a row that comes before those so far.
+    fn add_first(&mut self, _tag: u8) {}
 }
 
-/// Copies the first `size` bytes of each row to `target`, in the order of their slots and otherwise in their own.
-/// Returns where each slot starts and the last ends, and the most rows in one.
-pub(super) fn group(
-    execution: &Execution<'_>,
-    input: &Keyed<'_>,
-    find_slots: &FindSlots<'_>,
-    slots: usize,
-    target: &Buffer,
-    size: usize,
-) -> Result<(Buffer, u64)> {
-    let mut offsets = Buffer::new(execution.budget(), 4 * (slots + 1))?;
-    let (zero, ends) = offsets.items_mut::<u32>().split_at_mut(1);
-    zero[0] = 0;
-    // Sorts rows whose slots start at `first_slot`, and whose places at `first_row`.
-    let sort = |rows: &[Segment], first_slot: usize, mut first_row: u32, ends: &mut [u32]| {
-        ends.fill(0);
-        count(input, rows, find_slots, |slot| ends[slot - first_slot] += 1);
-        let longest = ends.iter().copied().max().unwrap_or(0);
-        ends.iter_mut().for_each(|end| first_row += std::mem::replace(end, first_row));
-        place(input, rows, find_slots, target, size, |slot| take(&mut ends[slot - first_slot]));
-        u64::from(longest)
-    };
-    if input.parts.len() <= 1 {
-        let longest = sort(input.parts.first().map_or(&[], |part| part), 0, 0, ends);
-        return Ok((offsets, longest));
+impl Offset for u32 {
+    fn position(&mut self) -> &mut u32 {
+        self
     }
-    // Many rows are first split by the upper bits of their slots, so that each piece is sorted in the cache.
-    let shift = slots.div_ceil(MOST_PARTITIONS).next_power_of_two().ilog2();
-    let mut cursors = execution.parallel().map(input.parts, |part| {
-        let mut counts = vec![0u32; MOST_PARTITIONS];
-        count(input, part, find_slots, |slot| counts[slot >> shift] += 1);
-        Ok(counts)
-    })?;
-    let (mut starts, mut next) = (vec![0], 0);
-    for partition in 0..MOST_PARTITIONS {
-        cursors.iter_mut().for_each(|cursors| next += std::mem::replace(&mut cursors[partition], next));
-        starts.push(next);
+}
+
+/// Copies the first `size` bytes of each row of `input` to `target`.
+pub(super) struct Grouping<'a> {
+    pub input: &'a Keyed<'a>,
+    /// Replaces keys with their slots, and any tag in the upper byte.
+    pub find_slots: &'a (dyn Fn(&mut [i64]) + Sync),
+    pub target: &'a Buffer,
+    pub size: usize,
+}
+
+impl Grouping<'_> {
+    /// For rows that each have a slot of their own.
+    pub fn scatter(&self, execution: &Execution<'_>) -> Result<()> {
+        execution.parallel().run(self.input.parts.len(), &|part, _| {
+            self.place(&self.input.parts[part], |slot| slot);
+            Ok(())
+        })
     }
-    let split = Buffer::new(execution.budget(), next as usize * input.stride)?;
-    execution.parallel().map(input.parts.iter().zip(cursors), |(part, mut cursors)| {
-        place(input, part, find_slots, &split, input.stride, |slot| take(&mut cursors[slot >> shift]));
-        Ok(())
-    })?;
-    let longest = execution.parallel().map(ends.chunks_mut(1 << shift).enumerate(), |(partition, ends)| {
-        let (start, end) = (starts[partition], starts[partition + 1]);
-        let rows = Segment::new(split.address(), next as usize).slice(start as usize..end as usize, input.stride);
-        Ok(sort(&[rows], partition << shift, start, ends))
-    })?;
-    Ok((offsets, longest.into_iter().max().unwrap_or(0)))
-}
 
-fn take(cursor: &mut u32) -> usize {
-    *cursor += 1;
-    *cursor as usize - 1
-}
-
-fn count(input: &Keyed<'_>, rows: &[Segment], find_slots: &FindSlots<'_>, mut add: impl FnMut(usize)) {
-    input.for_each_block(rows, |_, keys| {
-        find_slots(keys);
-        keys.iter().for_each(|slot| add(*slot as usize));
-    });
-}
-
-/// `position_of` must give each row of all parts a position of its own.
-fn place(
-    input: &Keyed<'_>,
-    rows: &[Segment],
-    find_slots: &FindSlots<'_>,
-    target: &Buffer,
-    size: usize,
-    mut position_of: impl FnMut(usize) -> usize,
-) {
-    let (start, room) = (target.address() as usize, target.len());
-    input.for_each_block(rows, |block, keys| {
-        find_slots(keys);
-        for (row, slot) in block.addresses(input.stride).zip(keys) {
-            let offset = position_of(*slot as usize) * size;
-            assert!(offset + size <= room);
-            // SAFETY: the row is at least `size` long, and no other row goes to this place.
-            unsafe { copy_row(row, start + offset, size) };
+    /// Puts the rows in the order of their slots, and otherwise in their own. Returns where each slot starts and the
+    /// last ends, and the most rows in one.
+    pub fn group<T: Offset>(&self, execution: &Execution<'_>, slots: usize) -> Result<(Buffer, u64)> {
+        let mut buffer = Buffer::new(execution.budget(), size_of::<T>() * (slots + 1))?;
+        let (offsets, end) = buffer.items_mut::<T>().split_at_mut(slots);
+        let parts = self.input.parts;
+        *end[0].position() = parts.iter().flatten().map(|segment| segment.rows as u32).sum();
+        if parts.len() <= 1 {
+            let longest = self.sort(parts.first().map_or(&[], |part| part), 0, 0, offsets);
+            return Ok((buffer, longest));
         }
-    });
+
+        if !T::IS_HASHED
+            && let Some(last_slots) = self.last_slots_if_ascending(execution)?
+        {
+            let longest = self.keep_order(execution, &last_slots, offsets)?;
+            return Ok((buffer, longest));
+        }
+
+        // Many rows are first split by the upper bits of their slots, so that each piece is sorted in the cache.
+        let shift = slots.div_ceil(MOST_PARTITIONS).next_power_of_two().ilog2();
+        let mut cursors = execution.parallel().map(parts, |part| {
+            let mut counts = vec![0u32; MOST_PARTITIONS];
+            self.count(part, |slot| counts[slot >> shift] += 1);
+            Ok(counts)
+        })?;
+        let (mut starts, mut next) = (vec![0], 0);
+        for partition in 0..MOST_PARTITIONS {
+            cursors.iter_mut().for_each(|cursors| next += std::mem::replace(&mut cursors[partition], next));
+            starts.push(next);
+        }
+        let stride = self.input.stride;
+        let split = Buffer::new(execution.budget(), next as usize * stride)?;
+        execution.parallel().map(parts.iter().zip(cursors), |(part, mut cursors)| {
+            Grouping { target: &split, size: stride, ..*self }.place(part, |slot| {
+                cursors[slot >> shift] += 1;
+                cursors[slot >> shift] as usize - 1
+            });
+            Ok(())
+        })?;
+        let longest =
+            execution.parallel().map(offsets.chunks_mut(1 << shift).enumerate(), |(partition, offsets)| {
+                let (start, end) = (starts[partition], starts[partition + 1]);
+                let rows = Segment::new(split.address(), next as usize).slice(start as usize..end as usize, stride);
+                Ok(self.sort(&[rows], partition << shift, start, offsets))
+            })?;
+        Ok((buffer, longest.into_iter().max().unwrap_or(0)))
+    }
+
+    /// Each part's last slot, if the rows are in the order of their slots already.
+    fn last_slots_if_ascending(&self, execution: &Execution<'_>) -> Result<Option<Vec<usize>>> {
+        let ends = execution.parallel().map(self.input.parts, |part| {
+            let (mut ends, mut keys) = (None, Vec::new());
+            for block in Keyed::blocks(part, self.input.stride) {
+                block.read_ints(self.input.key, self.input.stride, &mut keys);
+                let (first, last) = ends.unwrap_or((keys[0], keys[0]));
+                if last > keys[0] || !keys.is_sorted() {
+                    return Ok(None);
+                }
+                ends = Some((first, keys[keys.len() - 1]));
+            }
+            Ok(ends)
+        })?;
+        let Some(ends) = ends.into_iter().collect::<Option<Vec<_>>>() else { return Ok(None) };
+        let mut lasts: Vec<_> = ends.iter().map(|(_, last)| *last).collect();
+        let ascends = ends[1..].iter().zip(&lasts).all(|((first, _), last)| first >= last);
+        (self.find_slots)(&mut lasts);
+        Ok(ascends.then(|| lasts.into_iter().map(|slot| slot as usize).collect()))
+    }
+
+    /// Sorts rows whose slots start at `first_slot`, and whose places at `first_row`. It fills each run from its end,
+    /// which leaves each offset at the start.
+    fn sort<T: Offset>(&self, rows: &[Segment], first_slot: usize, first_row: u32, offsets: &mut [T]) -> u64 {
+        offsets.fill(T::zeroed());
+        self.count(rows, |slot| *offsets[slot - first_slot].position() += 1);
+        let (mut end, mut longest) = (first_row, 0);
+        for position in offsets.iter_mut().map(T::position) {
+            (end, longest) = (end + *position, longest.max(*position));
+            *position = end;
+        }
+        let mut blocks: Vec<_> = Keyed::blocks(rows, self.input.stride).collect();
+        blocks.reverse();
+        self.input.for_each_block(&blocks, |block, keys| {
+            (self.find_slots)(keys);
+            for (row, key) in block.addresses(self.input.stride).zip(&*keys).rev() {
+                let offset = &mut offsets[(key & SLOT_BITS) as usize - first_slot];
+                *offset.position() -= 1;
+                offset.add_first((key >> 56) as u8);
+                self.copy(row, *offset.position() as usize);
+            }
+        });
+        longest.into()
+    }
+
+    /// For ascending rows. Each part sets the offsets of the slots after the last of the part before.
+    fn keep_order<T: Offset>(&self, execution: &Execution<'_>, last_slots: &[usize], offsets: &mut [T]) -> Result<u64> {
+        let (mut rest, mut slot, mut row) = (&mut *offsets, 0, 0);
+        let pieces = self.input.parts.iter().zip(last_slots).map(|(part, last)| {
+            let (first_slot, first_row) = (std::mem::replace(&mut slot, last + 1), row);
+            row += row_count(part);
+            (part, first_slot, first_row, rest.split_off_mut(..slot - first_slot).unwrap_or_default())
+        });
+        execution.parallel().map(pieces, |(part, first_slot, first_row, offsets)| {
+            // Each slot first gets the end of its run, and then that of the slot before.
+            let (mut end, mut start) = (first_row, first_row);
+            offsets.fill(T::zeroed());
+            self.place(part, |slot| {
+                end += 1;
+                match slot.checked_sub(first_slot) {
+                    Some(at) => *offsets[at].position() = end as u32,
+                    None => start = end,
+                }
+                end - 1
+            });
+            offsets
+                .iter_mut()
+                .fold(start as u32, |start, offset| start.max(std::mem::replace(offset.position(), start)));
+            Ok(())
+        })?;
+        let starts = offsets.iter_mut().map(|offset| *offset.position()).chain([row as u32]);
+        Ok(starts.fold((0, 0), |(longest, earlier), start| (longest.max(start - earlier), start)).0.into())
+    }
+
+    fn count(&self, rows: &[Segment], mut add: impl FnMut(usize)) {
+        self.input.for_each_block(rows, |_, keys| {
+            (self.find_slots)(keys);
+            keys.iter().for_each(|key| add((key & SLOT_BITS) as usize));
+        });
+    }
+
+    fn place(&self, rows: &[Segment], mut position_of: impl FnMut(usize) -> usize) {
+        self.input.for_each_block(rows, |block, keys| {
+            (self.find_slots)(keys);
+            for (row, key) in block.addresses(self.input.stride).zip(&*keys) {
+                self.copy(row, position_of((key & SLOT_BITS) as usize));
+            }
+        });
+    }
+
+    /// No other row of any part may go to `position`.
+    #[inline(always)]
+    fn copy(&self, row: usize, position: usize) {
+        let offset = position * self.size;
+        assert!(offset + self.size <= self.target.len());
+        // SAFETY: the row is at least `size` long, and no other row goes to this place.
+        unsafe { copy_row(row, self.target.address() as usize + offset, self.size) };
+    }
 }

@@ -4,6 +4,7 @@ mod build;
 mod grouping;
 mod probe;
 mod table;
+mod tags;
 
 use std::time::Instant;
 
@@ -39,7 +40,14 @@ struct Input<'a> {
 }
 
 impl<'a> Join<'a> {
-    fn new(plan: &'a Plan, kind: &'a JoinKind, build: Side, keys: &[JoinKey], residual: &'a Expr, demand: &Demand) -> Self {
+    fn new(
+        plan: &'a Plan,
+        kind: &'a JoinKind,
+        build: Side,
+        keys: &[JoinKey],
+        residual: &'a Expr,
+        demand: &Demand,
+    ) -> Self {
         let input = |index: usize, keeps_unmatched: bool, is_padded: bool| {
             let plan = &plan.inputs()[index];
             let is_own = |hint: &&Hint| !is_padded && plan.output().iter().any(|column| column.id == hint.column);
@@ -58,7 +66,14 @@ impl<'a> Join<'a> {
         }
         let marks_build = is_full || build == Side::Left && *kind != JoinKind::Inner;
         let (build, probe) = if build == Side::Left { (left, right) } else { (right, left) };
-        Self { kind, build, probe, nulls_equal: keys.iter().map(|key| key.nulls_equal).collect(), residual, marks_build }
+        Self {
+            kind,
+            build,
+            probe,
+            nulls_equal: keys.iter().map(|key| key.nulls_equal).collect(),
+            residual,
+            marks_build,
+        }
     }
 
     /// With more, the build side is so far past its estimate that the other is likely the smaller.

@@ -11,9 +11,12 @@ use sinter_jit::{Bitwise, Bool, Int, Label, Ptr};
 use super::Join;
 use super::build::{Built, MARK, word_of};
 use super::table::Candidates;
-use crate::pipeline::{INDEXES, Pipeline};
-use crate::rows::bind_all;
+use crate::pipeline::{INDEXES, Pipeline, emit_watch};
+use crate::rows::{Field, bind_all, emit_prefetch};
 use crate::subplans::too_many_rows;
+
+/// A smaller table stays in the cache.
+const SMALLEST_SCOUTED: usize = 2 << 20;
 
 /// `value` in the terms of a build key's format, and whether any value of that format could equal it.
 pub(super) fn as_key(e: &mut Emitter, value: &Value, format: &Format) -> (Value, Bool) {
@@ -36,11 +39,15 @@ struct Probe<'a> {
     keys: Vec<Value>,
     word: Int,
     is_possible: Bool,
+    is_long: bool,
 }
 
 pub(super) fn emit(pipeline: &mut Pipeline, join: &Join<'_>, built: &Built) {
     pipeline.resources.push(built.owner());
-    let probe = Probe::new(&mut pipeline.e, join, built);
+    let probe = Probe::new(pipeline, join, built);
+    if built.table.size_in_bytes() >= SMALLEST_SCOUTED {
+        probe.scout(pipeline);
+    }
     let (e, skip) = (&mut pipeline.e, pipeline.skip);
     match join.kind {
         _ if join.gives_pairs() && !join.probe.keeps_unmatched => probe.each_match(pipeline),
@@ -76,7 +83,8 @@ pub(super) fn emit(pipeline: &mut Pipeline, join: &Join<'_>, built: &Built) {
 }
 
 impl<'a> Probe<'a> {
-    fn new(e: &mut Emitter, join: &'a Join<'a>, built: &'a Built) -> Self {
+    fn new(pipeline: &mut Pipeline, join: &'a Join<'a>, built: &'a Built) -> Self {
+        let (is_long, e) = (pipeline.needs_watching(built.table.most_matches), &mut pipeline.e);
         let (mut keys, mut hashed, mut is_possible) = (Vec::new(), Vec::new(), Bool::TRUE);
         for (expr, format) in join.probe.keys.iter().zip(&built.key_formats) {
             let value = e.evaluate(expr);
@@ -90,7 +98,34 @@ impl<'a> Probe<'a> {
             keys.push(key);
         }
         let (word, _) = word_of(e, &hashed, &built.key_formats);
-        Self { join, built, keys, word, is_possible }
+        Self { join, built, keys, word, is_possible, is_long }
+    }
+
+    /// Fetches the bounds of the key's run, then its rows, and then the first one's strings.
+    fn scout(&self, pipeline: &mut Pipeline) {
+        let table = &self.built.table;
+        if table.has_runs() {
+            pipeline.scout(|e, done| table.emit_prefetch(e, self.word, done));
+        }
+        pipeline.scout(|e, done| match self.lookup(e, done) {
+            Candidates::One(index) => {
+                let row = table.emit_row(e, index);
+                emit_prefetch(e, row, table.stride);
+            }
+            Candidates::Run(start, end) => {
+                let [first, after] = [start, end].map(|index| table.emit_row(e, index));
+                let last = e.offset(after, -1);
+                [first, last].into_iter().for_each(|address| e.prefetch(address));
+            }
+        });
+        let fields = || self.built.key_fields.iter().chain(&self.built.fields);
+        if fields().any(Field::is_view) {
+            pipeline.scout(|e, done| {
+                let (Candidates::One(first) | Candidates::Run(first, _)) = self.lookup(e, done);
+                let row = table.emit_row(e, first);
+                fields().for_each(|field| field.prefetch_bytes(e, row));
+            });
+        }
     }
 
     fn lookup(&self, e: &mut Emitter, miss: Label) -> Candidates {
@@ -147,6 +182,9 @@ impl<'a> Probe<'a> {
         e.jump_unless(inside, exhausted);
         let following = e.bitwise(Bitwise::Add, index, 1);
         e.set(counter, following);
+        if self.is_long {
+            emit_watch(e);
+        }
         (self.verify(e, index, next), next)
     }
 

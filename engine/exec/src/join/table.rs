@@ -4,23 +4,27 @@ use std::fmt;
 use std::sync::Arc;
 
 use sinter_core::memory::Buffer;
-use sinter_core::{Error, Range, Result};
+use sinter_core::{Error, Result};
 use sinter_functions::emit::Emitter;
 use sinter_jit::{Bitwise, Int, Label, Ptr};
 
-use super::grouping::{group, scatter};
+use super::grouping::Grouping;
+use super::tags::{self, Tagged};
 use crate::execution::Execution;
 use crate::keyset::{KeySet, Members};
 use crate::pipeline::INDEXES;
-use crate::rows::{GOLDEN, Keyed, row_count};
+use crate::rows::{Keyed, emit_prefetch, row_count};
 
 /// Slots with gaps between them may take this many bytes, however few are used.
 const SMALL_ARRAY: usize = 128 << 10;
 
+const MOST_ROWS_IN_SPARSE_TABLE: usize = 1 << 14;
+
 pub(super) struct Table {
     pub keys: Arc<KeySet>,
     slots: Slots,
-    /// Where each slot's rows start, and the last ones end. Absent if each slot is one row.
+    /// Where each slot's rows start, and the last ones end. Absent if each slot is one row. If the slots are hashed,
+    /// each offset is followed by the [tags](super::tags) of its first rows.
     offsets: Option<Buffer>,
     pub rows: Buffer,
     pub stride: usize,
@@ -34,7 +38,7 @@ enum Slots {
     /// The key's rank among all, from the number of keys before each word of the bitmap.
     Ranked(Buffer),
     /// Other keys share the slot.
-    Hashed { shift: u32 },
+    Hashed { buckets: usize },
 }
 
 pub(super) struct Needs {
@@ -58,15 +62,15 @@ impl Table {
         if len >= u32::MAX as usize {
             return Err(Error::unsupported("a join whose smaller side has 4,294,967,295 rows or more"));
         }
-        let is_hashed = matches!(keys.members, Members::Bloom { .. });
+        let is_hashed = matches!(keys.members, Members::Bloom { .. } | Members::Unrecorded);
         let stride = if is_hashed { needs.size_if_hashed } else { needs.size_if_dense };
         let has_runs = is_hashed || needs.rows && keys.count < len;
         let (span, slot_size) = (keys.range().count() as usize, if has_runs { 4 } else { stride });
         let is_compact = span <= 2 * keys.count || span.saturating_mul(slot_size) <= SMALL_ARRAY;
         let (slots, slot_count) = match &keys.members {
-            Members::Bloom { .. } => {
-                let buckets = len.next_power_of_two().max(2);
-                (Slots::Hashed { shift: 64 - buckets.ilog2() }, buckets)
+            _ if is_hashed => {
+                let buckets = if len < MOST_ROWS_IN_SPARSE_TABLE { 2 * len + 1 } else { len };
+                (Slots::Hashed { buckets }, buckets)
             }
             Members::Bitmap(bits) if !is_compact || needs.no_gaps && !has_runs => {
                 let (mut ranks, mut before) = (Buffer::new(budget, bits.len() / 2)?, 0);
@@ -86,21 +90,26 @@ impl Table {
         let rows = Buffer::new(budget, (1 + if has_runs { len } else { slot_count }) * stride)?;
         let mut table = Self { keys: Arc::new(keys), slots, offsets: None, rows, stride, len, most_matches: 1 };
         if has_runs {
-            let (offsets, longest) = group(execution, input, &|keys| table.find_slots(keys), slot_count, &table.rows, stride)?;
+            let grouping =
+                Grouping { input, find_slots: &|keys| table.find_slots(keys), target: &table.rows, size: stride };
+            let (offsets, longest) = if is_hashed {
+                grouping.group::<Tagged>(execution, slot_count)?
+            } else {
+                grouping.group::<u32>(execution, slot_count)?
+            };
             (table.offsets, table.most_matches) = (Some(offsets), longest.max(1));
         } else if stride > 0 {
-            scatter(execution, input, &|keys| table.find_slots(keys), &table.rows, stride)?;
+            Grouping { input, find_slots: &|keys| table.find_slots(keys), target: &table.rows, size: stride }
+                .scatter(execution)?;
         }
         Ok(table)
     }
 
-    /// Replaces members with their slots.
+    /// Replaces members with their slots, and their tags if they have any.
     fn find_slots(&self, keys: &mut [i64]) {
         let min = self.keys.min;
         match (&self.slots, &self.keys.members) {
-            (Slots::Hashed { shift }, _) => {
-                keys.iter_mut().for_each(|key| *key = (key.wrapping_mul(GOLDEN) as u64 >> shift) as i64);
-            }
+            (Slots::Hashed { buckets }, _) => keys.iter_mut().for_each(|key| *key = tags::locate(*key, *buckets)),
             (Slots::Ranked(ranks), Members::Bitmap(bits)) => {
                 let (ranks, words) = (ranks.items::<u32>(), bits.items::<u64>());
                 sinter_core::SimdLevel::Avx2.supported().run(
@@ -125,11 +134,44 @@ impl Table {
         self.offsets.is_some()
     }
 
+    pub fn size_in_bytes(&self) -> usize {
+        self.rows.len() + self.offsets.as_ref().map_or(0, |offsets| offsets.len())
+    }
+
+    /// Asks for what [`Self::emit_lookup`] reads, in a table that has runs.
+    pub fn emit_prefetch(&self, e: &mut Emitter, word: Int, miss: Label) {
+        let (slot, _) = self.emit_slot(e, word, miss);
+        if let Some(run) = self.emit_run(e, slot) {
+            emit_prefetch(e, run, 12);
+        }
+    }
+
     /// Jumps to `miss` if no row can have `word`.
     pub fn emit_lookup(&self, e: &mut Emitter, word: Int, miss: Label) -> Candidates {
+        let (slot, tag) = self.emit_slot(e, word, miss);
+        match (self.emit_run(e, slot), tag) {
+            (None, _) => Candidates::One(slot.assume(INDEXES)),
+            (Some(run), None) => Candidates::Run(e.load_unsigned(run, 0, 4), e.load_unsigned(run, 4, 4)),
+            (Some(bucket), Some(tag)) => {
+                let (start, end) = tags::emit_candidates(e, bucket, tag, miss);
+                Candidates::Run(start, end)
+            }
+        }
+    }
+
+    fn emit_run(&self, e: &mut Emitter, slot: Int) -> Option<Ptr> {
+        let size = if self.is_hashed() { size_of::<Tagged>() } else { size_of::<u32>() };
+        self.offsets.as_ref().map(|offsets| e.element(Ptr::to(offsets.address()), slot, size))
+    }
+
+    /// With the tag, if there is one.
+    fn emit_slot(&self, e: &mut Emitter, word: Int, miss: Label) -> (Int, Option<Int>) {
+        if let Slots::Hashed { buckets } = self.slots {
+            let (bucket, tag) = tags::emit_locate(e, word, buckets);
+            return (bucket, Some(tag));
+        }
         let (distance, bits) = self.keys.emit_test(e, word, miss);
         let slot = match &self.slots {
-            Slots::Direct => distance,
             Slots::Ranked(ranks) => {
                 let index = e.bitwise(Bitwise::ShiftRightUnsigned, distance, 6);
                 let before = e.element(Ptr::to(ranks.address()), index, 4);
@@ -139,14 +181,9 @@ impl Table {
                 let within = e.count_ones(earlier);
                 e.add(before, within)
             }
-            Slots::Hashed { shift } => {
-                let (hash, shift) = (e.bitwise(Bitwise::Multiply, word, GOLDEN), e.parameter((*shift).into(), Range::I64));
-                e.bitwise(Bitwise::ShiftRightUnsigned, hash, shift)
-            }
+            _ => distance,
         };
-        let Some(offsets) = &self.offsets else { return Candidates::One(slot.assume(INDEXES)) };
-        let run = e.element(Ptr::to(offsets.address()), slot, 4);
-        Candidates::Run(e.load_unsigned(run, 0, 4), e.load_unsigned(run, 4, 4))
+        (slot, None)
     }
 
     pub fn emit_row(&self, e: &mut Emitter, index: Int) -> Ptr {

@@ -4,6 +4,7 @@
 //! gives several rows for one moves that place to its own loop.
 
 mod flow;
+mod pace;
 mod stage;
 
 use std::ops::Range as Morsels;
@@ -12,7 +13,7 @@ use std::sync::Arc;
 use sinter_core::{KeepAlive, Range, Result};
 use sinter_functions::emit::Emitter;
 use sinter_functions::{ColumnId, Comparison, Expr};
-use sinter_jit::{Bitwise, Builder, Int, Label, Place, Ptr, Var};
+use sinter_jit::{Bitwise, Builder, Float, Int, Label, Place, Ptr, Var};
 
 use crate::execution::Execution;
 pub(crate) use flow::{Captured, Flow};
@@ -28,10 +29,20 @@ pub(crate) mod word {
     pub const HEAP: usize = 3;
     /// The morsel's place in the order of the flow's rows.
     pub const ORDINAL: usize = 4;
-    pub const SOURCE: usize = 5;
+    /// The number of the scout that is running, or zero.
+    pub const SCOUT: usize = 5;
+    pub const WATCH: usize = 6;
+    /// Counts the turns of long loops.
+    pub const TURNS: usize = 7;
+    pub const SOURCE: usize = 8;
 }
 
 const PAUSED: i64 = 1;
+/// Loops that may turn more often for one row of the source look out for a cancellation themselves.
+const MOST_UNWATCHED_TURNS: u64 = 256;
+const TURNS_PER_LOOK: i64 = 4096;
+const MOST_SCOUTS: usize = 6;
+const FEWEST_SCOUTED_ROWS: u64 = 100_000;
 pub(crate) const INDEXES: Range = Range::new(0, 1 << 48);
 
 pub(crate) trait Source: Send + Sync {
@@ -61,8 +72,16 @@ pub(crate) struct Pipeline {
     pub sorted: Vec<ColumnId>,
     /// What the kernel reads through known addresses.
     pub resources: Vec<KeepAlive>,
+    /// Whether the code so far carries nothing from row to row, so that it may go over rows again.
+    pub is_repeatable: bool,
+    scouts: usize,
+    /// The most rows that get here for one of the source.
+    fan_out: u64,
     source: Arc<dyn Source>,
     words: usize,
+    /// Before the first row and after the last, both still open. The entry goes on to the label.
+    entry: (Place, Label),
+    exit: Place,
     loops: Vec<Loop>,
     /// If the run is reported: each operator, and the word that counts its rows.
     steps: Option<Vec<(String, Option<usize>)>>,
@@ -85,6 +104,7 @@ impl Pipeline {
         let (state, head, skip, done) = (e.state(), e.label(), e.label(), e.label());
         let [start, end] = [word::START, word::END].map(|at| e.load_int(state, 8 * at, 8));
         let counter = e.int_variable(INDEXES, start);
+        let entry = (e.suspend(), head);
         e.bind(head);
         let index = e.get(counter);
         let body = e.suspend();
@@ -94,7 +114,7 @@ impl Pipeline {
         let more = e.compare(Comparison::Less, next, end);
         e.fork(more, head, done);
         e.bind(done);
-        e.leave(0);
+        let exit = e.suspend();
         e.resume(body);
         Self {
             e,
@@ -103,8 +123,13 @@ impl Pipeline {
             max_rows: rows,
             sorted: Vec::new(),
             resources: Vec::new(),
+            is_repeatable: true,
+            scouts: 0,
+            fan_out: 1,
             source,
             words: word::SOURCE + source_words,
+            entry,
+            exit,
             loops: Vec::new(),
             steps: execution.report.as_ref().map(|_| Vec::new()),
         }
@@ -115,6 +140,20 @@ impl Pipeline {
         let offset = 8 * self.words;
         self.words += bytes.div_ceil(8);
         offset
+    }
+
+    /// Keeps the double at `offset` of what `locate` gives in a register. Only for kernels that never pause.
+    pub fn hold_float(&mut self, locate: fn(&mut Builder) -> Ptr, offset: usize) -> Var<Float> {
+        let held = self.e.at(&mut self.entry.0, |b| {
+            let home = locate(b);
+            let value = b.load_float(home, offset, 8);
+            b.variable(value)
+        });
+        self.e.at(&mut self.exit, |b| {
+            let (home, value) = (locate(b), b.get(held));
+            b.store_float(home, offset, 8, value);
+        });
+        held
     }
 
     pub fn is_sorted_by(&self, expr: &Expr) -> bool {
@@ -145,7 +184,31 @@ impl Pipeline {
         e.resume(body);
         self.loops.push(Loop { entry, head, counter, start, index });
         (self.skip, self.max_rows) = (next, self.max_rows.saturating_mul(most));
+        self.fan_out = self.fan_out.saturating_mul(most);
+        if self.needs_watching(1) {
+            emit_watch(&mut self.e);
+        }
         index
+    }
+
+    /// Whether a loop of up to `most` turns, here, must [watch](emit_watch) for a cancellation.
+    pub fn needs_watching(&self, most: u64) -> bool {
+        self.fan_out.saturating_mul(most) > MOST_UNWATCHED_TURNS
+    }
+
+    /// Adds a *scout*: a run over the next rows that comes only this far, and has `fetch` ask for the memory that
+    /// they will need, so that their cache misses overlap. `fetch` may jump to its label. Scouts run in order.
+    pub fn scout(&mut self, fetch: impl FnOnce(&mut Emitter, Label)) {
+        let is_worthwhile = self.scouts < MOST_SCOUTS && self.e.expected_rows >= FEWEST_SCOUTED_ROWS;
+        if is_worthwhile && self.is_repeatable && !self.e.needs_whole_partitions {
+            self.scouts += 1;
+            let (running, onward) = (running_scout(&mut self.e), self.e.label());
+            let is_this = self.e.compare(Comparison::Equal, running, self.scouts);
+            self.e.jump_unless(is_this, onward);
+            self.e.scoped(|e| fetch(e, self.skip));
+            self.e.jump(self.skip);
+            self.e.bind(onward);
+        }
     }
 
     /// Leaves the kernel, whose next run starts with the current row, even within a probe.
@@ -173,7 +236,9 @@ impl Pipeline {
     pub fn step(&mut self, describe: impl FnOnce() -> String) {
         if self.steps.is_some() {
             let (offset, state) = (self.reserve(8), self.e.state());
-            increment(&mut self.e, state, offset);
+            let scout = running_scout(&mut self.e);
+            let counts = self.e.compare(Comparison::Equal, scout, 0);
+            increment(&mut self.e, state, offset, counts.as_int());
             self.steps.get_or_insert_default().push((describe(), Some(offset / 8)));
         }
     }
@@ -187,15 +252,32 @@ impl Pipeline {
 }
 
 /// A word of the state that the kernel does not change.
-pub(crate) fn state_pointer(e: &mut Emitter, word: usize) -> Ptr {
+pub(crate) fn state_pointer(e: &mut Builder, word: usize) -> Ptr {
     let state = e.state();
     e.load_invariant_ptr(state, 8 * word)
 }
 
-/// Adds one to a word, and returns what it held.
-pub(crate) fn increment(e: &mut Emitter, base: Ptr, offset: usize) -> Int {
+fn running_scout(e: &mut Emitter) -> Int {
+    let number = state_pointer(e, word::SCOUT);
+    e.address(number)
+}
+
+/// Counts a turn of a long loop, and from time to time fails if the query must stop.
+pub(crate) fn emit_watch(e: &mut Emitter) {
+    let state = e.state();
+    let turns = increment(e, state, 8 * word::TURNS, 1.into());
+    let phase = e.bitwise(Bitwise::And, turns, TURNS_PER_LOOK - 1);
+    let is_due = e.compare(Comparison::Equal, phase, 0);
+    e.rarely(is_due, |b| {
+        let watch = b.load_ptr(state, 8 * word::WATCH);
+        call_or_fail(b, stage::look_out as _, watch, 0.into());
+    });
+}
+
+/// Adds to a word, and returns what it held.
+pub(crate) fn increment(e: &mut Emitter, base: Ptr, offset: usize, amount: Int) -> Int {
     let old = e.load_int(base, offset, 8);
-    let new = e.bitwise(Bitwise::Add, old, 1);
+    let new = e.bitwise(Bitwise::Add, old, amount);
     e.store_int(base, offset, 8, new);
     old
 }

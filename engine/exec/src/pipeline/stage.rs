@@ -10,6 +10,7 @@ use sinter_core::{KeepAlive, Result};
 use sinter_jit::{Effort, Frame, Kernel};
 use sinter_rdd::{Rdd, Split, TaskContext};
 
+use super::pace::Pace;
 use super::{Feed, Flow, PAUSED, Pipeline, Source, word};
 use crate::execution::Execution;
 use crate::report::{Entry, Report};
@@ -40,6 +41,7 @@ pub(crate) struct Stage {
     whole_partitions: bool,
     first_ordinal: usize,
     words: usize,
+    scouts: usize,
     budget: Budget,
     _resources: Vec<KeepAlive>,
     account: Option<Account>,
@@ -60,7 +62,21 @@ pub(crate) struct Runner {
     heap: Arena,
     morsels: Range<usize>,
     is_in_morsel: bool,
+    /// What the kernel has not been given of the current batch.
+    rest: Range<usize>,
+    pace: Pace,
     is_paused: bool,
+}
+
+/// What a kernel in a long loop consults.
+pub(super) struct Watch<'a> {
+    task: &'a TaskContext<'a>,
+    budget: &'a Budget,
+}
+
+pub(super) extern "C" fn look_out(watch: &Watch<'_>, _: usize, frame: &mut Frame) -> i64 {
+    let temporaries = frame.arena.allocated_bytes();
+    frame.guard(|| watch.task.check().and_then(|()| watch.budget.reserve(temporaries))).is_some().into()
 }
 
 impl Execution<'_> {
@@ -96,12 +112,15 @@ impl Execution<'_> {
 
 impl Stage {
     fn new(execution: &Execution<'_>, pipeline: Pipeline, first_ordinal: usize) -> Result<Self> {
-        let Pipeline { mut e, skip, max_rows, source, words, loops, resources, steps, .. } = pipeline;
+        let Pipeline { mut e, skip, max_rows, source, words, scouts, entry, exit, loops, resources, steps, .. } =
+            pipeline;
         e.jump(skip);
-        for inner in loops {
-            e.resume(inner.entry);
-            e.jump(inner.head);
+        for (place, head) in loops.into_iter().map(|inner| (inner.entry, inner.head)).chain([entry]) {
+            e.resume(place);
+            e.jump(head);
         }
+        e.resume(exit);
+        e.leave(0);
         let (morsels, whole_partitions) = (source.partitions(), e.needs_whole_partitions);
         let splits = if whole_partitions { (0..morsels.len()).map(|at| at..at + 1).collect() } else { morsels.clone() };
         let is_long = e.expected_rows.max(max_rows / 64) >= FEWEST_OPTIMIZED_ROWS;
@@ -128,6 +147,7 @@ impl Stage {
             whole_partitions,
             first_ordinal,
             words,
+            scouts,
             budget,
             _resources: resources,
             account,
@@ -153,6 +173,8 @@ impl Stage {
                 heap: Arena::new(&self.budget),
                 morsels: 0..0,
                 is_in_morsel: false,
+                rest: 0..0,
+                pace: Pace::new(self.scouts > 0),
                 is_paused: false,
             },
         };
@@ -166,9 +188,15 @@ impl Stage {
     /// Returns whether the split is done; if not, the kernel has paused.
     pub fn advance<S: Sink>(&self, runner: &mut Runner, sink: &mut S, task: &TaskContext<'_>) -> Result<bool> {
         let Some(kernel) = &self.kernel else { return Ok(true) };
+        let watch = Watch { task, budget: &self.budget };
         loop {
             task.check()?;
-            while !runner.is_paused && !(runner.is_in_morsel && runner.feed.next(&mut runner.state)?) {
+            while !runner.is_paused && runner.rest.is_empty() {
+                if runner.is_in_morsel && runner.feed.next(&mut runner.state)? {
+                    runner.rest = runner.state[word::START]..runner.state[word::END];
+                    continue;
+                }
+                task.check()?;
                 runner.is_in_morsel = false;
                 let Some(morsel) = runner.morsels.next() else { return Ok(true) };
                 runner.feed.open(morsel)?;
@@ -176,13 +204,31 @@ impl Stage {
                 runner.state[word::ORDINAL] = self.first_ordinal + morsel;
                 sink.begin_morsel(self.first_ordinal + morsel)?;
             }
-            runner.frame.arena.reset();
+            if !runner.is_paused {
+                let end = runner.rest.end.min(runner.rest.start + runner.pace.rows());
+                (runner.state[word::START], runner.state[word::END]) =
+                    (std::mem::replace(&mut runner.rest.start, end), end);
+            }
+            runner.state[word::WATCH] = &raw const watch as usize;
             runner.state[word::SINK] = std::ptr::from_mut(sink) as usize;
             runner.state[word::HEAP] = &raw mut runner.heap as usize;
-            // SAFETY: the kernel was emitted for this source and sink, and the stage keeps all else that it reads.
-            runner.is_paused = unsafe { kernel.run(&mut runner.frame, runner.state.as_mut_ptr().cast())? } == PAUSED;
+            let (rows, started) = (runner.state[word::END] - runner.state[word::START], runner.pace.start());
+            let mut run = |scout: usize| {
+                runner.frame.arena.reset();
+                runner.state[word::SCOUT] = scout;
+                // SAFETY: the kernel was emitted for this source and sink, and the stage keeps all else that it reads.
+                unsafe { kernel.run(&mut runner.frame, runner.state.as_mut_ptr().cast()) }
+            };
+            if runner.pace.is_scouting && !runner.is_paused {
+                // A scout's error may be in a row that a limit never gets to. If not, it comes again.
+                (1..=self.scouts).for_each(|scout| drop(run(scout)));
+            }
+            runner.is_paused = run(0)? == PAUSED;
             if runner.is_paused {
                 return Ok(false);
+            }
+            if let Some(started) = started {
+                runner.pace.record(rows, started.elapsed());
             }
             sink.end_batch()?;
         }

@@ -131,8 +131,13 @@ pub(crate) fn unpack(e: &mut Emitter, word: Int, formats: &[Format], index: usiz
     }
     let int = e.arithmetic_within(Arithmetic::Add, digit, (range.min - i128::from(format.nullable)).into(), range);
     let is_null = if format.nullable { e.compare(Comparison::Equal, digit, 0) } else { Bool::FALSE };
+    value_of(int, format).or_null(is_null)
+}
+
+/// What an integer or a code of `format` stands for.
+pub(crate) fn value_of(int: Int, format: &Format) -> Value {
     match &format.domain {
-        Domain::Coded(dictionary) => Value { data: Data::Coded(int, Arc::clone(dictionary)), is_null },
-        _ => Value { data: Data::Int(int), is_null },
+        Domain::Coded(dictionary) => Value { data: Data::Coded(int, Arc::clone(dictionary)), is_null: Bool::FALSE },
+        _ => int.into(),
     }
 }

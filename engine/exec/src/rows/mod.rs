@@ -5,14 +5,14 @@ mod segments;
 mod store;
 
 use sinter_core::memory::Arena;
-use sinter_core::{Format, View};
+use sinter_core::{Domain, Format, View};
 use sinter_functions::Attribute;
 use sinter_functions::emit::{Bytes, Data, Emitter, Value};
 use sinter_jit::{Bool, Frame, Ptr};
 
 use crate::pipeline::{state_pointer, word};
-pub(crate) use key::{GOLDEN, Order, Piece, key_word, pieces, span, unpack};
-pub(crate) use segments::{Keyed, Segment, copy_row, cut, row_count};
+pub(crate) use key::{GOLDEN, Order, Piece, key_word, pieces, span, unpack, value_of};
+pub(crate) use segments::{Keyed, Segment, copy_row, cut, prefetch, row_count};
 pub(crate) use store::RowStore;
 
 /// Places cells end to end, with no padding.
@@ -52,6 +52,19 @@ impl Field {
         e.load_cell(&self.format, row, self.offset)
     }
 
+    pub fn is_view(&self) -> bool {
+        matches!(self.format.domain, Domain::Bytes { .. })
+    }
+
+    /// Asks for the first and last of the bytes that the field views, if it views any.
+    pub fn prefetch_bytes(&self, e: &mut Emitter, row: Ptr) {
+        if self.is_view() {
+            let bytes = self.load(e, row).bytes();
+            let end = e.offset(bytes.address, bytes.len);
+            [bytes.address, end].into_iter().for_each(|address| e.prefetch(address));
+        }
+    }
+
     /// Copies bytes that would not outlive the batch.
     pub fn store(&self, e: &mut Emitter, row: Ptr, value: &Value) {
         let heap = state_pointer(e, word::HEAP);
@@ -86,6 +99,15 @@ fn covering_words(size: usize) -> impl Iterator<Item = (usize, usize)> {
 
 pub(crate) fn emit_zeros(e: &mut Emitter, row: Ptr, start: usize, size: usize) {
     covering_words(size).for_each(|(offset, width)| e.store_int(row, start + offset, width, 0));
+}
+
+/// Asks for both ends of a row, which may lie in two lines of the cache.
+pub(crate) fn emit_prefetch(e: &mut Emitter, row: Ptr, size: usize) {
+    e.prefetch(row);
+    if size > 8 {
+        let last = e.offset(row, size - 1);
+        e.prefetch(last);
+    }
 }
 
 pub(crate) fn emit_copy(e: &mut Emitter, from: Ptr, to: Ptr, size: usize) {

@@ -35,7 +35,7 @@ impl Segment {
         Self { address: self.address + rows.start * stride, rows: rows.len(), ..self }
     }
 
-    pub fn addresses(self, stride: usize) -> impl Iterator<Item = usize> {
+    pub fn addresses(self, stride: usize) -> impl DoubleEndedIterator<Item = usize> + ExactSizeIterator {
         (0..self.rows).map(move |row| self.address + row * stride)
     }
 
@@ -44,7 +44,7 @@ impl Segment {
     }
 
     /// Replaces `values` with an integer field of each row. NULL reads as a value outside the field's range.
-    fn read_ints(self, field: &Field, stride: usize, values: &mut Vec<i64>) {
+    pub fn read_ints(self, field: &Field, stride: usize, values: &mut Vec<i64>) {
         fn read<T: Into<i64>>(first: Segment, stride: usize, base: i64, values: &mut Vec<i64>) {
             // SAFETY: each row has a cell of this width at the field's offset.
             let cell = |address: usize| unsafe { (address as *const T).read_unaligned() };
@@ -107,6 +107,16 @@ pub(crate) unsafe fn copy_row(from: usize, to: usize, size: usize) {
         32..=64 => ends(32),
         _ => copy(0, size),
     }
+}
+
+/// Only a hint, so any address will do.
+#[inline(always)]
+pub(crate) fn prefetch(address: usize) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every such processor has the instruction, and it reads nothing.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address as *const i8)
+    };
 }
 
 struct Segments {
@@ -205,11 +215,15 @@ pub(crate) struct Keyed<'a> {
 }
 
 impl Keyed<'_> {
+    pub fn blocks(part: &[Segment], stride: usize) -> impl Iterator<Item = Segment> {
+        part.iter().flat_map(move |segment| segment.pieces(512, stride))
+    }
+
     /// Calls `visit` on a few rows at a time, with their keys.
     #[inline(always)]
     pub fn for_each_block(&self, part: &[Segment], mut visit: impl FnMut(Segment, &mut [i64])) {
         let mut keys = Vec::new();
-        for block in part.iter().flat_map(|segment| segment.pieces(512, self.stride)) {
+        for block in Self::blocks(part, self.stride) {
             block.read_ints(self.key, self.stride, &mut keys);
             visit(block, &mut keys);
         }

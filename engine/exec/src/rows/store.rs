@@ -6,7 +6,7 @@ use sinter_core::Result;
 use sinter_core::memory::{Arena, Budget};
 use sinter_functions::Comparison;
 use sinter_functions::emit::Emitter;
-use sinter_jit::{Frame, Int, Ptr};
+use sinter_jit::{Bool, Frame, Int, Ptr};
 
 use super::Segment;
 use crate::pipeline::{Sink, call_or_fail};
@@ -50,7 +50,14 @@ impl Lane {
 impl RowStore {
     pub fn new(budget: &Budget, stride: usize, lanes: usize) -> Self {
         let mut lanes: Vec<_> = (0..lanes).map(|_| Lane::default()).collect();
-        Self { first_lane: lanes.as_mut_ptr() as usize, lanes, arena: Arena::new(budget), stride, ordinal: 0, size_in_bytes: 0 }
+        Self {
+            first_lane: lanes.as_mut_ptr() as usize,
+            lanes,
+            arena: Arena::new(budget),
+            stride,
+            ordinal: 0,
+            size_in_bytes: 0,
+        }
     }
 
     pub fn size_in_bytes(&self) -> usize {
@@ -99,6 +106,11 @@ impl RowStore {
 
     /// As [`Self::append`], for the store at `store`.
     pub fn emit_append(e: &mut Emitter, store: Ptr, lane: Int, stride: usize) -> Ptr {
+        Self::emit_append_if(e, Bool::TRUE, store, lane, stride)
+    }
+
+    /// The place of the next row, which may be written, and is taken if `is_wanted`.
+    pub fn emit_append_if(e: &mut Emitter, is_wanted: Bool, store: Ptr, lane: Int, stride: usize) -> Ptr {
         let first = e.load_ptr(store, offset_of!(RowStore, first_lane));
         let at = e.element(first, lane, size_of::<Lane>());
         let (cursor, end) = (e.load_ptr(at, offset_of!(Lane, cursor)), e.load_ptr(at, offset_of!(Lane, end)));
@@ -109,7 +121,8 @@ impl RowStore {
             e.set(row, start);
         });
         let row = e.get(row);
-        let next = e.offset(row, stride);
+        let step = e.select(is_wanted, Int::from(stride), 0.into());
+        let next = e.offset(row, step);
         e.store_ptr(at, offset_of!(Lane, cursor), next);
         row
     }

@@ -4,8 +4,9 @@ use std::arch::x86_64::*;
 
 use sinter_core::memory::Buffer;
 
-use super::vector::CellTest;
+use super::vector::{AHEAD, CellTest};
 use crate::keyset::WINDOW;
+use crate::rows::prefetch;
 
 /// `mask` is a multiple of 32 long, and `list` is no shorter.
 #[target_feature(enable = "avx512f,avx512bw,avx512vl,avx512vbmi2,popcnt")]
@@ -46,6 +47,7 @@ pub(super) unsafe fn mark_members(
         // SAFETY: the group starts within the cells, and padding follows them.
         let values = unsafe {
             let start = cells.add(16 * group * width);
+            prefetch(start as usize + AHEAD);
             match width {
                 1 => _mm512_cvtepi8_epi32(_mm_loadu_si128(start.cast())),
                 2 => _mm512_cvtepi16_epi32(_mm256_loadu_si256(start.cast())),
@@ -62,7 +64,11 @@ pub(super) unsafe fn mark_members(
         let found = unsafe {
             if _mm512_mask_cmpgt_epu32_mask(inside, offsets, splat(31)) == 0 {
                 let window = words.add(start as usize);
-                _mm512_permutex2var_epi32(_mm512_loadu_si512(window.cast()), offsets, _mm512_loadu_si512(window.add(16).cast()))
+                _mm512_permutex2var_epi32(
+                    _mm512_loadu_si512(window.cast()),
+                    offsets,
+                    _mm512_loadu_si512(window.add(16).cast()),
+                )
             } else {
                 _mm512_mask_i32gather_epi32::<4>(_mm512_setzero_si512(), inside, indexes, words)
             }

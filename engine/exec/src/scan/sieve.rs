@@ -12,6 +12,8 @@ use super::vector::{SLACK, list_marked};
 
 /// An optional test that passes more than this share of a batch rests until the next morsel.
 const MOST_PASSING: f32 = 0.92;
+const MOST_PASSING_IF_COSTLY: f32 = 0.6;
+const COSTLY: f32 = 5.0;
 
 static EVERY_ROW: [u16; BATCH_ROWS] = {
     let (mut rows, mut row) = ([0; BATCH_ROWS], 0);
@@ -95,7 +97,9 @@ impl Sieve {
             // SAFETY: the reader vouches for the cells of the listed rows, or of all when there is no list yet.
             let passed = unsafe {
                 match (test, is_listed) {
-                    (Test::Cells(test), true) => test.keep(data.cells, other.cells, &mut self.selection[..left], self.simd),
+                    (Test::Cells(test), true) => {
+                        test.keep(data.cells, other.cells, &mut self.selection[..left], self.simd)
+                    }
                     (Test::Cells(test), false) => test.mark(data.cells, other.cells, &mut self.mask, rows, self.simd),
                     (Test::Text(test), true) => test.keep(data, rows, &mut self.selection[..left]),
                     (Test::Text(test), false) => test.mark(data, &mut self.mask[..rows]),
@@ -103,7 +107,9 @@ impl Sieve {
             };
             let passing = passed as f32 / left as f32;
             record.passing += (passing - record.passing) * if self.batches < 4 { 0.8 } else { 0.2 };
-            record.is_resting = *is_optional && passing > MOST_PASSING && left >= 64;
+            record.is_resting = *is_optional
+                && passing > if record.cost < COSTLY { MOST_PASSING } else { MOST_PASSING_IF_COSTLY }
+                && left >= 64;
             left = passed;
             if left == 0 {
                 return Ok(&[]);

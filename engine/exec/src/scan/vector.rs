@@ -5,9 +5,13 @@ use std::sync::Arc;
 use sinter_core::{Cell, SimdLevel};
 
 use crate::keyset::{KeySet, Members, bloom_bits};
+use crate::rows::prefetch;
 
 /// Masks and lists have room for this many more rows than their batch.
 pub(super) const SLACK: usize = 64;
+const PIECE: usize = 512;
+/// The processor's own prefetching is slow to start on a column that is read in turns with others.
+pub(super) const AHEAD: usize = 4096;
 
 /// Passes the rows whose operand lies from `low` to `high`, counting upward and around, and is among `keys`.
 pub(super) struct CellTest {
@@ -103,7 +107,14 @@ impl CellTest {
     ///
     /// # Safety
     /// `cells` and `others` must hold `rows` cells and padding, and the test must not prefer a list.
-    pub unsafe fn mark(&self, cells: *const u8, others: *const u8, mask: &mut [u8], rows: usize, simd: SimdLevel) -> usize {
+    pub unsafe fn mark(
+        &self,
+        cells: *const u8,
+        others: *const u8,
+        mask: &mut [u8],
+        rows: usize,
+        simd: SimdLevel,
+    ) -> usize {
         #[cfg(target_arch = "x86_64")]
         if let Some(keys @ KeySet { members: Members::Bitmap(bits), .. }) = self.keys.as_deref() {
             let first_bit = (self.low + self.cell.base - keys.min) as u32;
@@ -116,11 +127,17 @@ impl CellTest {
             let [cells, others] = [cells, others].map(|start| unsafe { std::slice::from_raw_parts(start.cast::<T>(), rows) });
             let (low, span) = (T::wrap(self.low), T::wrap(self.high.wrapping_sub(self.low)));
             let passes = |value: T| u8::from(value.minus(low).is_at_most_unsigned(span));
-            let rows = mask.iter_mut().zip(cells);
+            for (piece, marks) in mask.chunks_mut(PIECE).enumerate() {
+            let (cells, others) = (&cells[piece * PIECE..], &others[piece * PIECE..]);
+            for line in (0..PIECE * size_of::<T>()).step_by(64) {
+                [cells, others].into_iter().for_each(|cells| prefetch(cells.as_ptr() as usize + line + AHEAD));
+            }
+            let rows = marks.iter_mut().zip(cells);
             match self.operand {
                 Operand::Cell => rows.for_each(|(mark, cell)| *mark &= passes(*cell)),
                 Operand::Double => rows.for_each(|(mark, cell)| *mark &= passes(T::wrap(ordered_bits(widen(*cell))))),
                 Operand::Minus(_) => rows.zip(others).for_each(|((mark, a), b)| *mark &= passes(a.minus(*b))),
+            }
             }
             usize::from(mask.iter().fold(0u16, |count, mark| count.wrapping_add((*mark).into())))
         })

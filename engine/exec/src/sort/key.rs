@@ -29,7 +29,10 @@ pub(super) fn chunk_word(bytes: Option<&[u8]>, start: usize, order: Order) -> u6
     let Some(rest) = bytes.map(|bytes| &bytes[start..]) else { return if order.nulls_last { u64::MAX } else { 0 } };
     let word = match rest.first_chunk() {
         Some(eight) => u64::from_be_bytes(*eight) & !0xff | u64::from(CONTINUES),
-        None => rest.iter().zip(0..).fold(rest.len() as u64 + 1, |word, (byte, at)| word | u64::from(*byte) << (56 - 8 * at)),
+        None => rest
+            .iter()
+            .zip(0..)
+            .fold(rest.len() as u64 + 1, |word, (byte, at)| word | u64::from(*byte) << (56 - 8 * at)),
     };
     if order.descending { !word } else { word }
 }
@@ -73,6 +76,14 @@ impl Key {
                     chunk_word(view.get(), CHUNK * level.chunk, *order)
                 }
             }
+        }
+    }
+
+    /// Where in a row the part after that of `level` lies, or else the last.
+    pub fn offset(&self, level: Level) -> usize {
+        match self.0.get(level.part + 1).or(self.0.last()) {
+            Some(Part::Word(offset) | Part::Bytes(Field { offset, .. }, _)) => *offset,
+            None => 0,
         }
     }
 

@@ -17,13 +17,15 @@ use sinter_jit::{Bool, Ptr};
 use crate::demand::Demand;
 use crate::execution::Execution;
 use crate::pipeline::{Flow, Pipeline, state_pointer, word};
-use crate::rows::{Field, Layout, Order, Piece, RowStore, Segment, bind_all, pieces, row_count, store_all};
+use crate::rows::{
+    Field, Layout, Order, Piece, RowStore, Segment, bind_all, emit_prefetch, pieces, row_count, store_all,
+};
 use best::{Best, Cutoff};
 use key::Key;
 pub(crate) use radix::Entry;
 
 /// A kernel fetches the row of the entry this far ahead.
-const LOOKAHEAD: usize = 12;
+const LOOKAHEAD: usize = 32;
 
 /// Which rows may be left out.
 #[derive(Clone, Copy, PartialEq)]
@@ -60,7 +62,14 @@ impl Execution<'_> {
     }
 
     /// Stores `payload`, and sorts by `partition` and then by `order`. Equal rows keep their order.
-    pub fn sort(&self, mut flow: Flow, partition: &[Expr], order: &[SortKey], payload: &[Expr], keep: Keep) -> Result<Sorted> {
+    pub fn sort(
+        &self,
+        mut flow: Flow,
+        partition: &[Expr],
+        order: &[SortKey],
+        payload: &[Expr],
+        keep: Keep,
+    ) -> Result<Sorted> {
         let mut all_pieces = |exprs: Vec<Expr>, orders: &mut dyn Iterator<Item = Order>| -> Vec<Vec<Piece>> {
             let (captured, orders): (_, Vec<_>) = (flow.capture(&exprs), orders.take(exprs.len()).collect());
             let of = |(pipeline, values): (&mut Pipeline, &Vec<Value>)| {
@@ -76,7 +85,8 @@ impl Execution<'_> {
         let mut layout = Layout::default();
         let mut key = Key::new(&mut layout, partitions[0].iter().chain(&orders[0]));
         let cutoff = Cutoff::new(keep, flow.max_rows(), &partitions[0], &orders[0], &mut layout, &mut key);
-        let leads = flow.pipelines.iter_mut().enumerate().map(|(at, p)| cutoff.emit_test(p, &partitions[at], &orders[at]));
+        let leads =
+            flow.pipelines.iter_mut().enumerate().map(|(at, p)| cutoff.emit_test(p, &partitions[at], &orders[at]));
         let leads: Vec<_> = leads.collect();
         let payload = flow.capture(payload);
         let (fields, stride) = (layout.add_all(&payload.formats), layout.stride());
@@ -131,7 +141,9 @@ impl Sorted {
         let owner = Arc::new((Arc::clone(&self.entries), Arc::clone(&self.stores)));
         let (mut pipeline, entry) = execution.open_morsels(morsels, stride, owner);
         let [row, ahead] = [0, LOOKAHEAD].map(|distance| pipeline.e.load_ptr(entry, distance * stride + Entry::ROW));
-        pipeline.e.prefetch(ahead);
+        let payload = self.fields.first().map_or(0, |first| first.offset);
+        let ahead = pipeline.e.offset(ahead, payload);
+        emit_prefetch(&mut pipeline.e, ahead, self.fields.iter().map(|field| field.format.cell().width).sum());
         (pipeline, entry, row)
     }
 }

@@ -5,11 +5,16 @@ use sinter_core::memory::{Budget, Buffer};
 use sinter_core::{Parallel, Result, with_stack};
 
 use super::key::{Key, Level};
-use crate::rows::{Segment, cut};
+use crate::rows::{Segment, cut, prefetch};
 
 pub(super) const FEWEST_IN_PARALLEL: usize = 1 << 15;
+/// Keeps tasks short, since a cancellation waits for those that have started.
+const LARGEST_PART: usize = 1 << 20;
 const MOST_COMPARED: usize = 48;
-const MOST_DIGIT_BITS: u32 = 10;
+/// For entries that lie outside the cache, and within it.
+const MOST_DIGIT_BITS: [u32; 2] = [10, 14];
+const MOST_INSERTED: usize = 16;
+const FETCHED_AHEAD: usize = 48;
 
 #[derive(Clone, Copy)]
 #[repr(C)]
@@ -88,9 +93,17 @@ impl Sorter<'_> {
 
     fn break_ties(&self, entries: &mut [Entry], scratch: &mut [Entry], level: Level) -> Result<()> {
         let run_length = |rest: &[Entry]| rest.iter().take_while(|entry| entry.key == rest[0].key).count();
-        let depth = level.part as u64 + 1;
-        for (run, scratch) in cut_both(entries, scratch, run_length) {
-            let mut next = (run.len() > 1).then(|| self.key.after(level, run[0].key)).flatten();
+        let (depth, mut start, mut fetched) = (level.part as u64 + 1, 0, 0);
+        while start < entries.len() {
+            let end = start + run_length(&entries[start..]);
+            let mut next = (end - start > 1).then(|| self.key.after(level, entries[start].key)).flatten();
+            if next.is_some() && entries.len() > FETCHED_AHEAD {
+                let ahead = fetched.max(start)..entries.len().min(start + FETCHED_AHEAD);
+                fetched = ahead.end;
+                entries[ahead].iter().for_each(|entry| prefetch(entry.row + self.key.offset(level)));
+            }
+            let (run, scratch) = (&mut entries[start..end], &mut scratch[start..end]);
+            start = end;
             // Words that the whole run shares are passed over without recursion.
             while let Some(level) = next {
                 // SAFETY: the rows have this key, and are equal before this level.
@@ -121,12 +134,13 @@ impl Sorter<'_> {
         }
         let (len, is_parallel) = (entries.len(), entries.len() >= FEWEST_IN_PARALLEL);
         let parallel = if is_parallel { self.parallel } else { &sinter_core::Serial };
-        let part = if is_parallel { len.div_ceil(2 * parallel.workers()) } else { len };
+        let part = if is_parallel { len.div_ceil(2 * parallel.workers()).min(LARGEST_PART) } else { len };
         let bounds = parallel.map(entries.chunks(part), |entries| {
             Ok(entries.iter().fold((u64::MAX, 0), |(min, max), entry| (min.min(entry.key), max.max(entry.key))))
         })?;
         let (min, max) = bounds.into_iter().fold((u64::MAX, 0), |a, b| (a.0.min(b.0), a.1.max(b.1)));
-        let shift = ((max - min).ilog2() + 1).saturating_sub((len.ilog2() - 1).min(MOST_DIGIT_BITS));
+        let shift =
+            ((max - min).ilog2() + 1).saturating_sub(len.ilog2().min(MOST_DIGIT_BITS[usize::from(!is_parallel)]));
         let digit = |key: u64| ((key - min) >> shift) as usize;
         let mut cursors = parallel.map(entries.chunks(part), |entries| {
             let mut counts = vec![0; digit(max) + 1];
@@ -147,7 +161,19 @@ impl Sorter<'_> {
             }
             Ok(cursors)
         })?;
-        let (mut ends, mut start) = (ends.pop().unwrap_or_default().into_iter(), 0);
+        let (ends, mut start) = (ends.pop().unwrap_or_default(), 0);
+        if !is_parallel {
+            // Most buckets are tiny, and one insertion sort over them all costs less than a call for each.
+            for end in ends.into_iter().filter(|_| shift > 0) {
+                if end - start > MOST_INSERTED {
+                    self.sort_words(&mut scratch[start..end], &mut entries[start..end])?;
+                }
+                start = end;
+            }
+            insert_all(&scratch[..len], entries);
+            return Ok(());
+        }
+        let mut ends = ends.into_iter();
         let bucket_length = |_: &[Entry]| {
             let end = ends.find(|end| *end > start).unwrap_or(len);
             end - std::mem::replace(&mut start, end)
@@ -159,7 +185,17 @@ impl Sorter<'_> {
             home.copy_from_slice(bucket);
             Ok(())
         };
-        let mut buckets = cut_both(scratch, entries, bucket_length);
-        if is_parallel { parallel.map(buckets, finish).map(drop) } else { buckets.try_for_each(finish) }
+        parallel.map(cut_both(scratch, entries, bucket_length), finish).map(drop)
+    }
+}
+
+/// Sorts entries that are each near their place into `sorted`.
+fn insert_all(entries: &[Entry], sorted: &mut [Entry]) {
+    for (mut at, entry) in entries.iter().enumerate() {
+        while at > 0 && sorted[at - 1].key > entry.key {
+            sorted[at] = sorted[at - 1];
+            at -= 1;
+        }
+        sorted[at] = *entry;
     }
 }

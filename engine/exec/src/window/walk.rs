@@ -91,6 +91,7 @@ impl<'a> Walk<'a> {
         fields: HashMap<Expr, Field>,
         order: Option<&'a SortKey>,
     ) -> Self {
+        pipeline.is_repeatable = false;
         let (at, difference) = (pipeline.position(), pipeline.e.load_int(entry, 0, 8));
         let [partition, peers] = [sorted.partition_depth, sorted.peer_depth].map(|depth| {
             let (cursor, e) = (Cursor(pipeline.reserve(8)), &mut pipeline.e);
