@@ -1,7 +1,6 @@
 //! The Rust API, as a user calls it.
 
 mod frames;
-mod generated;
 mod sessions;
 mod typed;
 

@@ -3,37 +3,15 @@
 #define _POSIX_C_SOURCE 200809L
 
 #include <pthread.h>
-#include <sinter.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
+#include <signal.h>
+#include <dirent.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define EXPECT(condition) expect(condition, __LINE__, #condition)
-#define SUCCEEDS(call) expect_error(call, "", __LINE__)
-#define FAILS(call, condition) expect_error(call, condition, __LINE__)
+#include "expect.h"
 
 static const char SUM[] = "SELECT sum(id) FROM range(1000000) WHERE id % 2 = 1";
 static const int64_t SUM_VALUE = 250000000000;
-
-static void expect(int holds, int line, const char *what) {
-  if (!holds) {
-    fprintf(stderr, "%s:%d: %s\n", __FILE__, line, what);
-    exit(EXIT_FAILURE);
-  }
-}
-
-static int names_condition(const char *message, const char *condition) {
-  return message[0] == '[' && strncmp(message + 1, condition, strlen(condition)) == 0;
-}
-
-static void expect_error(sinter_error *error, const char *condition, int line) {
-  const char *message = error ? sinter_error_message(error) : "the call succeeded";
-  expect(strcmp(sinter_error_condition(error), condition) == 0, line, message);
-  expect(!error || names_condition(message, condition), line, message);
-  sinter_error_free(error);
-}
 
 static struct ArrowArrayStream start(const sinter_session *session, const char *sql) {
   sinter_dataframe *frame;
@@ -129,7 +107,27 @@ static void a_forked_child_works_without_the_threads(sinter_session *session) {
   EXPECT(waitpid(child, &status, 0) == child && status == 0);
 }
 
+static int count_threads(void) {
+  DIR *tasks = opendir("/proc/self/task");
+  int count = 0;
+  for (const struct dirent *task; (task = readdir(tasks));) count += task->d_name[0] != '.';
+  closedir(tasks);
+  return count;
+}
+
+// One bit for each signal that has a handler.
+static uint32_t handled_signals(void) {
+  uint32_t handled = 0;
+  struct sigaction action;
+  for (int signal = 1; signal < 32; signal++) {
+    if (sigaction(signal, NULL, &action) == 0 && action.sa_handler != SIG_DFL) handled |= 1u << signal;
+  }
+  return handled;
+}
+
 int main(void) {
+  const uint32_t signals = handled_signals();
+  EXPECT(count_threads() == 1);
   EXPECT(strcmp(sinter_version(), SINTER_VERSION) == 0);
   sinter_config *config;
   sinter_session *session;
@@ -149,5 +147,9 @@ int main(void) {
   struct ArrowArrayStream outlives_its_session = start(session, SUM);
   sinter_session_free(session);
   EXPECT(only_value(outlives_its_session) == SUM_VALUE);
+
+  // A thread that has been joined may still be listed for a moment.
+  for (int second = 0; second < 10 && count_threads() > 1; second++) sleep(1);
+  EXPECT(count_threads() == 1 && handled_signals() == signals);
   return EXIT_SUCCESS;
 }

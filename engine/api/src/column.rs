@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use sinter_catalyst::ast::{self, Call, Expr, ExprKind, SortKey};
 use sinter_catalyst::parser;
-use sinter_core::{DataType, Result, Scalar, bail};
+use sinter_core::{Result, bail};
 
 use crate::Window;
+use crate::literal::Operand;
 
 /// An expression. A mistake in it is reported by the first action on a frame that uses it.
 ///
@@ -216,7 +217,7 @@ pub(crate) fn names(names: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<ast
     names.into_iter().map(|name| name.as_ref().into()).collect()
 }
 
-impl<T: Into<Column> + sealed::Operand> IntoColumn for T {
+impl<T: Into<Column> + Operand> IntoColumn for T {
     fn into_column(self) -> Column {
         self.into()
     }
@@ -243,58 +244,6 @@ impl IntoCondition for Column {
 impl IntoCondition for &str {
     fn into_condition(self) -> Column {
         Column::new(parser::parse_expression(self))
-    }
-}
-
-mod sealed {
-    /// What means the same as an operand and in place of a name: anything but text.
-    pub trait Operand {}
-}
-
-impl sealed::Operand for Column {}
-
-fn literal(value: Scalar, data_type: DataType) -> Column {
-    Column::new(Ok(ExprKind::Literal(value, data_type).into()))
-}
-
-macro_rules! literals {
-    ($($rust:ty => $variant:ident, $sql:ident;)*) => {$(
-        impl From<$rust> for Column {
-            fn from(value: $rust) -> Self {
-                literal(Scalar::$variant(value.into()), DataType::$sql)
-            }
-        }
-
-        impl sealed::Operand for $rust {}
-    )*};
-}
-
-literals! {
-    bool => Int, Boolean;
-    i8 => Int, Byte;
-    i16 => Int, Short;
-    i32 => Int, Int;
-    i64 => Int, Long;
-    f32 => Float, Float;
-    f64 => Float, Double;
-    &[u8] => Bytes, Binary;
-}
-
-impl From<&str> for Column {
-    fn from(text: &str) -> Self {
-        Self::new(Ok(Expr::string(text)))
-    }
-}
-
-impl From<String> for Column {
-    fn from(text: String) -> Self {
-        text.as_str().into()
-    }
-}
-
-impl<T: Into<Column>> From<Option<T>> for Column {
-    fn from(value: Option<T>) -> Self {
-        value.map_or_else(|| literal(Scalar::Null, DataType::Null), Into::into)
     }
 }
 

@@ -182,6 +182,11 @@ impl Session {
         Ok(())
     }
 
+    /// Where unqualified names are looked up, which `USE` changes.
+    pub fn current_database(&self) -> String {
+        self.environment().database.to_string()
+    }
+
     pub(crate) fn use_database(&self, database: Name) {
         Arc::make_mut(&mut self.0.environment.write()).database = database;
     }

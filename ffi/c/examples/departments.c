@@ -1,4 +1,4 @@
-// Joins two Parquet tables and reads the result as Arrow.
+// Joins two Parquet tables with SQL, and prints the rows.
 //
 //   cc ffi/c/examples/departments.c -Iinclude -Ltarget/release -lsinter -o departments
 //   LD_LIBRARY_PATH=target/release ./departments PEOPLE DEPARTMENTS
@@ -12,7 +12,7 @@
 static const char QUERY[] =
     "SELECT d.name, p.gender, avg(p.salary), max(p.age) "
     "FROM people p JOIN departments d ON p.dept_id = d.id "
-    "WHERE p.age > 30 GROUP BY d.name, p.gender ORDER BY d.name, p.gender";
+    "WHERE p.age > ? GROUP BY d.name, p.gender ORDER BY d.name, p.gender";
 
 static void check(sinter_error *error) {
   if (error) {
@@ -23,48 +23,18 @@ static void check(sinter_error *error) {
 }
 
 static void attach(const sinter_session *session, const char *name, const char *path) {
-  char sql[8192];
   sinter_dataframe *frame;
-  snprintf(sql, sizeof sql, "CREATE TEMPORARY VIEW %s USING parquet OPTIONS (path '%s')", name, path);
-  check(sinter_sql(session, sql, &frame));
+  check(sinter_read(session, "parquet", path, NULL, NULL, &frame));
+  check(sinter_dataframe_create_temp_view(frame, name));
   sinter_dataframe_free(frame);
 }
 
-// `format` is the column's Arrow type: "u" for a string, "g" for a double or "i" for an int.
-static void print_value(const char *format, const struct ArrowArray *column, int64_t row) {
-  const int64_t at = column->offset + row;
-  const uint8_t *valid = column->buffers[0];
-  if (valid && !(valid[at / 8] >> (at % 8) & 1)) {
-    printf("NULL");
-  } else if (format[0] == 'u') {
-    const int32_t *offsets = column->buffers[1];
-    printf("%.*s", offsets[at + 1] - offsets[at], (const char *)column->buffers[2] + offsets[at]);
-  } else if (format[0] == 'g') {
-    printf("%.2f", ((const double *)column->buffers[1])[at]);
-  } else if (format[0] == 'i') {
-    printf("%d", ((const int32_t *)column->buffers[1])[at]);
-  } else {
-    printf("(a value of type %s)", format);
-  }
-}
-
-// Returns zero, or the errno value of the call that failed.
-static int print_rows(struct ArrowArrayStream *stream) {
-  struct ArrowSchema schema;
-  struct ArrowArray batch;
-  int status = stream->get_schema(stream, &schema);
-  if (status) return status;
-  while (!(status = stream->get_next(stream, &batch)) && batch.release) {
-    for (int64_t row = 0; row < batch.length; row++) {
-      for (int64_t column = 0; column < batch.n_children; column++) {
-        print_value(schema.children[column]->format, batch.children[column], row);
-        putchar(column + 1 < batch.n_children ? ' ' : '\n');
-      }
-    }
-    batch.release(&batch);
-  }
-  schema.release(&schema);
-  return status;
+static void print_value(const sinter_value *value, char after) {
+  if (value->kind == SINTER_STRING) printf("%.*s", (int)value->size, value->data);
+  if (value->kind == SINTER_REAL) printf("%.2f", value->real);
+  if (value->kind == SINTER_INTEGER) printf("%lld", (long long)value->integer);
+  if (value->kind == SINTER_NULL) printf("NULL");
+  putchar(after);
 }
 
 int main(int argc, char **argv) {
@@ -77,15 +47,17 @@ int main(int argc, char **argv) {
   attach(session, "people", argv[1]);
   attach(session, "departments", argv[2]);
 
+  const sinter_value age = {.kind = SINTER_INTEGER, .integer = 30}, *row;
   sinter_dataframe *frame;
-  struct ArrowArrayStream stream;
-  check(sinter_sql(session, QUERY, &frame));
-  check(sinter_dataframe_to_arrow(frame, &stream));
-  const int status = print_rows(&stream);
-  if (status) fprintf(stderr, "%s\n", stream.get_last_error(&stream));
+  sinter_rows *rows;
+  check(sinter_sql_with(session, QUERY, &age, 1, NULL, &frame));
+  check(sinter_dataframe_rows(frame, &rows));
+  while (check(sinter_rows_next(rows, &row)), row) {
+    for (int column = 0; column < 4; column++) print_value(&row[column], column < 3 ? ' ' : '\n');
+  }
 
-  stream.release(&stream);
+  sinter_rows_free(rows);
   sinter_dataframe_free(frame);
   sinter_session_free(session);
-  return status ? EXIT_FAILURE : EXIT_SUCCESS;
+  return EXIT_SUCCESS;
 }

@@ -1,14 +1,14 @@
 //! Errors as C sees them.
 
 use std::ffi::{CString, c_char};
-use std::ptr;
 
 use engine::{Error, Result};
 
-use crate::argument;
+use crate::argument::{self, Text};
 
-/// Why a call failed. Immutable, so any thread may read it.
+/// Why a call failed. Immutable.
 pub struct SinterError {
+    error: Error,
     message: CString,
     condition: CString,
 }
@@ -18,37 +18,38 @@ pub fn c_string(text: &str) -> CString {
 }
 
 /// Runs the body of an entry point, so that no panic reaches C.
-pub fn guard(body: impl FnOnce() -> Result<()>) -> *mut SinterError {
-    let Err(error) = Error::catch(body) else { return ptr::null_mut() };
-    Box::into_raw(Box::new(SinterError { message: c_string(&error.to_string()), condition: c_string(error.condition()) }))
+#[inline]
+pub fn guard(body: impl FnOnce() -> Result<()>) -> Option<Box<SinterError>> {
+    let error = Error::catch(body).err()?;
+    Some(Box::new(SinterError { message: c_string(&error.to_string()), condition: c_string(error.condition()), error }))
 }
 
-/// The message, which starts with Spark's error condition in brackets. It lives as long as `error`.
-///
-/// # Safety
-/// `error` must be valid, or NULL for an empty text.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn sinter_error_message(error: *const SinterError) -> *const c_char {
-    // SAFETY: by the caller's word.
-    unsafe { error.as_ref() }.map_or(c"".as_ptr(), |error| error.message.as_ptr())
+/// What a callback returned.
+#[inline]
+pub fn outcome(error: Option<Box<SinterError>>) -> Result<()> {
+    error.map_or(Ok(()), |error| Err(error.error))
 }
 
-/// Spark's error condition alone, such as "DIVIDE_BY_ZERO". It lives as long as `error`.
-///
-/// # Safety
-/// `error` must be valid, or NULL for an empty text.
+/// An error for a callback to return, with the condition FAILED_EXECUTE_UDF.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn sinter_error_condition(error: *const SinterError) -> *const c_char {
-    // SAFETY: by the caller's word.
-    unsafe { error.as_ref() }.map_or(c"".as_ptr(), |error| error.condition.as_ptr())
+extern "C" fn sinter_error_new(message: Text) -> Option<Box<SinterError>> {
+    guard(|| Err(Error::new("FAILED_EXECUTE_UDF", message.get("message")?)))
 }
 
-/// Frees an error.
-///
-/// # Safety
-/// `error` must be valid or NULL, and not be used again.
+/// The message, which starts with Spark's error condition in brackets. It lives as long as `error`, and is empty for
+/// NULL.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn sinter_error_free(error: *mut SinterError) {
-    // SAFETY: by the caller's word.
-    unsafe { argument::free(error) }
+extern "C" fn sinter_error_message(error: Option<&SinterError>) -> *const c_char {
+    error.map_or(c"", |error| &error.message).as_ptr()
+}
+
+/// Spark's error condition alone, such as "DIVIDE_BY_ZERO". It lives as long as `error`, and is empty for NULL.
+#[unsafe(no_mangle)]
+extern "C" fn sinter_error_condition(error: Option<&SinterError>) -> *const c_char {
+    error.map_or(c"", |error| &error.condition).as_ptr()
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn sinter_error_free(error: Option<Box<SinterError>>) {
+    argument::free(error);
 }

@@ -1,61 +1,189 @@
-//! DataFrames and their results.
+//! DataFrames and their transformations.
 
-use std::ffi::c_char;
+use std::mem::MaybeUninit;
 
-use arrow_array::ffi_stream::FFI_ArrowArrayStream;
-use engine::DataFrame;
+use engine::{DataFrame, JoinKind, Result};
 
+use crate::argument::{self, Columns, Text, Texts, hand_over, invalid, required};
+use crate::column::{SinterColumn, given};
 use crate::error::{SinterError, guard};
-use crate::{argument, stream};
 
-/// An analysed query, or the result of a command. Immutable, so any number of threads may use it at once.
+/// An analysed query, or the result of a command. Immutable.
 pub struct SinterDataFrame(pub(crate) DataFrame);
 
-/// Starts the query and streams its rows. Each call runs it anew.
-///
-/// Errors that arise while rows are computed come from the stream's `get_next`, with their message in
-/// `get_last_error`. One thread at a time may use the stream. It outlives the frame, and its arrays outlive it.
-/// If this call fails, `out` is marked as released.
-///
-/// # Safety
-/// `frame` must be valid, and `out` writable.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn sinter_dataframe_to_arrow(
-    frame: *const SinterDataFrame,
-    out: *mut FFI_ArrowArrayStream,
-) -> *mut SinterError {
+const JOINS: [(&str, JoinKind); 7] = [
+    ("inner", JoinKind::Inner),
+    ("cross", JoinKind::Cross),
+    ("left", JoinKind::LeftOuter),
+    ("right", JoinKind::RightOuter),
+    ("full", JoinKind::FullOuter),
+    ("semi", JoinKind::LeftSemi),
+    ("anti", JoinKind::LeftAnti),
+];
+
+type Combine = fn(&DataFrame, &DataFrame) -> DataFrame;
+
+const SET_OPERATIONS: [(&str, Combine); 7] = [
+    ("union", |left, right| left.union(right).distinct()),
+    ("union all", DataFrame::union),
+    ("union by name", |left, right| left.union_by_name(right, false)),
+    ("intersect", DataFrame::intersect),
+    ("intersect all", DataFrame::intersect_all),
+    ("except", DataFrame::except),
+    ("except all", DataFrame::except_all),
+];
+
+/// As in Spark, the call that makes a mistake is the one that fails.
+pub fn derive(
+    frame: Option<&SinterDataFrame>,
+    out: Option<&mut MaybeUninit<Option<Box<SinterDataFrame>>>>,
+    transform: impl FnOnce(&DataFrame) -> Result<DataFrame>,
+) -> Option<Box<SinterError>> {
     guard(|| {
-        if out.is_null() {
-            return Err(argument::null("out"));
-        }
-        // SAFETY: by the caller's word. `write` reads nothing of what was there.
-        unsafe {
-            out.write(FFI_ArrowArrayStream::empty());
-            out.write(stream::export(argument::shared(frame, "frame")?.0.to_arrow()?));
-        }
-        Ok(())
+        hand_over(out, || {
+            let derived = transform(&required(frame, "frame")?.0)?;
+            derived.schema().map(|_| SinterDataFrame(derived))
+        })
     })
 }
 
-/// Lets SQL read the frame under `name`, in place of any temporary view of that name.
-///
-/// # Safety
-/// `frame` must be valid, and `name` must end in NUL.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn sinter_dataframe_create_temp_view(
-    frame: *const SinterDataFrame,
-    name: *const c_char,
-) -> *mut SinterError {
-    // SAFETY: by the caller's word.
-    guard(|| unsafe { argument::shared(frame, "frame")?.0.create_or_replace_temp_view(argument::text(name, "name")?) })
+extern "C" fn sinter_dataframe_select(
+    frame: Option<&SinterDataFrame>,
+    columns: Columns,
+    out: Option<&mut MaybeUninit<Option<Box<SinterDataFrame>>>>,
+) -> Option<Box<SinterError>> {
+    derive(frame, out, |frame| Ok(frame.select(columns.get())))
 }
 
-/// Frees a frame.
-///
-/// # Safety
-/// `frame` must be valid or NULL, and not be used again.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn sinter_dataframe_free(frame: *mut SinterDataFrame) {
-    // SAFETY: by the caller's word.
-    unsafe { argument::free(frame) }
+extern "C" fn sinter_dataframe_filter(
+    frame: Option<&SinterDataFrame>,
+    condition: Option<&SinterColumn>,
+    out: Option<&mut MaybeUninit<Option<Box<SinterDataFrame>>>>,
+) -> Option<Box<SinterError>> {
+    derive(frame, out, |frame| Ok(frame.filter(given(condition, "condition")?)))
+}
+
+/// Replaces the column of this name, or else adds one.
+#[unsafe(no_mangle)]
+extern "C" fn sinter_dataframe_with_column(
+    frame: Option<&SinterDataFrame>,
+    name: Text,
+    column: Option<&SinterColumn>,
+    out: Option<&mut MaybeUninit<Option<Box<SinterDataFrame>>>>,
+) -> Option<Box<SinterError>> {
+    derive(frame, out, |frame| Ok(frame.with_column(name.get("name")?, given(column, "column")?)))
+}
+
+/// Names that no column has are ignored.
+#[unsafe(no_mangle)]
+extern "C" fn sinter_dataframe_drop(
+    frame: Option<&SinterDataFrame>,
+    columns: Columns,
+    out: Option<&mut MaybeUninit<Option<Box<SinterDataFrame>>>>,
+) -> Option<Box<SinterError>> {
+    derive(frame, out, |frame| Ok(frame.drop(columns.get())))
+}
+
+/// Qualifies the columns by `name`.
+#[unsafe(no_mangle)]
+extern "C" fn sinter_dataframe_alias(
+    frame: Option<&SinterDataFrame>,
+    name: Text,
+    out: Option<&mut MaybeUninit<Option<Box<SinterDataFrame>>>>,
+) -> Option<Box<SinterError>> {
+    derive(frame, out, |frame| Ok(frame.alias(name.get("name")?)))
+}
+
+/// `kind` is "inner", "cross", "left", "right", "full", "semi" or "anti". Rows match by the `condition`, or by the list
+/// `shared` of columns that both sides have, or always if both are NULL.
+#[unsafe(no_mangle)]
+extern "C" fn sinter_dataframe_join(
+    frame: Option<&SinterDataFrame>,
+    right: Option<&SinterDataFrame>,
+    kind: Text,
+    condition: Option<&SinterColumn>,
+    shared: Texts,
+    out: Option<&mut MaybeUninit<Option<Box<SinterDataFrame>>>>,
+) -> Option<Box<SinterError>> {
+    derive(frame, out, |frame| {
+        let (right, kind) = (&required(right, "right")?.0, kind.choose("kind", &JOINS)?);
+        match (condition, shared.get("shared")?) {
+            (None, names) if names.is_empty() => Ok(frame.join(right, "true", kind)),
+            (None, names) => Ok(frame.join_using(right, names, kind)),
+            (Some(condition), names) if names.is_empty() => Ok(frame.join(right, condition.0.clone(), kind)),
+            _ => Err(invalid("A join takes a condition or shared columns, not both.")),
+        }
+    })
+}
+
+/// The keys, and then the aggregates, of each group. With no keys there is one group.
+#[unsafe(no_mangle)]
+extern "C" fn sinter_dataframe_aggregate(
+    frame: Option<&SinterDataFrame>,
+    keys: Columns,
+    aggregates: Columns,
+    out: Option<&mut MaybeUninit<Option<Box<SinterDataFrame>>>>,
+) -> Option<Box<SinterError>> {
+    derive(frame, out, |frame| Ok(frame.group_by(keys.get()).agg(aggregates.get())))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn sinter_dataframe_sort(
+    frame: Option<&SinterDataFrame>,
+    keys: Columns,
+    out: Option<&mut MaybeUninit<Option<Box<SinterDataFrame>>>>,
+) -> Option<Box<SinterError>> {
+    derive(frame, out, |frame| Ok(frame.sort(keys.get())))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn sinter_dataframe_limit(
+    frame: Option<&SinterDataFrame>,
+    rows: usize,
+    out: Option<&mut MaybeUninit<Option<Box<SinterDataFrame>>>>,
+) -> Option<Box<SinterError>> {
+    derive(frame, out, |frame| Ok(frame.limit(rows)))
+}
+
+/// One row for each value of the named columns, or of all columns if the list is empty.
+#[unsafe(no_mangle)]
+extern "C" fn sinter_dataframe_distinct(
+    frame: Option<&SinterDataFrame>,
+    names: Texts,
+    out: Option<&mut MaybeUninit<Option<Box<SinterDataFrame>>>>,
+) -> Option<Box<SinterError>> {
+    derive(frame, out, |frame| Ok(frame.drop_duplicates(names.get("names")?)))
+}
+
+/// `operation` is "union", "intersect" or "except", perhaps followed by " all", as in SQL; or "union by name".
+#[unsafe(no_mangle)]
+extern "C" fn sinter_dataframe_combine(
+    frame: Option<&SinterDataFrame>,
+    operation: Text,
+    other: Option<&SinterDataFrame>,
+    out: Option<&mut MaybeUninit<Option<Box<SinterDataFrame>>>>,
+) -> Option<Box<SinterError>> {
+    derive(frame, out, |frame| Ok(operation.choose("operation", &SET_OPERATIONS)?(frame, &required(other, "other")?.0)))
+}
+
+/// Runs the query, and makes a frame over its rows in memory.
+#[unsafe(no_mangle)]
+extern "C" fn sinter_dataframe_cache(
+    frame: Option<&SinterDataFrame>,
+    out: Option<&mut MaybeUninit<Option<Box<SinterDataFrame>>>>,
+) -> Option<Box<SinterError>> {
+    derive(frame, out, DataFrame::cache)
+}
+
+/// Lets SQL read the frame under `name`, in place of any temporary view of that name.
+#[unsafe(no_mangle)]
+extern "C" fn sinter_dataframe_create_temp_view(frame: Option<&SinterDataFrame>, name: Text) -> Option<Box<SinterError>> {
+    guard(|| required(frame, "frame")?.0.create_or_replace_temp_view(name.get("name")?))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn sinter_dataframe_free(frame: Option<Box<SinterDataFrame>>) {
+    argument::free(frame);
 }

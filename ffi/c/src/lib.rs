@@ -1,15 +1,26 @@
-//! The C ABI. `include/sinter.h` is generated from this crate, comments and all.
+//! The C ABI and the ADBC driver. `include/sinter.h` is generated from this crate, comments and all.
+//!
+//! Entry points are safe functions: a handle arrives as a reference or a box, and each other pointer as one of the
+//! types in `argument`, which only C can make. What the header asks of a caller is what makes those valid.
 
+/// cbindgen:ignore
+mod adbc;
 mod argument;
+mod column;
 mod error;
 mod frame;
+mod function;
+mod io;
+mod partitions;
+mod rows;
 mod session;
 mod stream;
+mod value;
 
 use std::ffi::c_char;
 
 /// The library's version, such as "0.1.0". The text is static.
 #[unsafe(no_mangle)]
-pub extern "C" fn sinter_version() -> *const c_char {
+extern "C" fn sinter_version() -> *const c_char {
     concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast()
 }

@@ -1,106 +1,95 @@
-//! Configurations and sessions.
+//! Configurations, sessions and SQL.
 
-use std::ffi::c_char;
+use std::mem::MaybeUninit;
 
-use engine::{Session, Settings};
+use engine::{Result, Session, Settings};
 
-use crate::argument;
+use crate::argument::{self, Text, Texts, hand_over, invalid, required};
 use crate::error::{SinterError, guard};
 use crate::frame::SinterDataFrame;
+use crate::value::{SinterValue, Values};
 
-/// The settings that a session starts with. One thread at a time may change it.
+/// The settings that a session starts with.
 pub struct SinterConfig(Settings);
 
-/// Settings, a catalog, a memory budget and threads. Any number of threads may use it at once.
-pub struct SinterSession(Session);
+/// Settings, a catalog, a memory budget and threads.
+pub struct SinterSession(pub(crate) Session);
 
-/// Makes a configuration with the defaults, to release with `sinter_config_free`.
-///
-/// # Safety
-/// `out` must be writable.
+/// Makes a configuration with the defaults.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn sinter_config_new(out: *mut *mut SinterConfig) -> *mut SinterError {
-    // SAFETY: by the caller's word.
-    guard(|| unsafe { argument::hand_over(out, || Settings::from_environment().map(SinterConfig)) })
+extern "C" fn sinter_config_new(out: Option<&mut MaybeUninit<Option<Box<SinterConfig>>>>) -> Option<Box<SinterError>> {
+    guard(|| hand_over(out, || Settings::from_environment().map(SinterConfig)))
 }
 
 /// Sets a key, as `SET key = value` does.
-///
-/// # Safety
-/// `config` must be valid, and both texts must end in NUL.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn sinter_config_set(
-    config: *mut SinterConfig,
-    key: *const c_char,
-    value: *const c_char,
-) -> *mut SinterError {
-    // SAFETY: by the caller's word.
-    guard(|| unsafe {
-        let config = config.as_mut().ok_or_else(|| argument::null("config"))?;
-        config.0.set(argument::text(key, "key")?, argument::text(value, "value")?)
-    })
+extern "C" fn sinter_config_set(config: Option<&mut SinterConfig>, key: Text, value: Text) -> Option<Box<SinterError>> {
+    guard(|| required(config, "config")?.0.set(key.get("key")?, value.get("value")?))
 }
 
-/// Frees a configuration. Sessions that were made from it are not affected.
-///
-/// # Safety
-/// `config` must be valid or NULL, and not be used again.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn sinter_config_free(config: *mut SinterConfig) {
-    // SAFETY: by the caller's word.
-    unsafe { argument::free(config) }
+extern "C" fn sinter_config_free(config: Option<Box<SinterConfig>>) {
+    argument::free(config);
 }
 
-/// Opens a session, to release with `sinter_session_free`. It starts no thread until a query can use one.
-///
-/// # Safety
-/// `config` must be valid, or NULL for the defaults. `out` must be writable.
+/// Opens a session, with the defaults if `config` is NULL. It starts no thread until a query can use one.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn sinter_session_new(
-    config: *const SinterConfig,
-    out: *mut *mut SinterSession,
-) -> *mut SinterError {
-    let open = |config: Option<&SinterConfig>| {
-        config.map_or_else(Session::new, |config| Ok(Session::with_settings(config.0.clone()))).map(SinterSession)
+extern "C" fn sinter_session_new(
+    config: Option<&SinterConfig>,
+    out: Option<&mut MaybeUninit<Option<Box<SinterSession>>>>,
+) -> Option<Box<SinterError>> {
+    let open = || config.map_or_else(Session::new, |config| Ok(Session::with_settings(config.0.clone())));
+    guard(|| hand_over(out, || open().map(SinterSession)))
+}
+
+/// Sets a key for the queries that start afterwards, as `SET key = value` does.
+#[unsafe(no_mangle)]
+extern "C" fn sinter_session_set(session: Option<&SinterSession>, key: Text, value: Text) -> Option<Box<SinterError>> {
+    guard(|| required(session, "session")?.0.set(key.get("key")?, value.get("value")?))
+}
+
+/// Makes the session's running queries and open results fail with SPARK_JOB_CANCELLED. Later ones run as usual.
+#[unsafe(no_mangle)]
+extern "C" fn sinter_session_interrupt(session: Option<&SinterSession>) -> Option<Box<SinterError>> {
+    guard(|| required(session, "session").map(|session| session.0.interrupt()))
+}
+
+/// The session's threads and memory are returned once its frames and results are freed too.
+#[unsafe(no_mangle)]
+extern "C" fn sinter_session_free(session: Option<Box<SinterSession>>) {
+    argument::free(session);
+}
+
+/// Runs a command at once, or analyses a query.
+#[unsafe(no_mangle)]
+extern "C" fn sinter_sql(
+    session: Option<&SinterSession>,
+    sql: Text,
+    out: Option<&mut MaybeUninit<Option<Box<SinterDataFrame>>>>,
+) -> Option<Box<SinterError>> {
+    guard(|| hand_over(out, || required(session, "session")?.0.sql(sql.get("sql")?).map(SinterDataFrame)))
+}
+
+/// As `sinter_sql`, with `count` values. They fill the `?` markers in order, or the `:name` markers if the list `names`
+/// names each of them.
+#[unsafe(no_mangle)]
+extern "C" fn sinter_sql_with(
+    session: Option<&SinterSession>,
+    sql: Text,
+    values: Values,
+    count: usize,
+    names: Texts,
+    out: Option<&mut MaybeUninit<Option<Box<SinterDataFrame>>>>,
+) -> Option<Box<SinterError>> {
+    let run = || {
+        let (session, sql, names) = (&required(session, "session")?.0, sql.get("sql")?, names.get("names")?);
+        // SAFETY: the header says that there are `count` of them.
+        let values = unsafe { values.get(count) }?.iter().map(SinterValue::to_column).collect::<Result<Vec<_>>>()?;
+        match names.len() {
+            0 => session.sql_with(sql, values),
+            named if named == count => session.sql_with_named(sql, names.into_iter().zip(values)),
+            named => Err(invalid(format!("There are {named} names for {count} values."))),
+        }
     };
-    // SAFETY: by the caller's word.
-    guard(|| unsafe { argument::hand_over(out, || open(config.as_ref())) })
-}
-
-/// Makes the session's running queries and open streams fail with SPARK_JOB_CANCELLED. Later ones run as usual.
-///
-/// # Safety
-/// `session` must be valid.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn sinter_session_interrupt(session: *const SinterSession) -> *mut SinterError {
-    // SAFETY: by the caller's word.
-    guard(|| unsafe { argument::shared(session, "session") }.map(|session| session.0.interrupt()))
-}
-
-/// Frees the handle. The session itself lasts until its frames and streams are released too.
-///
-/// # Safety
-/// `session` must be valid or NULL, and not be used again.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn sinter_session_free(session: *mut SinterSession) {
-    // SAFETY: by the caller's word.
-    unsafe { argument::free(session) }
-}
-
-/// Runs a command at once, or analyses a query. Release the frame with `sinter_dataframe_free`.
-///
-/// # Safety
-/// `session` must be valid, `sql` must end in NUL, and `out` must be writable.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn sinter_sql(
-    session: *const SinterSession,
-    sql: *const c_char,
-    out: *mut *mut SinterDataFrame,
-) -> *mut SinterError {
-    // SAFETY: by the caller's word.
-    guard(|| unsafe {
-        argument::hand_over(out, || {
-            argument::shared(session, "session")?.0.sql(argument::text(sql, "sql")?).map(SinterDataFrame)
-        })
-    })
+    guard(|| hand_over(out, || run().map(SinterDataFrame)))
 }

@@ -1,24 +1,53 @@
-//! Results as an Arrow C stream. The `arrow` crate's own exporter would reword messages and let panics through.
+//! Arrow C streams. The `arrow` crate's own exporter would reword messages and let panics through.
 
 use std::ffi::{CString, c_char, c_int};
-use std::ptr;
+use std::ptr::{self, NonNull};
 
 use arrow_array::ffi::{FFI_ArrowArray, FFI_ArrowSchema};
-use arrow_array::ffi_stream::FFI_ArrowArrayStream;
-use arrow_array::{Array, StructArray};
-use engine::{ArrowBatches, Error, Result};
+use arrow_array::ffi_stream::{RecordBatchStreamReader, FFI_ArrowArrayStream};
+use arrow_array::{Array, RecordBatch, RecordBatchReader, StructArray};
+use arrow_schema::{ArrowError, Schema, SchemaRef};
+use engine::{DataFrame, Error, Result, Session};
 
 use crate::argument;
 use crate::error::c_string;
 
 struct State {
-    batches: ArrowBatches,
+    schema: SchemaRef,
+    batches: Box<dyn Iterator<Item = Result<RecordBatch>> + Send>,
     /// Once set, every later `get_next` fails too, so that a short result never passes for a whole one.
     failure: Option<(c_int, CString)>,
 }
 
-pub fn export(batches: ArrowBatches) -> FFI_ArrowArrayStream {
-    let state = Box::into_raw(Box::new(State { batches, failure: None }));
+fn malformed(cause: impl std::fmt::Display) -> Error {
+    Error::new("INVALID_ARROW_DATA", format!("Cannot read the Arrow stream: {cause}"))
+}
+
+/// The `arrow` crate panics on some malformed input.
+fn catching<T>(read: impl FnOnce() -> Result<T, ArrowError>) -> Result<T> {
+    Error::catch(|| Ok(read())).map_err(|panic| malformed(panic.message()))?.map_err(malformed)
+}
+
+pub fn import(stream: FFI_ArrowArrayStream) -> Result<RecordBatchStreamReader> {
+    catching(|| RecordBatchStreamReader::try_new(stream))
+}
+
+/// Checks offsets, keys and text, which the C interface takes on trust.
+pub fn read_all(reader: impl RecordBatchReader) -> Result<Vec<RecordBatch>> {
+    let check = |batch: RecordBatch| batch.columns().iter().try_for_each(|array| array.to_data().validate_full()).map(|()| batch);
+    catching(|| reader.map(|batch| check(batch?)).collect())
+}
+
+pub fn copy(session: &Session, reader: impl RecordBatchReader) -> Result<DataFrame> {
+    session.from_arrow(&reader.schema(), &read_all(reader)?)
+}
+
+pub fn export_schema(schema: &Schema) -> Result<FFI_ArrowSchema> {
+    schema.try_into().map_err(|error| Error::unsupported(format_args!("these columns in Arrow's C interface ({error})")))
+}
+
+pub fn export(schema: SchemaRef, batches: impl Iterator<Item = Result<RecordBatch>> + Send + 'static) -> FFI_ArrowArrayStream {
+    let state = Box::into_raw(Box::new(State { schema, batches: Box::new(batches), failure: None }));
     // SAFETY: the callbacks below follow the stream interface, and expect this private data.
     unsafe {
         FFI_ArrowArrayStream::new_unchecked(
@@ -41,8 +70,8 @@ unsafe fn state<'a>(stream: *mut FFI_ArrowArrayStream) -> &'a mut State {
 impl State {
     /// # Safety
     /// `out` must be NULL or writable.
-    unsafe fn answer<T>(&mut self, out: *mut T, produce: impl FnOnce(&mut ArrowBatches) -> Result<T>) -> c_int {
-        let result = if out.is_null() { Err(argument::null("out")) } else { Error::catch(|| produce(&mut self.batches)) };
+    unsafe fn answer<T>(&mut self, out: *mut T, produce: impl FnOnce(&mut Self) -> Result<T>) -> c_int {
+        let result = argument::required(NonNull::new(out), "out").and_then(|_| Error::catch(|| produce(self)));
         match result {
             Ok(value) => {
                 // SAFETY: by the caller's word.
@@ -59,17 +88,14 @@ impl State {
 }
 
 unsafe extern "C" fn get_schema(stream: *mut FFI_ArrowArrayStream, out: *mut FFI_ArrowSchema) -> c_int {
-    let produce = |batches: &mut ArrowBatches| {
-        FFI_ArrowSchema::try_from(&**batches.schema())
-            .map_err(|error| Error::unsupported(format_args!("this result in Arrow's C interface ({error})")))
-    };
+    let produce = |state: &mut State| export_schema(&state.schema);
     // SAFETY: the stream interface demands both of the consumer.
     unsafe { state(stream).answer(out, produce) }
 }
 
 unsafe extern "C" fn get_next(stream: *mut FFI_ArrowArrayStream, out: *mut FFI_ArrowArray) -> c_int {
-    let produce = |batches: &mut ArrowBatches| {
-        let batch = batches.next().transpose()?;
+    let produce = |state: &mut State| {
+        let batch = state.batches.next().transpose()?;
         Ok(batch.map_or_else(FFI_ArrowArray::empty, |batch| FFI_ArrowArray::new(&StructArray::from(batch).into_data())))
     };
     // SAFETY: the stream interface demands both of the consumer.
@@ -90,7 +116,7 @@ unsafe extern "C" fn get_last_error(stream: *mut FFI_ArrowArrayStream) -> *const
 unsafe extern "C" fn release(stream: *mut FFI_ArrowArrayStream) {
     // SAFETY: the consumer releases a stream once. `write` marks it as released without calling this again.
     unsafe {
-        argument::free((*stream).private_data().cast::<State>());
+        argument::free(Box::from_raw((*stream).private_data().cast::<State>()));
         stream.write(FFI_ArrowArrayStream::empty());
     }
 }

@@ -9,8 +9,11 @@ fn the_committed_header_is_current() {
     config.after_includes = config.after_includes.map(|text| version + &text);
     let mut header = Vec::new();
     cbindgen::Builder::new().with_config(config).with_src("src/lib.rs").generate().unwrap().write(&mut header);
+    // cbindgen puts a space after a renamed type, even one that ends in a star.
+    let tidy = |line: &str| if line.starts_with("//") { line.into() } else { line.replace("* ", "*") } + "\n";
+    let header: String = String::from_utf8(header).unwrap().lines().map(tidy).collect();
     if env::var_os("SINTER_UPDATE").is_some() {
         fs::write(HEADER, &header).unwrap();
     }
-    assert!(fs::read(HEADER).unwrap() == header, "include/sinter.h is stale; run `SINTER_UPDATE=1 tests/run`");
+    assert!(fs::read_to_string(HEADER).unwrap() == header, "include/sinter.h is stale; run `SINTER_UPDATE=1 tests/run`");
 }

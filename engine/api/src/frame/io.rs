@@ -4,7 +4,7 @@ use std::path::Path;
 
 use sinter_catalyst::ast::{Command, CreateTable, IfExists, Insert, Name, Options};
 use sinter_catalyst::parser;
-use sinter_core::{DataType, Error, Result, bail};
+use sinter_core::{DataType, Error, Result, Schema, bail};
 use sinter_storage::{Destination, SaveMode, Source};
 
 use super::DataFrame;
@@ -43,11 +43,7 @@ impl DataFrameReader {
     /// Each path is a file, a folder or a glob.
     pub fn load(self, paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<DataFrame> {
         let environment = self.session.environment();
-        let schema = match self.schema.as_deref().map(parser::parse_schema).transpose()? {
-            Some(DataType::Struct(fields)) => Some(fields),
-            Some(other) => bail!("INVALID_SCHEMA.NON_STRUCT_TYPE", "A schema must list columns, but is {other}."),
-            None => None,
-        };
+        let schema = self.schema.as_deref().map(parse_schema).transpose()?;
         let source = Source {
             format: self.format.unwrap_or_else(|| environment.default_format()),
             paths: paths.into_iter().map(|path| path_text(path.as_ref())).collect::<Result<_>>()?,
@@ -175,6 +171,14 @@ impl DataFrameWriter {
             query: self.frame.plan()?,
         };
         commands::run(self.frame.session(), Command::Insert(insert), "").map(drop)
+    }
+}
+
+/// Columns as SQL declares them, such as `"id INT, name STRING"`.
+pub fn parse_schema(columns: &str) -> Result<Schema> {
+    match parser::parse_schema(columns)? {
+        DataType::Struct(fields) => Ok(fields),
+        other => bail!("INVALID_SCHEMA.NON_STRUCT_TYPE", "A schema must list columns, but is {other}."),
     }
 }
 

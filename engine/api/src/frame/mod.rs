@@ -9,7 +9,7 @@ mod show;
 use std::sync::{Arc, OnceLock};
 
 pub use grouped::GroupedData;
-pub use io::{DataFrameReader, DataFrameWriter};
+pub use io::{parse_schema, DataFrameReader, DataFrameWriter};
 use results::Batches;
 pub use results::{ArrowBatches, Rows};
 use sinter_catalyst::ast::{Command, ExplainMode, IfExists, Lifetime, Plan, PlanKind};
@@ -100,6 +100,11 @@ impl DataFrame {
             .as_ref()
             .map_or_else(|| self.analyzed().map(|query| &query.schema), |rows| Ok(rows.schema()))?
             .clone())
+    }
+
+    /// The schema of [`Self::to_arrow`].
+    pub fn arrow_schema(&self) -> Result<arrow_schema::SchemaRef> {
+        Ok(sinter_storage::arrow::to_arrow_schema(&self.schema()?))
     }
 
     pub fn columns(&self) -> Result<Vec<String>> {

@@ -46,8 +46,8 @@ pub type Encoded<'a> = Result<Datum<'a>>;
 /// Where a value goes: the memory for its bytes, and its encoder's type.
 #[derive(Clone, Copy)]
 pub struct Slot<'a, 't> {
-    pub(super) arena: &'a Bump,
-    pub(super) data_type: &'t DataType,
+    pub(crate) arena: &'a Bump,
+    pub(crate) data_type: &'t DataType,
 }
 
 impl Shape {

@@ -24,26 +24,26 @@ impl DataFrame {
     /// action, and its result stays in memory as long as the RDD does.
     pub fn rdd(&self) -> Result<Rdd<Row>> {
         let (schema, zone) = (self.schema()?, self.session().environment().settings.time_zone.clone());
-        Ok(self.rdd_of(move |batch, rows| Ok(rows.map(|row| Row::of_batch(batch, row, &schema, &zone)).collect())))
+        Ok(self.rdd_of(None, move |batch, rows| Ok(rows.map(|row| Row::of_batch(batch, row, &schema, &zone)).collect())))
     }
 
-    /// As [`Self::rdd`], with the rows in Arrow batches.
-    pub fn arrow_rdd(&self) -> Result<Rdd<RecordBatch>> {
+    /// As [`Self::rdd`], with the rows in Arrow batches and in as many partitions as asked.
+    pub fn arrow_rdd(&self, partitions: usize) -> Result<Rdd<RecordBatch>> {
         let fields = self.schema()?;
         let schema = arrow::to_arrow_schema(&fields);
-        Ok(self.rdd_of(move |batch, rows| {
+        Ok(self.rdd_of(Some(partitions), move |batch, rows| {
             Ok(vec![arrow::to_record_batch(batch, &fields, &schema)?.slice(rows.start, rows.len())])
         }))
     }
 
     pub(super) fn rdd_of<T: 'static>(
-        &self,
+        &self, partitions: Option<usize>,
         read: impl Fn(&Batch, Range<usize>) -> Result<Vec<T>> + Send + Sync + 'static,
     ) -> Rdd<T> {
         let context = self.session().context();
         context.rdd(FrameRows {
             frame: self.clone(),
-            partitions: context.default_parallelism(),
+            partitions: partitions.unwrap_or_else(|| context.default_parallelism()).max(1),
             result: OnceLock::new(),
             read,
         })
@@ -97,11 +97,8 @@ impl Session {
     }
 
     /// As [`Self::dataset_of_rdd`], for batches that have the types of `schema`.
-    pub fn frame_of_arrow_rdd(&self, schema: &arrow_schema::Schema, rdd: &Rdd<RecordBatch>) -> Result<DataFrame> {
-        let fields = arrow::from_arrow_schema(schema)?;
-        Ok(self.frame_of_rdd(rdd.clone(), fields.clone(), move |batches, budget| {
-            batches.map(|batch| import(&batch, &fields, budget)).collect()
-        }))
+    pub fn frame_of_arrow_rdd(&self, schema: Schema, rdd: &Rdd<RecordBatch>) -> DataFrame {
+        self.frame_of_rdd(rdd.clone(), schema.clone(), move |batches, budget| batches.map(|batch| import(&batch, &schema, budget)).collect())
     }
 
     fn frame_of_rdd<T: 'static>(

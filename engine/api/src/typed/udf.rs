@@ -9,12 +9,13 @@ use jiff::tz::TimeZone;
 use sinter_catalyst::analyzer::UserFunction;
 use sinter_catalyst::ast::{Call, ExprKind, Name};
 use sinter_core::nested::{Array, Struct};
-use sinter_core::{DataType, Datum, Error, Repr, Result, Schema, bail, error};
+use sinter_core::{DataType, Datum, Error, Result, Schema, bail, error};
 use sinter_functions::coercion::{Expected, implicit_type};
 use sinter_functions::{Context, Expr, Function, cast};
 
 use super::encoder::{Encoded, Encoder, Shape, Slot};
 use crate::column::expressions;
+use crate::literal::check_flat;
 use crate::{Column, FromValue, IntoColumn, Value};
 
 const FAILED: &str = "FAILED_EXECUTE_UDF";
@@ -106,12 +107,10 @@ impl Udf {
         result: DataType,
         body: impl for<'a> Fn(&'a Bump, Arguments<'a, '_>) -> Result<Datum<'a>> + Send + Sync + 'static,
     ) -> Result<Self> {
-        if result.repr() == Repr::Bytes && !matches!(result, DataType::String | DataType::Binary) {
-            return Err(Error::unsupported(format_args!("an untyped function that returns {result}")));
-        }
+        check_flat(Datum::Null, &result)?;
         let check = |_: &DataType| Err(Error::new("CANNOT_UP_CAST_DATATYPE", "It cannot be cast implicitly."));
         let parameters = parameters.iter().map(|data_type| Parameter { data_type: data_type.clone(), check });
-        Ok(Self::assemble(parameters.collect(), result, move |slot, arguments| body(slot.arena, arguments)))
+        Ok(Self::assemble(parameters.collect(), result, move |slot, arguments| check_flat(body(slot.arena, arguments)?, slot.data_type)))
     }
 
     /// Makes an [untyped](Self::untyped) function an aggregate, which reads its group by [`Arguments::for_each_row`].

@@ -8,13 +8,13 @@ use sinter_functions::registry::{ANY, Definition, FAMILIES, Resolver};
 const NOTICE: &str = "Generated from the registry of functions. To update it, run `SINTER_UPDATE=1 tests/run`.";
 /// These take a Rust value where SQL takes an expression, and are written out in `functions/mod.rs`.
 const WRITTEN_OUT: [&str; 1] = ["when"];
-const KEYWORDS: [&str; 9] = ["if", "in", "mod", "struct", "type", "else", "match", "fn", "try"];
+const KEYWORDS: [&str; 10] = ["if", "in", "mod", "struct", "type", "typeof", "else", "match", "fn", "try"];
 
 fn check(path: &str, text: &str) {
     if env::var_os("SINTER_UPDATE").is_some() {
-        fs::write(format!("../{path}"), text).unwrap();
+        fs::write(format!("../../{path}"), text).unwrap();
     }
-    assert!(fs::read_to_string(format!("../{path}")).unwrap() == text, "{path} is stale. {NOTICE}");
+    assert!(fs::read_to_string(format!("../../{path}")).unwrap() == text, "{path} is stale. {NOTICE}");
 }
 
 /// By name, without operators.

@@ -1,0 +1,126 @@
+//! Results a row at a time.
+
+use std::ffi::{CString, c_char};
+use std::mem::MaybeUninit;
+use std::ptr;
+
+use engine::{Error, Result, Rows, Schema};
+
+use crate::argument::{self, hand_over, invalid, required, store};
+use crate::error::{SinterError, c_string, guard};
+use crate::frame::SinterDataFrame;
+use crate::value::{SINTER_NESTED, SINTER_STRING, SinterValue};
+
+/// A running query's rows.
+pub struct SinterRows {
+    rows: Rows,
+    schema: Schema,
+    /// Each column's name and type.
+    labels: Vec<[CString; 2]>,
+    values: Vec<SinterValue>,
+    /// What was last handed out beside the values.
+    scratch: Vec<u8>,
+    has_row: bool,
+    /// Once set, every later step fails too, so that a short result never passes for a whole one.
+    failure: Option<Error>,
+}
+
+/// Starts the query, which computes its rows as they are asked for. Each call runs it anew.
+#[unsafe(no_mangle)]
+extern "C" fn sinter_dataframe_rows(
+    frame: Option<&SinterDataFrame>,
+    out: Option<&mut MaybeUninit<Option<Box<SinterRows>>>>,
+) -> Option<Box<SinterError>> {
+    let start = || {
+        let frame = &required(frame, "frame")?.0;
+        let (schema, rows) = (frame.schema()?, frame.rows()?);
+        let labels = schema.iter().map(|field| [c_string(&field.name), c_string(&field.data_type.to_string())]).collect();
+        let values = Vec::with_capacity(schema.len());
+        Ok(SinterRows { rows, schema, labels, values, scratch: Vec::new(), has_row: false, failure: None })
+    };
+    guard(|| hand_over(out, start))
+}
+
+/// The number of columns, or 0 for NULL.
+#[unsafe(no_mangle)]
+extern "C" fn sinter_rows_columns(rows: Option<&SinterRows>) -> usize {
+    rows.map_or(0, |rows| rows.labels.len())
+}
+
+fn label(rows: Option<&SinterRows>, column: usize, which: usize) -> *const c_char {
+    rows.and_then(|rows| rows.labels.get(column)).map_or(ptr::null(), |labels| labels[which].as_ptr())
+}
+
+/// A column's name, which lives as long as `rows`, or NULL if there is no such column. Columns count from 0.
+#[unsafe(no_mangle)]
+extern "C" fn sinter_rows_column_name(rows: Option<&SinterRows>, column: usize) -> *const c_char {
+    label(rows, column, 0)
+}
+
+/// Like `sinter_rows_column_name`, a column's type, such as "array<int>".
+#[unsafe(no_mangle)]
+extern "C" fn sinter_rows_column_type(rows: Option<&SinterRows>, column: usize) -> *const c_char {
+    label(rows, column, 1)
+}
+
+/// Moves to the next row. `*out` becomes a value for each column, valid until the next move, or NULL at the end.
+#[unsafe(no_mangle)]
+extern "C" fn sinter_rows_next(
+    rows: Option<&mut SinterRows>,
+    out: Option<&mut MaybeUninit<*const SinterValue>>,
+) -> Option<Box<SinterError>> {
+    guard(|| store(out, ptr::null(), || required(rows, "rows")?.advance()))
+}
+
+/// A value of the current row as `sinter_dataframe_show` prints it, valid until the next call that changes `rows`.
+#[unsafe(no_mangle)]
+extern "C" fn sinter_rows_text(
+    rows: Option<&mut SinterRows>,
+    column: usize,
+    out: Option<&mut MaybeUninit<SinterValue>>,
+) -> Option<Box<SinterError>> {
+    let print = || {
+        let rows = required(rows, "rows")?.current()?;
+        let value = rows.rows.values().nth(column).ok_or_else(|| invalid(format!("There is no column {column}.")))?;
+        rows.scratch = value.text().into();
+        Ok(SinterValue::viewing(SINTER_STRING, &rows.scratch))
+    };
+    guard(|| store(out, SinterValue::NULL, print))
+}
+
+/// The current row as Spark's UnsafeRow, valid until the next call that changes `rows`.
+#[unsafe(no_mangle)]
+extern "C" fn sinter_rows_unsafe_row(
+    rows: Option<&mut SinterRows>,
+    out: Option<&mut MaybeUninit<SinterValue>>,
+) -> Option<Box<SinterError>> {
+    let write = || {
+        let SinterRows { rows, schema, scratch, .. } = required(rows, "rows")?.current()?;
+        scratch.clear();
+        sinter_core::nested::write_struct(scratch, schema, &rows.values().map(|value| value.datum()).collect::<Vec<_>>());
+        Ok(SinterValue::viewing(SINTER_NESTED, scratch))
+    };
+    guard(|| store(out, SinterValue::NULL, write))
+}
+
+/// Ends the query.
+#[unsafe(no_mangle)]
+extern "C" fn sinter_rows_free(rows: Option<Box<SinterRows>>) {
+    argument::free(rows);
+}
+
+impl SinterRows {
+    #[inline]
+    fn advance(&mut self) -> Result<*const SinterValue> {
+        self.has_row = false;
+        self.failure.clone().map_or(Ok(()), Err)?;
+        self.has_row = self.rows.advance().inspect_err(|error| self.failure = Some(error.clone()))?;
+        self.values.clear();
+        self.values.extend(self.rows.values().map(SinterValue::of));
+        Ok(if self.has_row { self.values.as_ptr() } else { ptr::null() })
+    }
+
+    fn current(&mut self) -> Result<&mut Self> {
+        if self.has_row { Ok(self) } else { Err(invalid("There is no current row.")) }
+    }
+}
