@@ -5,6 +5,7 @@
 //! and asks for each column only when it knows which rows it still wants.
 
 use std::ops;
+use std::path::Path;
 use std::sync::Arc;
 
 use crate::memory::Budget;
@@ -28,6 +29,11 @@ pub trait Table: Send + Sync {
 
     /// Computed on first use, and then kept.
     fn statistics(&self, column: usize) -> &ColumnStatistics;
+
+    /// Whether its rows are in files at or below this canonical path.
+    fn reads_from(&self, _path: &Path) -> bool {
+        false
+    }
 
     fn scan(self: Arc<Self>, request: &ScanRequest<'_>) -> Result<Arc<dyn Scan>>;
 }

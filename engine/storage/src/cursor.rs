@@ -72,12 +72,17 @@ impl<'a> Cells<'a> {
         }
     }
 
+    pub fn slice(self, rows: std::ops::Range<usize>) -> Self {
+        let width = self.format.cell().width;
+        Self { format: self.format, bytes: &self.bytes[rows.start * width..rows.end * width] }
+    }
+
     /// The given rows, copied to `room`.
-    pub fn gather(self, rows: &[u16], room: &'a mut Buffer) -> Self {
+    pub fn gather(self, rows: &[u32], room: &'a mut Buffer) -> Self {
         let width = self.format.cell().width;
         with_lane!(width, T => {
             let cells = cast_slice::<u8, T>(self.bytes);
-            room.items_mut::<T>().iter_mut().zip(rows).for_each(|(slot, &row)| *slot = cells[usize::from(row)])
+            room.items_mut::<T>().iter_mut().zip(rows).for_each(|(slot, &row)| *slot = cells[row as usize])
         });
         Self { format: self.format, bytes: &room[..rows.len() * width] }
     }

@@ -22,6 +22,7 @@ mod scratch;
 mod simd;
 mod source;
 mod text;
+mod waves;
 mod write;
 
 pub use builder::ColumnBuilder;
@@ -31,6 +32,7 @@ pub use range::RangeTable;
 use sinter_core::memory::Budget;
 use sinter_core::{Parallel, Settings};
 pub use source::{FILE_FORMATS, Options, Source, open};
+pub use waves::Waves;
 pub use write::{Destination, SaveMode, write};
 
 /// What a session lends for opening, caching or writing a table.

@@ -42,7 +42,7 @@ pub(crate) fn cells_to_record_batch<'a>(
     RecordBatch::try_new_with_options(arrow_schema.clone(), arrays.collect::<Result<_>>()?, &options).map_err(invalid)
 }
 
-fn to_array(source: Cells<'_>, data_type: &DataType, arrow: &Arrow) -> Result<ArrayRef> {
+pub(crate) fn to_array(source: Cells<'_>, data_type: &DataType, arrow: &Arrow) -> Result<ArrayRef> {
     let rows = source.rows();
     Ok(match data_type {
         DataType::Null => Arc::new(NullArray::new(rows)),

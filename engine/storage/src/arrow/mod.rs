@@ -5,7 +5,7 @@ mod files;
 mod import;
 mod types;
 
-pub(crate) use export::cells_to_record_batch;
+pub(crate) use export::{cells_to_record_batch, to_array};
 pub use export::to_record_batch;
 pub(crate) use files::ArrowFiles;
 pub use import::from_record_batch;

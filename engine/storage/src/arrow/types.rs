@@ -40,8 +40,7 @@ fn to_arrow_type(data_type: &DataType) -> Arrow {
         DataType::CalendarInterval => Arrow::Interval(IntervalUnit::MonthDayNano),
         DataType::Array(element, _) => Arrow::List(to_arrow_field("element", element)),
         DataType::Map(key, value, _) => {
-            let key_type = with_stack(|| to_arrow_type(key));
-            let key = Arc::new(ArrowField::new("key", key_type, **key == DataType::Null));
+            let key = Arc::new(ArrowField::new("key", with_stack(|| to_arrow_type(key)), false));
             let entry = Arrow::Struct(Fields::from([key, to_arrow_field("value", value)]));
             Arrow::Map(Arc::new(ArrowField::new("entries", entry, false)), false)
         }

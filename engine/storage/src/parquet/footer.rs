@@ -6,6 +6,7 @@ use super::calendar::Calendars;
 use super::convert::big_endian;
 use super::header::Encoding;
 use super::schema::{Element, FileSchema, Leaf, Physical};
+use super::spark_schema::{SPARK_SCHEMA_KEY, is_needed};
 use super::thrift::{Thrift, read_struct};
 use crate::source::{DataFile, OpenFile};
 
@@ -19,6 +20,8 @@ pub(super) struct Footer {
     /// Only those with rows.
     pub groups: Vec<RowGroup>,
     pub calendars: Calendars,
+/// Only if it is needed.
+pub spark_schema: Option<Box<[u8]>>,
 }
 
 pub(super) struct RowGroup {
@@ -98,7 +101,8 @@ impl Footer {
         });
         groups.retain(|group| group.rows > 0);
         let property = |name: &str| properties.iter().find(|(key, _)| *key == name.as_bytes()).map(|(_, value)| *value);
-        Some(Self { schema: schema?, groups, calendars: Calendars::new(property) })
+        let spark_schema = property(SPARK_SCHEMA_KEY).filter(|json| is_needed(json)).map(Box::from);
+Some(Self { schema: schema?, groups, spark_schema, calendars: Calendars::new(property) })
     }
 
     fn is_consistent(&self, data_end: u64) -> bool {

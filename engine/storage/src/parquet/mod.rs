@@ -16,6 +16,7 @@ mod pages;
 mod scan;
 mod schema;
 mod snappy;
+pub(crate) mod spark_schema;
 mod statistics;
 mod thrift;
 mod transcode;
@@ -73,8 +74,9 @@ impl ParquetFiles {
     ) -> Result<Self> {
         let (footers, settings) = (context.parallel.map(files.iter(), Footer::read)?, context.settings);
         let schema_of = |file: usize| {
-            let schema = &footers[file].schema;
-            schema.to_spark(&schema.fields).map_err(|error| files[file].blame(error))
+            let Footer { schema, spark_schema, .. } = &footers[file];
+let stored = schema.to_spark(&schema.fields).map_err(|error| files[file].blame(error))?;
+spark_schema.as_ref().map_or(Ok(stored.clone()), |json| spark_schema::restore_intervals(stored, json))
         };
         let schema = match declared {
             Some(schema) => schema,

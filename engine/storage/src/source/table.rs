@@ -1,6 +1,7 @@
 //! What tables over files have in common, whatever the format.
 
 use std::ops;
+use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use sinter_core::memory::{Budget, Buffer};
@@ -87,6 +88,10 @@ impl Table for FileTable {
             Origin::Stored(column) => self.stored.statistics(column),
             Origin::Partition(column) => self.partitions[column].statistics(),
         })
+    }
+
+    fn reads_from(&self, path: &Path) -> bool {
+        self.files.iter().any(|file| file.path.canonicalize().is_ok_and(|file| file.starts_with(path)))
     }
 
     fn scan(self: Arc<Self>, request: &ScanRequest<'_>) -> Result<Arc<dyn Scan>> {

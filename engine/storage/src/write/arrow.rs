@@ -2,6 +2,7 @@
 
 use std::io::Write;
 
+use arrow_array::RecordBatch;
 use arrow_ipc::CompressionType;
 use arrow_ipc::writer::{FileWriter, IpcWriteOptions};
 use arrow_schema::SchemaRef;
@@ -9,9 +10,9 @@ use sinter_core::{Options, Result, Schema};
 
 use super::output::Output;
 use super::staging::failed;
-use super::{Encoder, Sink};
+use super::{Encoder, Slice};
 use crate::arrow::{cells_to_record_batch, to_arrow_schema};
-use crate::cursor::Cells;
+
 
 pub(super) struct ArrowEncoder {
     schema: Schema,
@@ -33,34 +34,27 @@ impl ArrowEncoder {
 }
 
 impl Encoder for ArrowEncoder {
-    fn extension(&self) -> String {
-        ".arrow".into()
+    const CHUNK_ROWS: usize = 1 << 16;
+    type Chunk = Vec<RecordBatch>;
+    type File = FileWriter<Output>;
+
+    fn extension(&self) -> &str {
+        ".arrow"
     }
 
-    fn start(&self, output: Output) -> Result<Box<dyn Sink + '_>> {
-        let writer =
-            FileWriter::try_new_with_options(output, &self.arrow_schema, self.options.clone()).map_err(failed)?;
-        Ok(Box::new(ArrowSink { encoder: self, writer }))
-    }
-}
-
-struct ArrowSink<'a> {
-    encoder: &'a ArrowEncoder,
-    writer: FileWriter<Output>,
-}
-
-impl Sink for ArrowSink<'_> {
-    fn write(&mut self, rows: usize, columns: &[Cells<'_>]) -> Result<()> {
-        let batch =
-            cells_to_record_batch(rows, columns.iter().copied(), &self.encoder.schema, &self.encoder.arrow_schema)?;
-        self.writer.write(&batch).map_err(failed)
+    fn encode(&self, slices: &[Slice<'_>]) -> Result<Self::Chunk> {
+        slices.iter().map(|slice| cells_to_record_batch(slice.rows, slice.columns.iter().copied(), &self.schema, &self.arrow_schema)).collect()
     }
 
-    fn flush(&mut self) -> Result<()> {
-        self.writer.flush().map_err(failed)
+    fn start(&self, output: Output) -> Result<Self::File> {
+        FileWriter::try_new_with_options(output, &self.arrow_schema, self.options.clone()).map_err(failed)
     }
 
-    fn finish(self: Box<Self>) -> Result<()> {
-        self.writer.into_inner().map_err(failed)?.flush().map_err(failed)
+    fn append(&self, file: &mut Self::File, chunk: Self::Chunk) -> Result<()> {
+        chunk.iter().try_for_each(|batch| file.write(batch)).and_then(|()| file.flush()).map_err(failed)
+    }
+
+    fn finish(&self, file: Self::File) -> Result<()> {
+        file.into_inner().map_err(failed)?.flush().map_err(failed)
     }
 }

@@ -1,30 +1,24 @@
 //! Writing a table to a folder of files, all at once or not at all.
 
 mod arrow;
+mod job;
 mod output;
 mod parquet;
 mod records;
 mod staging;
 
-use std::collections::hash_map::Entry;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
-
-use sinter_core::memory::Buffer;
-use sinter_core::table::{BATCH_ROWS, Scan, Table};
-use sinter_core::{DataType, Field, HashMap, Result, Scalar, Schema, bail, error};
+use sinter_core::{DataType, Field, Options, Result, Scalar, Schema, Settings, bail, error};
+use sinter_core::table::Table;
 
 use self::arrow::ArrowEncoder;
+use self::job::Job;
 use self::output::Output;
 use self::parquet::ParquetEncoder;
 use self::records::RecordEncoder;
 use self::staging::{Keep, Staging};
-use crate::cursor::{Cells, Cursor, with_full_scan};
-use crate::source::{FileFormat, check_unique_names, folder_name, local_path, same_name};
-use crate::{Context, Options, text};
-
-/// How many rows a task holds back in all its files before it writes them out.
-const MOST_HELD_ROWS: usize = 1 << 20;
+use crate::cursor::Cells;
+use crate::source::{FileFormat, check_unique_names, local_path, same_name};
+use crate::{Context, Waves, text};
 
 /// What to do if the destination exists.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -48,27 +42,47 @@ pub struct Destination {
     pub overwrite_only: Vec<(String, Scalar)>,
 }
 
+impl Destination {
+    /// Whether overwriting replaces only the partition folders that get new rows.
+    fn is_dynamic(&self, settings: &Settings) -> bool {
+        let mode = self.options.get("partitionOverwriteMode").map(String::from).or_else(|| settings.get("spark.sql.sources.partitionOverwriteMode"));
+        !self.partition_by.is_empty() && mode.is_some_and(|mode| mode.eq_ignore_ascii_case("dynamic"))
+    }
+
+    /// Whether writing would delete files that `table` reads.
+    pub fn would_erase(&self, table: &dyn Table, settings: &Settings) -> bool {
+        let folder = local_path(&self.path).ok().and_then(|path| path.canonicalize().ok());
+        self.mode == SaveMode::Overwrite && !self.is_dynamic(settings) && folder.is_some_and(|folder| table.reads_from(&folder))
+    }
+}
+
 /// A file format, with its options applied.
 trait Encoder: Sync {
+    const CHUNK_ROWS: usize;
+    type Chunk: Send;
+    type File: Send;
+
     /// Such as `.snappy.parquet`.
-    fn extension(&self) -> String;
+    fn extension(&self) -> &str;
 
-    fn start(&self, output: Output) -> Result<Box<dyn Sink + '_>>;
+    fn encode(&self, slices: &[Slice<'_>]) -> Result<Self::Chunk>;
+
+    fn start(&self, output: Output) -> Result<Self::File>;
+
+    /// Holds on to no rows, since thousands of files may be unfinished at once.
+    fn append(&self, file: &mut Self::File, chunk: Self::Chunk) -> Result<()>;
+
+    fn finish(&self, file: Self::File) -> Result<()>;
 }
 
-/// One file being written.
-trait Sink {
-    fn write(&mut self, rows: usize, columns: &[Cells<'_>]) -> Result<()>;
-
-    /// Gives up the memory that holds rows.
-    fn flush(&mut self) -> Result<()>;
-
-    fn finish(self: Box<Self>) -> Result<()>;
+struct Slice<'a> {
+    rows: usize,
+    columns: Vec<Cells<'a>>,
 }
 
-/// Writes a file for each of the table's partitions, in each partition folder that it has rows for.
-pub fn write(table: Arc<dyn Table>, destination: &Destination, context: &Context<'_>) -> Result<()> {
-    let (schema, settings) = (table.schema(), context.settings);
+/// Writes the rows in order, to one file in each partition folder that there are rows for.
+pub fn write(rows: Waves<'_>, destination: &Destination, context: &Context<'_>) -> Result<()> {
+    let (schema, settings) = (&rows.schema().clone(), context.settings);
     check_unique_names(schema, settings.case_sensitive)?;
     let position = |name: &String| {
         let found = schema.iter().position(|field| same_name(&field.name, name, settings.case_sensitive));
@@ -82,21 +96,17 @@ pub fn write(table: Arc<dyn Table>, destination: &Destination, context: &Context
     check_layout(&select(&keys), &stored)?;
     let (format, fields, options) = (FileFormat::named(&destination.format)?, select(&stored), &destination.options);
     format.check_types(&fields)?;
-    let encoder: Box<dyn Encoder> = match format {
-        FileFormat::Parquet => Box::new(ParquetEncoder::new(&fields, options)?),
-        FileFormat::Arrow => Box::new(ArrowEncoder::new(&fields, options)?),
-        FileFormat::Csv | FileFormat::Json | FileFormat::Text => {
-            Box::new(RecordEncoder::new(format, &fields, options, settings)?)
-        }
+    let file_rows = match options.get("maxRecordsPerFile").map(str::parse::<i64>) {
+        Some(Err(_)) => return Err(options.invalid("maxRecordsPerFile", "a count")),
+        Some(Ok(most @ 1..)) => most as usize,
+        _ => usize::MAX,
     };
     let folder = |(name, value): &(String, Scalar)| {
         Ok((name.clone(), text::print(value.datum(), &schema[position(name)?].data_type, settings)))
     };
-    let dynamic =
-        destination.options.get("partitionOverwriteMode").is_some_and(|mode| mode.eq_ignore_ascii_case("dynamic"));
     let keep = match destination.mode {
         SaveMode::Append => Keep::All,
-        SaveMode::Overwrite if dynamic && !keys.is_empty() => Keep::Unwritten,
+        SaveMode::Overwrite if destination.is_dynamic(settings) => Keep::Unwritten,
         SaveMode::Overwrite if destination.overwrite_only.is_empty() => Keep::Nothing,
         SaveMode::Overwrite => Keep::Unlike(destination.overwrite_only.iter().map(folder).collect::<Result<_>>()?),
         SaveMode::ErrorIfExists | SaveMode::Ignore => Keep::MustBeNew,
@@ -107,18 +117,18 @@ pub fn write(table: Arc<dyn Table>, destination: &Destination, context: &Context
         SaveMode::ErrorIfExists if path.exists() => return Err(staging::already_exists(&path)),
         _ => {}
     }
-    with_full_scan(&table, context, |scan| {
-        let staging = Staging::new(&path)?;
-        let job = Job { scan, schema, keys: &keys, stored: &stored, encoder: &*encoder, staging: &staging, context };
-        let partitions = job.scan.partitions().into_iter().enumerate();
-        let files: usize =
-            context.parallel.map(partitions, |(task, morsels)| job.run(task, morsels))?.into_iter().sum();
-        if files == 0 && keys.is_empty() {
-            // A file without rows still tells the schema.
-            job.create(0, Path::new(""))?.finish()?;
-        }
-        staging.commit(&keep)
-    })
+    let (keys, stored, staging) = (&keys[..], &stored[..], &Staging::new(&path)?);
+    macro_rules! run {
+        ($encoder:expr) => {
+            Job { schema, keys, stored, file_rows, encoder: $encoder?, staging, context }.run(rows)?
+        };
+    }
+    match format {
+        FileFormat::Parquet => run!(ParquetEncoder::new(&fields, options, context.budget)),
+        FileFormat::Arrow => run!(ArrowEncoder::new(&fields, options)),
+        FileFormat::Csv | FileFormat::Json | FileFormat::Text => run!(RecordEncoder::new(format, &fields, options, settings)),
+    }
+    staging.commit(&keep)
 }
 
 fn check_layout(keys: &[Field], stored: &[usize]) -> Result<()> {
@@ -138,76 +148,5 @@ fn check_layout(keys: &[Field], stored: &[usize]) -> Result<()> {
             bail!("EMPTY_SCHEMA_NOT_SUPPORTED_FOR_DATASOURCE", "A file needs at least one column.")
         }
         None => bail!("ALL_PARTITION_COLUMNS_NOT_ALLOWED", "Cannot use all columns for partition columns."),
-    }
-}
-
-struct Job<'a> {
-    scan: Arc<dyn Scan>,
-    schema: &'a Schema,
-    keys: &'a [usize],
-    stored: &'a [usize],
-    encoder: &'a dyn Encoder,
-    staging: &'a Staging,
-    context: &'a Context<'a>,
-}
-
-impl Job<'_> {
-    /// Returns how many files it wrote.
-    fn run(&self, task: usize, morsels: std::ops::Range<usize>) -> Result<usize> {
-        let budget = self.context.budget;
-        let room = |_| Buffer::new(budget, if self.keys.is_empty() { 0 } else { BATCH_ROWS * size_of::<i128>() });
-        let mut rooms: Vec<Buffer> = self.stored.iter().map(room).collect::<Result<_>>()?;
-        let (mut cursor, mut sinks, mut held) = (Cursor::new(&self.scan, budget)?, HashMap::default(), 0);
-        for morsel in morsels {
-            cursor.read(morsel, |rows, columns| {
-                for (key, chosen) in self.split(rows, columns) {
-                    let sink = match sinks.entry(self.folder(&key)) {
-                        Entry::Occupied(entry) => entry.into_mut(),
-                        Entry::Vacant(entry) => {
-                            let sink = self.create(task, entry.key())?;
-                            entry.insert(sink)
-                        }
-                    };
-                    let stored = self.stored.iter().zip(&mut rooms).map(|(&column, room)| match chosen.len() == rows {
-                        true => columns[column],
-                        false => columns[column].gather(&chosen, room),
-                    });
-                    sink.write(chosen.len(), &stored.collect::<Vec<_>>())?;
-                }
-                held += rows;
-                if held >= MOST_HELD_ROWS {
-                    held = 0;
-                    sinks.values_mut().try_for_each(|sink| sink.flush())?;
-                }
-                Ok(())
-            })?;
-        }
-        let files = sinks.len();
-        sinks.into_values().try_for_each(|sink| sink.finish()).map(|()| files)
-    }
-
-    /// The rows of a batch by their partition values.
-    fn split(&self, rows: usize, columns: &[Cells<'_>]) -> HashMap<Vec<Scalar>, Vec<u16>> {
-        if self.keys.is_empty() {
-            return HashMap::from_iter([(Vec::new(), (0..rows as u16).collect())]);
-        }
-        let mut groups = HashMap::<_, Vec<u16>>::default();
-        for row in 0..rows {
-            let key = self.keys.iter().map(|&key| columns[key].get(row, self.schema[key].data_type.repr()).to_scalar());
-            groups.entry(key.collect()).or_default().push(row as u16);
-        }
-        groups
-    }
-
-    fn folder(&self, key: &[Scalar]) -> PathBuf {
-        let name = |(&column, value): (&usize, &Scalar)| {
-            let Field { name, data_type, .. } = &self.schema[column];
-            folder_name(name, text::print(value.datum(), data_type, self.context.settings).as_deref())
-        };
-        self.keys.iter().zip(key).map(name).collect()
-    }
-
-    fn create(&self, task: usize, folder: &Path) -> Result<Box<dyn Sink + '_>> {
-        self.encoder.start(self.staging.create(folder, task, &self.encoder.extension())?)
     }
 }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 const BUFFER: usize = 256 << 10;
 
-/// Holds no descriptor between writes, since a task may write to thousands of partition folders at once.
+/// Holds no descriptor between writes, since a job may write to thousands of partition folders at once.
 pub(super) struct Output {
     path: PathBuf,
     pending: Vec<u8>,

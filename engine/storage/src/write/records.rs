@@ -1,6 +1,6 @@
 //! Files of text: CSV, JSON and plain lines.
 
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 
 use encoding_rs::{Encoding, UTF_8};
 use sinter_core::{DataType, Datum, Error, Field, Options, Result, Schema, Settings, bail};
@@ -9,8 +9,8 @@ use sinter_functions::json::JsonWriter;
 
 use super::output::Output;
 use super::staging::failed;
-use super::{Encoder, Sink};
-use crate::cursor::Cells;
+use super::{Encoder, Slice};
+
 use crate::source::FileFormat;
 
 enum Syntax {
@@ -23,7 +23,6 @@ enum Syntax {
 enum Codec {
     None,
     Gzip,
-    Deflate,
     Bzip2,
     Zstd,
 }
@@ -50,12 +49,12 @@ impl RecordEncoder {
             match options.get("compression").or(options.get("codec")).unwrap_or("none").to_lowercase().as_str() {
                 "none" | "uncompressed" => (Codec::None, ""),
                 "gzip" => (Codec::Gzip, ".gz"),
-                "deflate" => (Codec::Deflate, ".deflate"),
+                
                 "bzip2" => (Codec::Bzip2, ".bz2"),
                 "zstd" => (Codec::Zstd, ".zst"),
                 other => bail!(
                     "CODEC_NOT_AVAILABLE.WITH_AVAILABLE_CODECS_SUGGESTION",
-                    "The codec {other} is not available. Text has none, gzip, deflate, bzip2 and zstd."
+                    "The codec {other} is not available. Text has none, gzip, bzip2 and zstd."
                 ),
             };
         let label = options.get("encoding").or(options.get("charset")).unwrap_or("UTF-8");
@@ -82,95 +81,66 @@ impl RecordEncoder {
     }
 }
 
+impl RecordEncoder {
+    /// Each codec allows a file to be several compressed streams end to end.
+    fn pack(&self, mut text: Vec<u8>) -> io::Result<Vec<u8>> {
+        if self.encoding != UTF_8 {
+            text = match self.encoding.encode(&String::from_utf8_lossy(&text)) {
+                (bytes, _, false) => bytes.into_owned(),
+                _ => return Err(io::Error::other(format!("a character has no code in {}", self.encoding.name()))),
+            };
+        }
+        let mut packed = Vec::new();
+        match self.codec {
+            Codec::None => return Ok(text),
+            Codec::Gzip => flate2::bufread::GzEncoder::new(&text[..], Default::default()).read_to_end(&mut packed),
+            Codec::Bzip2 => bzip2::bufread::BzEncoder::new(&text[..], Default::default()).read_to_end(&mut packed),
+            Codec::Zstd => return zstd::bulk::compress(&text, 0),
+        }?;
+        Ok(packed)
+    }
+}
+
 impl Encoder for RecordEncoder {
-    fn extension(&self) -> String {
-        self.extension.clone()
+    const CHUNK_ROWS: usize = 1 << 14;
+    type Chunk = Vec<u8>;
+    type File = Output;
+
+    fn extension(&self) -> &str {
+        &self.extension
     }
 
-    fn start(&self, output: Output) -> Result<Box<dyn Sink + '_>> {
-        let stream = match self.codec {
-            Codec::None => Stream::Plain(output),
-            Codec::Gzip => Stream::Gzip(flate2::write::GzEncoder::new(output, Default::default())),
-            Codec::Deflate => Stream::Deflate(flate2::write::ZlibEncoder::new(output, Default::default())),
-            Codec::Bzip2 => Stream::Bzip2(bzip2::write::BzEncoder::new(output, Default::default())),
-            Codec::Zstd => Stream::Zstd(zstd::Encoder::new(output, 0).map_err(failed)?),
-        };
-        let mut sink = RecordSink { encoder: self, stream };
-        sink.put(&self.header)?;
-        Ok(Box::new(sink))
-    }
-}
-
-enum Stream {
-    Plain(Output),
-    Gzip(flate2::write::GzEncoder<Output>),
-    Deflate(flate2::write::ZlibEncoder<Output>),
-    Bzip2(bzip2::write::BzEncoder<Output>),
-    Zstd(zstd::Encoder<'static, Output>),
-}
-
-impl Stream {
-    fn writer(&mut self) -> &mut dyn Write {
-        match self {
-            Self::Plain(writer) => writer,
-            Self::Gzip(writer) => writer,
-            Self::Deflate(writer) => writer,
-            Self::Bzip2(writer) => writer,
-            Self::Zstd(writer) => writer,
-        }
-    }
-
-    fn finish(self) -> io::Result<Output> {
-        match self {
-            Self::Plain(output) => Ok(output),
-            Self::Gzip(writer) => writer.finish(),
-            Self::Deflate(writer) => writer.finish(),
-            Self::Bzip2(writer) => writer.finish(),
-            Self::Zstd(writer) => writer.finish(),
-        }
-    }
-}
-
-struct RecordSink<'a> {
-    encoder: &'a RecordEncoder,
-    stream: Stream,
-}
-
-impl RecordSink<'_> {
-    fn put(&mut self, text: &[u8]) -> Result<()> {
-        let encoding = self.encoder.encoding;
-        if encoding == UTF_8 {
-            return self.stream.writer().write_all(text).map_err(failed);
-        }
-        match encoding.encode(&String::from_utf8_lossy(text)) {
-            (bytes, _, false) => self.stream.writer().write_all(&bytes).map_err(failed),
-            _ => Err(failed(format_args!("a character has no code in {}", encoding.name()))),
-        }
-    }
-}
-
-impl Sink for RecordSink<'_> {
-    fn write(&mut self, rows: usize, columns: &[Cells<'_>]) -> Result<()> {
-        let (RecordEncoder { schema, syntax, line_end, .. }, mut text) = (self.encoder, Vec::new());
-        let columns: Vec<Vec<Datum<'_>>> =
-            columns.iter().zip(schema.iter()).map(|(cells, field)| cells.datums(field.data_type.repr())).collect();
-        for row in 0..rows {
-            let values = columns.iter().map(|column| column[row]);
-            match syntax {
-                Syntax::Csv(writer) => writer.write_row(&mut text, schema, values)?,
-                Syntax::Json(writer) => writer.write_row(&mut text, schema, values)?,
-                Syntax::Lines => values.filter(|value| !value.is_null()).for_each(|value| text.extend(value.bytes())),
+    fn encode(&self, slices: &[Slice<'_>]) -> Result<Vec<u8>> {
+        /// Few enough that their values stay in the processor's cache.
+        const ROWS: usize = 256;
+        let (schema, mut text) = (&self.schema, Vec::new());
+        for (slice, start) in slices.iter().flat_map(|slice| (0..slice.rows).step_by(ROWS).map(move |start| (slice, start))) {
+            let rows = start..slice.rows.min(start + ROWS);
+            let columns = slice.columns.iter().zip(schema.iter());
+            let columns: Vec<_> = columns.map(|(cells, field)| cells.slice(rows.clone()).datums(field.data_type.repr())).collect();
+            for row in 0..rows.len() {
+                let values = columns.iter().map(|column| column[row]);
+                match &self.syntax {
+                    Syntax::Csv(writer) => writer.write_row(&mut text, schema, values)?,
+                    Syntax::Json(writer) => writer.write_row(&mut text, schema, values)?,
+                    Syntax::Lines => values.filter(|value| !value.is_null()).for_each(|value| text.extend(value.bytes())),
+                }
+                text.extend(&self.line_end);
             }
-            text.extend(line_end);
         }
-        self.put(&text)
+        self.pack(text).map_err(failed)
     }
 
-    fn flush(&mut self) -> Result<()> {
-        self.stream.writer().flush().map_err(failed)
+    fn start(&self, mut output: Output) -> Result<Output> {
+        self.append(&mut output, self.pack(self.header.clone()).map_err(failed)?)?;
+        Ok(output)
     }
 
-    fn finish(self: Box<Self>) -> Result<()> {
-        self.stream.finish().and_then(|mut output| output.flush()).map_err(failed)
+    fn append(&self, file: &mut Output, chunk: Vec<u8>) -> Result<()> {
+        file.write_all(&chunk).and_then(|()| file.flush()).map_err(failed)
+    }
+
+    fn finish(&self, _: Output) -> Result<()> {
+        Ok(())
     }
 }

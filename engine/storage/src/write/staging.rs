@@ -51,10 +51,10 @@ impl Staging {
         create().map_err(|cause: io::Error| failed_at(path, cause))
     }
 
-    pub fn create(&self, folder: &Path, task: usize, extension: &str) -> Result<Output> {
+    pub fn create(&self, folder: &Path, number: usize, extension: &str) -> Result<Output> {
         let folder = self.staged.join(folder);
         fs::create_dir_all(&folder).map_err(|cause| failed_at(&self.destination, cause))?;
-        Ok(Output::new(folder.join(format!("part-{}-{task:05}{extension}", self.stamp))))
+        Ok(Output::new(folder.join(format!("part-{}-{number:05}{extension}", self.stamp))))
     }
 
     pub fn commit(&self, keep: &Keep) -> Result<()> {
