@@ -4,15 +4,15 @@ use std::sync::Arc;
 
 use sinter_catalyst::analyzer::{self, Catalog, UserFunction};
 use sinter_catalyst::ast::{ExplainMode, Name, Plan};
-use sinter_catalyst::logical::Query;
+use sinter_catalyst::logical::{Operator, Query};
 use sinter_catalyst::{optimizer, parser, planner};
 use sinter_core::memory::Budget;
 use sinter_core::table::Table;
-use sinter_core::{HashMap, Parallel, Result, Schema, Settings};
+use sinter_core::{HashMap, HashSet, Parallel, Result, Schema, Settings};
 use sinter_exec::{Cursor, Runtime};
 use sinter_functions::{Attribute, Context};
 use sinter_rdd::{Cancellation, Scheduler};
-use sinter_storage::{Destination, MemoryTable, Source};
+use sinter_storage::{Destination, MemoryTable, Source, Waves};
 
 /// What a statement sees of its session, fixed when it starts.
 #[derive(Clone)]
@@ -52,14 +52,14 @@ impl Environment {
         Ok(sinter_exec::execute(planner::plan(optimized, &analyzed.context)?, self.runtime(analyzed)))
     }
 
+    /// The query's rows, which are computed as they are taken.
+    pub fn waves(&self, analyzed: &Analyzed) -> Result<Waves<'static>> {
+        let mut cursor = self.execute(analyzed)?;
+        Ok(Waves::new(analyzed.schema.clone(), tables_of(&analyzed.query), move || cursor.next_batches()))
+    }
+
     pub fn materialize(&self, analyzed: &Analyzed) -> Result<MemoryTable> {
-        let (mut cursor, mut batches) = (self.execute(analyzed)?, Vec::new());
-        loop {
-            match cursor.next_batches()? {
-                wave if wave.is_empty() => return Ok(MemoryTable::new(analyzed.schema.clone(), batches)),
-                wave => batches.extend(wave),
-            }
-        }
+        self.waves(analyzed)?.collect()
     }
 
     pub fn explain(&self, parsed: &Plan, analyzed: &Analyzed, mode: ExplainMode) -> Result<String> {
@@ -107,11 +107,23 @@ impl Environment {
         Ok(Arc::new(sinter_storage::CachedTable::build(table, &self.storage())?))
     }
 
-    pub fn write(&self, rows: MemoryTable, destination: &Destination) -> Result<()> {
-        sinter_storage::write(Arc::new(rows), destination, &self.storage())
+    pub fn write(&self, rows: Waves<'_>, destination: &Destination) -> Result<()> {
+        sinter_storage::write(rows, destination, &self.storage())
     }
 
     fn storage(&self) -> sinter_storage::Context<'_> {
         sinter_storage::Context { settings: &self.settings, budget: &self.budget, parallel: &self.scheduler }
     }
+}
+
+fn tables_of(query: &Query) -> Vec<Arc<dyn Table>> {
+    let mut unvisited: Vec<_> = query.shared.iter().chain(&query.scalars).chain([&query.root]).collect();
+    let (mut seen, mut tables) = (HashSet::default(), Vec::new());
+    while let Some(plan) = unvisited.pop() {
+        if let Operator::Scan { table, .. } = plan.operator() {
+            tables.push(Arc::clone(table));
+        }
+        unvisited.extend(plan.inputs().iter().filter(|input| seen.insert(input.identity())));
+    }
+    tables
 }

@@ -110,8 +110,13 @@ impl Warehouse {
     /// Removes the definition, and the files of a managed table.
     pub fn remove(&self, key: &Key, definition: &Definition) -> Result<()> {
         self.forget(key)?;
-        if let Definition::Table(table @ TableDefinition { location: None, .. }) = definition {
-            let folder = self.location(key, table);
+        if let Definition::Table(table) = definition { self.remove_files(key, table) } else { Ok(()) }
+    }
+
+    /// Removes a managed table's folder. An external table's stays.
+    pub fn remove_files(&self, key: &Key, table: &TableDefinition) -> Result<()> {
+        let folder = self.location(key, table);
+        if table.location.is_none() {
             ignore_absent(fs::remove_dir_all(&folder)).map_err(failed("remove", &folder))?;
         }
         Ok(())

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use sinter_catalyst::ast::{Expr, ExprKind, Insert, Name, Options, Plan, PlanKind};
 use sinter_catalyst::parser;
 use sinter_core::table::Table;
-use sinter_core::{DataType, Datum, Field, Repr, Result, Scalar, Settings, bail, error};
-use sinter_storage::{Destination, MemoryTable, SaveMode};
+use sinter_core::{DataType, Datum, Error, Field, Repr, Result, Scalar, Settings, bail, error};
+use sinter_storage::{Destination, MemoryTable, SaveMode, Waves};
 
 use super::Runner;
 use crate::catalog::{Key, Resolver, TableDefinition};
@@ -35,7 +35,7 @@ impl Runner<'_> {
             }
         };
         let values = table.columns.iter().map(value_of).collect::<Result<_>>()?;
-        let rows = self.store_as(&key, &table.columns, rows, values)?;
+        let rows = self.store_all_as(&key, &table.columns, rows, values)?;
         if insert.overwrite {
             self.write_table(&key, &table, rows, SaveMode::Overwrite, self.partition_values(&key, fixed)?)
         } else {
@@ -59,7 +59,7 @@ impl Runner<'_> {
         table: &'t TableDefinition,
         insert: &Insert,
         fixed: &[(&Field, Expr)],
-    ) -> Result<(MemoryTable, Vec<&'t Field>)> {
+    ) -> Result<(Waves<'static>, Vec<&'t Field>)> {
         let named = |names: &[Name]| -> Result<Vec<_>> {
             self.check_distinct(names)?;
             names.iter().map(|name| self.column(key, table, name)).collect()
@@ -93,7 +93,7 @@ impl Runner<'_> {
                 );
             }
         }
-        Ok((self.environment.materialize(&analyzed)?, targets))
+        Ok((self.environment.waves(&analyzed)?, targets))
     }
 
     fn column<'t>(&self, key: &Key, table: &'t TableDefinition, name: &str) -> Result<&'t Field> {
@@ -101,14 +101,25 @@ impl Runner<'_> {
         field.ok_or_else(|| error!("UNRESOLVED_COLUMN.WITHOUT_SUGGESTION", "The table {key} has no column `{name}`."))
     }
 
-    /// A new table's first rows, with their columns in the table's order.
-    pub(super) fn reorder(&self, key: &Key, table: &TableDefinition, rows: MemoryTable) -> Result<MemoryTable> {
-        if table.partitioned_by.is_empty() {
-            return Ok(rows);
+    /// As [`Self::store_as`]. Columns that already have their type pass through untouched.
+    fn store_all_as<'w>(
+        &'w self,
+        key: &'w Key,
+        columns: &'w [Field],
+        rows: Waves<'w>,
+        values: Vec<Expr>,
+    ) -> Result<Waves<'w>> {
+        let source = |(value, field): (&Expr, &Field)| match value.kind() {
+            ExprKind::Position(position) => Some(*position as usize - 1).filter(|at| {
+                let is_bounded = |part: &DataType| matches!(part, DataType::Char(_) | DataType::Varchar(_));
+                rows.schema()[*at].data_type == field.data_type && !field.data_type.any(&is_bounded)
+            }),
+            _ => None,
+        };
+        match values.iter().zip(columns).map(source).collect() {
+            Some(positions) => Ok(rows.select(positions, columns.into())),
+            None => rows.map(move |wave| self.store_as(key, columns, wave, values.clone())),
         }
-        let position = |field: &Field| rows.schema().iter().position(|other| other.name == field.name).map(column_at);
-        let values = table.columns.iter().filter_map(position).collect();
-        self.store_as(key, &table.columns, rows, values)
     }
 
     /// `values` for each row, as the types of `columns`. Storing follows ANSI rules whatever the session's setting.
@@ -147,7 +158,7 @@ impl Runner<'_> {
         &self,
         key: &Key,
         table: &TableDefinition,
-        rows: MemoryTable,
+        rows: Waves<'_>,
         mode: SaveMode,
         overwrite_only: Vec<(String, Scalar)>,
     ) -> Result<()> {
@@ -161,7 +172,10 @@ impl Runner<'_> {
         };
         let written = self.environment.write(rows, &destination);
         self.catalog.refresh(key);
-        written
+        written.map_err(|error| match error.condition() {
+            "UNSUPPORTED_OVERWRITE.PATH" => overwrites_input(key),
+            _ => error,
+        })
     }
 
     pub(super) fn truncate(&self, name: &[Name]) -> Result<()> {
@@ -186,8 +200,12 @@ impl Runner<'_> {
             partition_by: Vec::new(),
             overwrite_only: Vec::new(),
         };
-        self.environment.write(self.rows_of(query)?, &destination)
+        self.environment.write(self.waves_of(query)?, &destination)
     }
+}
+
+pub(super) fn overwrites_input(key: &Key) -> Error {
+    error!("UNSUPPORTED_OVERWRITE.TABLE", "Cannot overwrite the table {key}, which the query reads.")
 }
 
 pub(super) fn take_path(options: &mut Options) -> Option<String> {

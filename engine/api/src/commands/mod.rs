@@ -11,7 +11,7 @@ use std::sync::Arc;
 use sinter_catalyst::ast::{Command, ExplainMode, Name, Plan, Statement, quote_path};
 use sinter_core::memory::Budget;
 use sinter_core::{DataType, Error, Field, HashSet, Result, Scalar, Settings, bail};
-use sinter_storage::MemoryTable;
+use sinter_storage::{MemoryTable, Waves};
 
 use crate::catalog::{CATALOG_NAME, Catalog, Resolver, Warehouse};
 use crate::query::Environment;
@@ -107,6 +107,10 @@ impl Runner<'_> {
 
     fn rows_of(&self, query: &Plan) -> Result<MemoryTable> {
         self.environment.materialize(&self.resolver().analyze(query)?)
+    }
+
+    fn waves_of(&self, query: &Plan) -> Result<Waves<'static>> {
+        self.environment.waves(&self.resolver().analyze(query)?)
     }
 
     /// The database of this name, which must exist, or else the current one.

@@ -3,11 +3,10 @@
 use std::path;
 
 use sinter_catalyst::ast::{CreateTable, IfExists, Lifetime, Name, Object, Options, Plan, PlanKind};
-use sinter_core::table::Table;
 use sinter_core::{Error, Field, Result, bail, error};
-use sinter_storage::{SaveMode, Source};
+use sinter_storage::{SaveMode, Source, Waves};
 
-use super::insert::{default_value, take_path};
+use super::insert::{default_value, overwrites_input, take_path};
 use super::{Runner, database_name};
 use crate::catalog::{DEFAULT_DATABASE, Definition, GLOBAL_DATABASE, Key, TableDefinition, not_found};
 
@@ -25,28 +24,54 @@ impl Runner<'_> {
             (_, IfExists::Ignore) => return Ok(()),
             _ => return Err(already_exists(&key)),
         }
-        let rows = create.query.as_ref().map(|query| self.rows_of(query)).transpose()?;
+        let rows = create.query.as_ref().map(|query| self.waves_of(query)).transpose()?;
         let mut table = TableDefinition::declared(create, sql);
         if let Some(model) = &create.like {
             table = self.table_like(model, table)?;
         }
         let table = self.complete(table, rows.as_ref().map(|rows| &rows.schema()[..]))?;
-        let rows = rows.map(|rows| self.reorder(&key, &table, rows)).transpose()?;
-        if let Some(replaced) = replaced {
-            self.catalog.replace(&key, None);
-            self.warehouse.remove(&key, &replaced)?;
+        let rows = rows.map(|rows| in_table_order(rows, &table));
+        match (replaced, rows) {
+            (Some(Definition::Table(old)), Some(rows)) => self.replace_table(&key, &old, table, rows),
+            (Some(replaced), None) => {
+                self.catalog.replace(&key, None);
+                self.warehouse.remove(&key, &replaced)?;
+                self.fill_table(&key, table, None, SaveMode::Append)
+            }
+            (_, rows) if create.existing == IfExists::Replace => self.fill_table(&key, table, rows, SaveMode::Overwrite),
+            (_, rows) => self.fill_table(&key, table, rows, SaveMode::Append),
         }
-        let location = self.warehouse.create_location(&key, &table)?;
-        let mode = if create.existing == IfExists::Replace { SaveMode::Overwrite } else { SaveMode::Append };
+    }
+
+    fn fill_table(&self, key: &Key, table: TableDefinition, rows: Option<Waves<'_>>, mode: SaveMode) -> Result<()> {
+        let location = self.warehouse.create_location(key, &table)?;
         let filled = match rows {
-            Some(rows) => self.write_table(&key, &table, rows, mode, Vec::new()),
+            Some(rows) => self.write_table(key, &table, rows, mode, Vec::new()),
             None => self.environment.open(&table.source(&location, &Options::new())).map(drop),
         };
         let definition = Definition::Table(table);
-        filled.and_then(|()| self.warehouse.write(&key, &definition)).inspect_err(|_| {
+        filled.and_then(|()| self.warehouse.write(key, &definition)).inspect_err(|_| {
             // The first error is the one to report.
-            self.warehouse.remove(&key, &definition).ok();
+            self.warehouse.remove(key, &definition).ok();
         })
+    }
+
+    /// The old table stays whole until all the new rows are written.
+    fn replace_table(&self, key: &Key, old: &TableDefinition, mut new: TableDefinition, rows: Waves<'_>) -> Result<()> {
+        if rows.reads_from(&self.warehouse.location(key, old)) {
+            return Err(overwrites_input(key));
+        }
+        let has_moved = self.warehouse.location(key, old) != self.warehouse.location(key, &new);
+        if has_moved || old.location.is_some() {
+            self.warehouse.create_location(key, &new)?;
+        }
+        // No old partition may stay, whatever the session's mode.
+        new.options.push(("partitionOverwriteMode".into(), "static".into()));
+        self.write_table(key, &new, rows, SaveMode::Overwrite, Vec::new())?;
+        new.options.pop();
+        self.warehouse.write(key, &Definition::Table(new))?;
+        self.catalog.replace(key, None);
+        if has_moved { self.warehouse.remove_files(key, old) } else { Ok(()) }
     }
 
     fn table_like(&self, model: &[Name], declared: TableDefinition) -> Result<TableDefinition> {
@@ -191,6 +216,12 @@ impl Runner<'_> {
             _ => bail!("EXPECT_TABLE_NOT_VIEW.NO_ALTERNATIVE", "{command} expects a table, but {key} is a view."),
         }
     }
+}
+
+fn in_table_order<'w>(rows: Waves<'w>, table: &TableDefinition) -> Waves<'w> {
+    let position = |field: &Field| rows.schema().iter().position(|other| other.name == field.name);
+    let positions = table.columns.iter().filter_map(position).collect();
+    rows.select(positions, table.columns.as_slice().into())
 }
 
 fn check_object(key: &Key, definition: &Definition, object: Object, verb: &str) -> Result<()> {

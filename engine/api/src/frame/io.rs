@@ -115,7 +115,7 @@ impl DataFrameWriter {
             partition_by: self.partition_by.iter().map(Name::to_string).collect(),
             overwrite_only: Vec::new(),
         };
-        Error::catch(|| environment.write(self.frame.materialize()?, &destination))
+        Error::catch(|| environment.write(environment.waves(self.frame.analyzed()?)?, &destination))
     }
 
     pub fn parquet(self, path: impl AsRef<Path>) -> Result<()> {

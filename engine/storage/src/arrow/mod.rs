@@ -5,8 +5,8 @@ mod files;
 mod import;
 mod types;
 
-pub(crate) use export::{cells_to_record_batch, to_array};
 pub use export::to_record_batch;
+pub(crate) use export::{cells_to_record_batch, to_array};
 pub(crate) use files::ArrowFiles;
 pub use import::from_record_batch;
 pub use types::{from_arrow_schema, to_arrow_schema};

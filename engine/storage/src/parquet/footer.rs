@@ -20,8 +20,8 @@ pub(super) struct Footer {
     /// Only those with rows.
     pub groups: Vec<RowGroup>,
     pub calendars: Calendars,
-/// Only if it is needed.
-pub spark_schema: Option<Box<[u8]>>,
+    /// Only if it is needed.
+    pub spark_schema: Option<Box<[u8]>>,
 }
 
 pub(super) struct RowGroup {
@@ -102,7 +102,7 @@ impl Footer {
         groups.retain(|group| group.rows > 0);
         let property = |name: &str| properties.iter().find(|(key, _)| *key == name.as_bytes()).map(|(_, value)| *value);
         let spark_schema = property(SPARK_SCHEMA_KEY).filter(|json| is_needed(json)).map(Box::from);
-Some(Self { schema: schema?, groups, spark_schema, calendars: Calendars::new(property) })
+        Some(Self { schema: schema?, groups, spark_schema, calendars: Calendars::new(property) })
     }
 
     fn is_consistent(&self, data_end: u64) -> bool {

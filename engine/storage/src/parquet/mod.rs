@@ -75,8 +75,8 @@ impl ParquetFiles {
         let (footers, settings) = (context.parallel.map(files.iter(), Footer::read)?, context.settings);
         let schema_of = |file: usize| {
             let Footer { schema, spark_schema, .. } = &footers[file];
-let stored = schema.to_spark(&schema.fields).map_err(|error| files[file].blame(error))?;
-spark_schema.as_ref().map_or(Ok(stored.clone()), |json| spark_schema::restore_intervals(stored, json))
+            let stored = schema.to_spark(&schema.fields).map_err(|error| files[file].blame(error))?;
+            spark_schema.as_ref().map_or(Ok(stored.clone()), |json| spark_schema::restore_intervals(stored, json))
         };
         let schema = match declared {
             Some(schema) => schema,

@@ -2,7 +2,9 @@
 
 use bumpalo::Bump;
 use sinter_core::nested::Array;
-use sinter_core::{DataType, Datum, DayTimeField, Field, Options, Result, Schema, Settings, YearMonthField, with_stack};
+use sinter_core::{
+    DataType, Datum, DayTimeField, Field, Options, Result, Schema, Settings, YearMonthField, with_stack,
+};
 use sinter_functions::json::{JsonOptions, JsonParser, JsonWriter};
 
 pub(crate) const SPARK_SCHEMA_KEY: &str = "org.apache.spark.sql.parquet.row.metadata";
@@ -28,11 +30,20 @@ fn type_json(data_type: &DataType, writer: &JsonWriter) -> Result<String> {
         Ok(format!(r#"{{"name":{name},"type":{data_type},"nullable":true,"metadata":{{}}}}"#))
     };
     Ok(match data_type {
-        DataType::Array(element, _) => format!(r#"{{"type":"array","elementType":{},"containsNull":true}}"#, inner(element)?),
-        DataType::Map(key, value, _) => {
-            format!(r#"{{"type":"map","keyType":{},"valueType":{},"valueContainsNull":true}}"#, inner(key)?, inner(value)?)
+        DataType::Array(element, _) => {
+            format!(r#"{{"type":"array","elementType":{},"containsNull":true}}"#, inner(element)?)
         }
-        DataType::Struct(fields) => format!(r#"{{"type":"struct","fields":[{}]}}"#, fields.iter().map(field).collect::<Result<Vec<_>>>()?.join(",")),
+        DataType::Map(key, value, _) => {
+            format!(
+                r#"{{"type":"map","keyType":{},"valueType":{},"valueContainsNull":true}}"#,
+                inner(key)?,
+                inner(value)?
+            )
+        }
+        DataType::Struct(fields) => format!(
+            r#"{{"type":"struct","fields":[{}]}}"#,
+            fields.iter().map(field).collect::<Result<Vec<_>>>()?.join(",")
+        ),
         DataType::Byte => r#""byte""#.into(),
         DataType::Short => r#""short""#.into(),
         DataType::Int => r#""integer""#.into(),
@@ -57,7 +68,10 @@ pub(super) fn restore_intervals(schema: Schema, json: &[u8]) -> Result<Schema> {
 fn restore(stored: &DataType, json: Datum<'_>, parser: &JsonParser) -> DataType {
     let (Datum::Bytes(json), arena, mut members) = (json, Bump::new(), Vec::new()) else { return stored.clone() };
     if !stored.is_nested() {
-        return intervals(stored).into_iter().find(|interval| interval.to_string().as_bytes() == json).unwrap_or(stored.clone());
+        return intervals(stored)
+            .into_iter()
+            .find(|interval| interval.to_string().as_bytes() == json)
+            .unwrap_or(stored.clone());
     }
     parser.parse(&arena, json, &mut members);
     let inner = |stored, json| with_stack(|| restore(stored, json, parser));
@@ -66,7 +80,9 @@ fn restore(stored: &DataType, json: Datum<'_>, parser: &JsonParser) -> DataType 
         (DataType::Map(key, value, nullable), &[_, _, key_json, value_json, _]) => {
             DataType::map(inner(key, key_json), inner(value, value_json), *nullable)
         }
-        (DataType::Struct(fields), &[.., Datum::Bytes(list)]) if Array::new(list, &DataType::String).len() == fields.len() => {
+        (DataType::Struct(fields), &[.., Datum::Bytes(list)])
+            if Array::new(list, &DataType::String).len() == fields.len() =>
+        {
             let field = |(field, json): (&Field, Datum<'_>)| {
                 let mut members = Vec::new();
                 parser.parse(&arena, if json.is_null() { b"" } else { json.bytes() }, &mut members);

@@ -13,7 +13,6 @@ use super::staging::failed;
 use super::{Encoder, Slice};
 use crate::arrow::{cells_to_record_batch, to_arrow_schema};
 
-
 pub(super) struct ArrowEncoder {
     schema: Schema,
     arrow_schema: SchemaRef,
@@ -43,7 +42,12 @@ impl Encoder for ArrowEncoder {
     }
 
     fn encode(&self, slices: &[Slice<'_>]) -> Result<Self::Chunk> {
-        slices.iter().map(|slice| cells_to_record_batch(slice.rows, slice.columns.iter().copied(), &self.schema, &self.arrow_schema)).collect()
+        slices
+            .iter()
+            .map(|slice| {
+                cells_to_record_batch(slice.rows, slice.columns.iter().copied(), &self.schema, &self.arrow_schema)
+            })
+            .collect()
     }
 
     fn start(&self, output: Output) -> Result<Self::File> {

@@ -84,8 +84,11 @@ impl<E: Encoder> Job<'_, E> {
             }
             self.drain(&mut folders, false)?;
             // A folder that fills slowly keeps every batch alive that it has a row of.
-            let held = folders.iter().flat_map(|folder| &folder.held).map(|part| (Arc::as_ptr(&part.batch), part.batch.rows));
-            if held.collect::<HashMap<_, _>>().values().sum::<usize>() > MOST_HELD_ROWS || budget.used() > budget.limit() / 2 {
+            let held =
+                folders.iter().flat_map(|folder| &folder.held).map(|part| (Arc::as_ptr(&part.batch), part.batch.rows));
+            if held.collect::<HashMap<_, _>>().values().sum::<usize>() > MOST_HELD_ROWS
+                || budget.used() > budget.limit() / 2
+            {
                 self.drain(&mut folders, true)?;
             }
         }
@@ -104,7 +107,8 @@ impl<E: Encoder> Job<'_, E> {
         if self.keys.is_empty() {
             return vec![(PathBuf::new(), Part { range: 0..batch.rows, batch, picks: None })];
         }
-        let values = |&key: &usize| Cells::of(&batch.columns[key], batch.rows).datums(self.schema[key].data_type.repr());
+        let values =
+            |&key: &usize| Cells::of(&batch.columns[key], batch.rows).datums(self.schema[key].data_type.repr());
         let keys: Vec<_> = self.keys.iter().map(values).collect();
         let mut groups = HashMap::<Vec<Scalar>, Vec<u32>>::default();
         for row in 0..batch.rows {
@@ -115,7 +119,10 @@ impl<E: Encoder> Job<'_, E> {
             folder_name(name, text::print(value.datum(), data_type, self.context.settings).as_deref())
         };
         let part = |(key, picks): (Vec<Scalar>, Vec<u32>)| {
-            (self.keys.iter().zip(&key).map(name).collect(), Part { batch: batch.clone(), range: 0..picks.len(), picks: Some(picks.into()) })
+            (
+                self.keys.iter().zip(&key).map(name).collect(),
+                Part { batch: batch.clone(), range: 0..picks.len(), picks: Some(picks.into()) },
+            )
         };
         groups.into_iter().map(part).collect()
     }
@@ -126,7 +133,11 @@ impl<E: Encoder> Job<'_, E> {
         let whole = folders.iter().map(|folder| folder.held_rows / chunk_rows).sum::<usize>();
         let shared_evenly = whole - whole % self.context.parallel.workers();
         for (number, folder) in folders.iter_mut().enumerate() {
-            while if everything { folder.held_rows > 0 } else { folder.held_rows >= chunk_rows && chunks.len() < shared_evenly } {
+            while if everything {
+                folder.held_rows > 0
+            } else {
+                folder.held_rows >= chunk_rows && chunks.len() < shared_evenly
+            } {
                 let rows = folder.held_rows.min(chunk_rows);
                 chunks.push(Chunk { folder: number, rows, parts: folder.take(rows) });
             }
@@ -147,14 +158,18 @@ impl<E: Encoder> Job<'_, E> {
 
     fn encode(&self, parts: &[Part]) -> Result<E::Chunk> {
         let room = |part: &Part| {
-            let room = |&column: &usize| Buffer::new(self.context.budget, part.range.len() * part.batch.columns[column].format().cell().width);
+            let room = |&column: &usize| {
+                Buffer::new(self.context.budget, part.range.len() * part.batch.columns[column].format().cell().width)
+            };
             self.stored.iter().filter(|_| part.picks.is_some()).map(room).collect::<Result<Vec<_>>>()
         };
         let mut rooms: Vec<_> = parts.iter().map(room).collect::<Result<_>>()?;
         let slices = parts.iter().zip(&mut rooms).map(|(Part { batch, range, picks }, rooms)| {
             let whole = self.stored.iter().map(|&column| Cells::of(&batch.columns[column], batch.rows));
             let columns = match picks {
-                Some(picks) => whole.zip(rooms).map(|(cells, room)| cells.gather(&picks[range.clone()], room)).collect(),
+                Some(picks) => {
+                    whole.zip(rooms).map(|(cells, room)| cells.gather(&picks[range.clone()], room)).collect()
+                }
                 None => whole.map(|cells| cells.slice(range.clone())).collect(),
             };
             Slice { rows: range.len(), columns }

@@ -8,7 +8,6 @@ mod records;
 mod staging;
 
 use sinter_core::{DataType, Field, Options, Result, Scalar, Schema, Settings, bail, error};
-use sinter_core::table::Table;
 
 use self::arrow::ArrowEncoder;
 use self::job::Job;
@@ -45,14 +44,12 @@ pub struct Destination {
 impl Destination {
     /// Whether overwriting replaces only the partition folders that get new rows.
     fn is_dynamic(&self, settings: &Settings) -> bool {
-        let mode = self.options.get("partitionOverwriteMode").map(String::from).or_else(|| settings.get("spark.sql.sources.partitionOverwriteMode"));
+        let mode = self
+            .options
+            .get("partitionOverwriteMode")
+            .map(String::from)
+            .or_else(|| settings.get("spark.sql.sources.partitionOverwriteMode"));
         !self.partition_by.is_empty() && mode.is_some_and(|mode| mode.eq_ignore_ascii_case("dynamic"))
-    }
-
-    /// Whether writing would delete files that `table` reads.
-    pub fn would_erase(&self, table: &dyn Table, settings: &Settings) -> bool {
-        let folder = local_path(&self.path).ok().and_then(|path| path.canonicalize().ok());
-        self.mode == SaveMode::Overwrite && !self.is_dynamic(settings) && folder.is_some_and(|folder| table.reads_from(&folder))
     }
 }
 
@@ -115,6 +112,9 @@ pub fn write(rows: Waves<'_>, destination: &Destination, context: &Context<'_>) 
     match destination.mode {
         SaveMode::Ignore if path.exists() => return Ok(()),
         SaveMode::ErrorIfExists if path.exists() => return Err(staging::already_exists(&path)),
+        SaveMode::Overwrite if !destination.is_dynamic(settings) && rows.reads_from(&path) => {
+            bail!("UNSUPPORTED_OVERWRITE.PATH", "Cannot overwrite {}, which the query reads.", path.display())
+        }
         _ => {}
     }
     let (keys, stored, staging) = (&keys[..], &stored[..], &Staging::new(&path)?);
@@ -126,7 +126,9 @@ pub fn write(rows: Waves<'_>, destination: &Destination, context: &Context<'_>) 
     match format {
         FileFormat::Parquet => run!(ParquetEncoder::new(&fields, options, context.budget)),
         FileFormat::Arrow => run!(ArrowEncoder::new(&fields, options)),
-        FileFormat::Csv | FileFormat::Json | FileFormat::Text => run!(RecordEncoder::new(format, &fields, options, settings)),
+        FileFormat::Csv | FileFormat::Json | FileFormat::Text => {
+            run!(RecordEncoder::new(format, &fields, options, settings))
+        }
     }
     staging.commit(&keep)
 }

@@ -49,7 +49,7 @@ impl RecordEncoder {
             match options.get("compression").or(options.get("codec")).unwrap_or("none").to_lowercase().as_str() {
                 "none" | "uncompressed" => (Codec::None, ""),
                 "gzip" => (Codec::Gzip, ".gz"),
-                
+
                 "bzip2" => (Codec::Bzip2, ".bz2"),
                 "zstd" => (Codec::Zstd, ".zst"),
                 other => bail!(
@@ -114,16 +114,21 @@ impl Encoder for RecordEncoder {
         /// Few enough that their values stay in the processor's cache.
         const ROWS: usize = 256;
         let (schema, mut text) = (&self.schema, Vec::new());
-        for (slice, start) in slices.iter().flat_map(|slice| (0..slice.rows).step_by(ROWS).map(move |start| (slice, start))) {
+        for (slice, start) in
+            slices.iter().flat_map(|slice| (0..slice.rows).step_by(ROWS).map(move |start| (slice, start)))
+        {
             let rows = start..slice.rows.min(start + ROWS);
             let columns = slice.columns.iter().zip(schema.iter());
-            let columns: Vec<_> = columns.map(|(cells, field)| cells.slice(rows.clone()).datums(field.data_type.repr())).collect();
+            let columns: Vec<_> =
+                columns.map(|(cells, field)| cells.slice(rows.clone()).datums(field.data_type.repr())).collect();
             for row in 0..rows.len() {
                 let values = columns.iter().map(|column| column[row]);
                 match &self.syntax {
                     Syntax::Csv(writer) => writer.write_row(&mut text, schema, values)?,
                     Syntax::Json(writer) => writer.write_row(&mut text, schema, values)?,
-                    Syntax::Lines => values.filter(|value| !value.is_null()).for_each(|value| text.extend(value.bytes())),
+                    Syntax::Lines => {
+                        values.filter(|value| !value.is_null()).for_each(|value| text.extend(value.bytes()))
+                    }
                 }
                 text.extend(&self.line_end);
             }

@@ -14,6 +14,7 @@ use super::output::Output;
 use crate::source::folder_value;
 
 const SUCCESS_MARKER: &str = "_SUCCESS";
+const HIDDEN_PREFIX: &str = ".sinter-staging-";
 
 /// Which of the destination's files stay.
 pub(super) enum Keep {
@@ -31,6 +32,8 @@ pub(super) struct Staging {
     destination: PathBuf,
     /// Removed with whatever it holds at the end: the new files after a failure, or else the old ones.
     hidden: TempDir,
+    /// Locked for as long as the writer lives.
+    _claim: File,
     staged: PathBuf,
     /// Part of each file's name. It grows with time, so that appended rows are listed last.
     stamp: String,
@@ -42,11 +45,14 @@ impl Staging {
             let destination = path.canonicalize().unwrap_or_else(|_| path.into());
             let parent = destination.parent().ok_or(io::ErrorKind::InvalidInput)?;
             fs::create_dir_all(parent)?;
-            let hidden = tempfile::Builder::new().prefix(".sinter-").tempdir_in(parent)?;
+            let _turn = locked(parent)?;
+            remove_abandoned(parent)?;
+            let hidden = tempfile::Builder::new().prefix(HIDDEN_PREFIX).tempdir_in(parent)?;
+            let _claim = locked(hidden.path())?;
             let staged = hidden.path().join("staged");
             fs::create_dir(&staged)?;
             let nanos = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos();
-            Ok(Self { destination, hidden, staged, stamp: format!("{nanos:016x}-{:x}", std::process::id()) })
+            Ok(Self { destination, hidden, _claim, staged, stamp: format!("{nanos:016x}-{:x}", std::process::id()) })
         };
         create().map_err(|cause: io::Error| failed_at(path, cause))
     }
@@ -67,8 +73,7 @@ impl Staging {
     fn publish(&self, keep: &Keep) -> io::Result<()> {
         let Self { staged, destination, .. } = self;
         // Two writers must not both start from the same old files.
-        let parent = File::open(self.hidden.path().join(".."))?;
-        parent.lock()?;
+        let _turn = locked(&self.hidden.path().join(".."))?;
         let old = destination.metadata().ok().filter(|_| !matches!(keep, Keep::MustBeNew));
         if let (Keep::All, Some(_), [only]) = (keep, &old, &names_in(staged)?[..])
             && !destination.join(only).exists()
@@ -87,6 +92,25 @@ impl Staging {
         let flags = if old.is_some() { RenameFlags::EXCHANGE } else { RenameFlags::NOREPLACE };
         Ok(renameat_with(CWD, staged, CWD, destination, flags)?)
     }
+}
+
+fn locked(folder: &Path) -> io::Result<File> {
+    let handle = File::open(folder)?;
+    handle.lock().map(|()| handle)
+}
+
+/// Removes what killed writers left behind, as far as it may.
+fn remove_abandoned(parent: &Path) -> io::Result<()> {
+    for entry in parent.read_dir()? {
+        let entry = entry?;
+        if entry.file_name().as_encoded_bytes().starts_with(HIDDEN_PREFIX.as_bytes())
+            && entry.file_type().is_ok_and(|kind| kind.is_dir())
+            && File::open(entry.path()).is_ok_and(|claim| claim.try_lock().is_ok())
+        {
+            fs::remove_dir_all(entry.path()).ok();
+        }
+    }
+    Ok(())
 }
 
 fn names_in(folder: &Path) -> io::Result<Vec<std::ffi::OsString>> {

@@ -12,7 +12,7 @@ fn pairs(rows: &[(i64, &str)]) -> Rows {
 fn save(path: &Path, rows: &[(i64, &str)], destination: Destination) -> Result<()> {
     let (format, path, partition_by) = ("parquet".into(), path.display().to_string(), vec!["c1".into()]);
     let table = in_memory(&schema(&[DataType::Long, DataType::String]), &pairs(rows));
-    write(table, &Destination { format, path, partition_by, ..destination }, &context())
+    write((&*table).into(), &Destination { format, path, partition_by, ..destination }, &context())
 }
 
 #[track_caller]
@@ -31,7 +31,7 @@ fn every_type_comes_back() {
         let (rows, path) = (Random(6).rows(&schema, count, distinct, nulls), folder.path().join(index.to_string()));
         let destination =
             Destination { format: "parquet".into(), path: path.display().to_string(), ..Destination::default() };
-        write(in_memory(&schema, &rows), &destination, &context()).unwrap();
+        write((&*in_memory(&schema, &rows)).into(), &destination, &context()).unwrap();
         let table = open("parquet", &path, &[], None).unwrap();
         assert_eq!(table.schema(), &schema);
         assert_rows(&read(&table).unwrap(), &rows);

@@ -68,16 +68,23 @@ impl ParquetEncoder {
         let (properties, schema) = (Arc::new(properties.build()), stored_fields(schema));
         let arrow_schema = to_arrow_schema(&schema);
         let leaves = ArrowSchemaConverter::new().convert(&arrow_schema).map_err(failed)?;
-        let model = SerializedFileWriter::new(std::io::sink(), leaves.root_schema_ptr(), properties.clone()).map_err(failed)?;
+        let model =
+            SerializedFileWriter::new(std::io::sink(), leaves.root_schema_ptr(), properties.clone()).map_err(failed)?;
         let library = ArrowRowGroupWriterFactory::try_new(&model, arrow_schema.clone()).map_err(failed)?;
         let extension = format!("{codec_extension}.parquet");
         Ok(Self { schema, arrow_schema, leaves, properties, library, compression, extension, budget: budget.clone() })
     }
 
-    fn through_arrow(&self, column: usize, slices: &[Cells<'_>], mut writers: Vec<ArrowColumnWriter>) -> Result<Vec<ColumnChunk>> {
+    fn through_arrow(
+        &self,
+        column: usize,
+        slices: &[Cells<'_>],
+        mut writers: Vec<ArrowColumnWriter>,
+    ) -> Result<Vec<ColumnChunk>> {
         let field = self.arrow_schema.field(column);
         for cells in slices {
-            let leaves = compute_leaves(field, &to_array(*cells, &self.schema[column].data_type, field.data_type())?).map_err(failed)?;
+            let leaves = compute_leaves(field, &to_array(*cells, &self.schema[column].data_type, field.data_type())?)
+                .map_err(failed)?;
             writers.iter_mut().zip(&leaves).try_for_each(|(writer, leaf)| writer.write(leaf)).map_err(failed)?;
         }
         writers.into_iter().map(|writer| writer.close().map(ColumnChunk::Arrow).map_err(failed)).collect()

@@ -29,7 +29,8 @@ pub(super) fn encode(values: Values, column: ColumnDescPtr, codec: Compression) 
     };
     let (mut data_start, mut encoding, mut kinds) = (0, Encoding::PLAIN, Vec::new());
     if let Some(Indices { entries, .. }) = dictionary {
-        data_start = put(&plain, &|buf| Page::DictionaryPage { buf, num_values: entries as u32, encoding, is_sorted: false })?;
+        data_start =
+            put(&plain, &|buf| Page::DictionaryPage { buf, num_values: entries as u32, encoding, is_sorted: false })?;
         kinds.push(PageEncodingStats { page_type: PageType::DICTIONARY_PAGE, encoding, count: 1 });
         encoding = Encoding::RLE_DICTIONARY;
     }
@@ -55,7 +56,14 @@ pub(super) fn encode(values: Values, column: ColumnDescPtr, codec: Compression) 
             None => body.extend_from_slice(&plain[taken..taken + len]),
         }
         let (def_level_encoding, rep_level_encoding) = (Encoding::RLE, Encoding::RLE);
-        put(&body, &|buf| Page::DataPage { buf, num_values: rows as u32, encoding, def_level_encoding, rep_level_encoding, statistics: None })?;
+        put(&body, &|buf| Page::DataPage {
+            buf,
+            num_values: rows as u32,
+            encoding,
+            def_level_encoding,
+            rep_level_encoding,
+            statistics: None,
+        })?;
         (rest, taken, pages) = (&rest[rows..], taken + len, pages + 1);
     }
     kinds.push(PageEncodingStats { page_type: PageType::DATA_PAGE, encoding, count: pages });
@@ -72,7 +80,17 @@ pub(super) fn encode(values: Values, column: ColumnDescPtr, codec: Compression) 
         .set_statistics(statistics)
         .build()?;
     let bytes_written = bytes.len() as u64;
-    Ok((bytes.into(), ColumnCloseResult { bytes_written, rows_written: rows, metadata, bloom_filter: None, column_index: None, offset_index: None }))
+    Ok((
+        bytes.into(),
+        ColumnCloseResult {
+            bytes_written,
+            rows_written: rows,
+            metadata,
+            bloom_filter: None,
+            column_index: None,
+            offset_index: None,
+        },
+    ))
 }
 
 /// The rows of the next page, and the length of its values.

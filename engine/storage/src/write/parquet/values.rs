@@ -72,10 +72,14 @@ pub(super) fn numbers(slices: &[Cells<'_>], physical: Type) -> Values {
             let bounds = float_bounds(values.iter().map(|bits| f32::from_bits(*bits as u32).into()));
             Statistics::Float(statistics(bounds.map(|(min, max)| (min as f32, max as f32)), nulls))
         }
-        _ => Statistics::Double(statistics(float_bounds(values.iter().map(|bits| f64::from_bits(*bits as u64))), nulls)),
+        _ => {
+            Statistics::Double(statistics(float_bounds(values.iter().map(|bits| f64::from_bits(*bits as u64))), nulls))
+        }
     };
     let plain = match physical {
-        Type::INT32 | Type::FLOAT => values.iter().map(|value| (*value as i32).to_le_bytes()).collect::<Vec<_>>().into_flattened(),
+        Type::INT32 | Type::FLOAT => {
+            values.iter().map(|value| (*value as i32).to_le_bytes()).collect::<Vec<_>>().into_flattened()
+        }
         _ => values.into_iter().map(i64::to_le_bytes).collect::<Vec<_>>().into_flattened(),
     };
     Values { levels, plain, dictionary, statistics }
@@ -88,7 +92,8 @@ fn statistics<T>(bounds: Option<(T, T)>, nulls: Option<u64>) -> ValueStatistics<
 
 /// Readers disagree on where NaN stands, so with one there are no bounds. A zero takes the sign that holds both zeros.
 fn float_bounds(values: impl Iterator<Item = f64>) -> Option<(f64, f64)> {
-    let widen = |(min, max, has_nan): (f64, f64, bool), value: f64| (min.min(value), max.max(value), has_nan | value.is_nan());
+    let widen =
+        |(min, max, has_nan): (f64, f64, bool), value: f64| (min.min(value), max.max(value), has_nan | value.is_nan());
     let (min, max, has_nan) = values.fold((f64::INFINITY, f64::NEG_INFINITY, false), widen);
     (!has_nan && min <= max).then_some((if min == 0.0 { -0.0 } else { min }, if max == 0.0 { 0.0 } else { max }))
 }
@@ -96,7 +101,8 @@ fn float_bounds(values: impl Iterator<Item = f64>) -> Option<(f64, f64)> {
 fn number_dictionary(values: &[i64], (min, max): (i64, i64)) -> Option<(Vec<i64>, Indices)> {
     let (mut entries, mut indices) = (Vec::new(), Vec::with_capacity(values.len()));
     let is_dense = max.abs_diff(min) < LARGEST_SPAN.min(16 * values.len() as u64);
-    let (mut array, mut map) = (vec![UNSEEN; if is_dense { max.abs_diff(min) as usize + 1 } else { 0 }], HashMap::default());
+    let (mut array, mut map) =
+        (vec![UNSEEN; if is_dense { max.abs_diff(min) as usize + 1 } else { 0 }], HashMap::default());
     for block in values.chunks(TRIAL) {
         let mut number = |slot: &mut u32, value: i64| {
             if *slot == UNSEEN {
@@ -143,17 +149,27 @@ pub(super) fn strings(slices: &[Cells<'_>], budget: &Budget) -> Result<Values> {
             });
         }
     }
-    let bounds = bounds.filter(|(min, max)| min.len().max(max.len()) <= LONGEST_BOUND).map(|(min, max)| (min.to_vec().into(), max.to_vec().into()));
-    let statistics = Statistics::ByteArray(statistics(bounds, Some(levels.iter().filter(|level| **level == 0).count() as u64)));
+    let bounds = bounds
+        .filter(|(min, max)| min.len().max(max.len()) <= LONGEST_BOUND)
+        .map(|(min, max)| (min.to_vec().into(), max.to_vec().into()));
+    let statistics =
+        Statistics::ByteArray(statistics(bounds, Some(levels.iter().filter(|level| **level == 0).count() as u64)));
     let dictionary = coded.map(|(interner, indices)| Indices { entries: interner.len(), indices });
     Ok(Values { levels, plain, dictionary, statistics })
 }
 
-fn string_dictionary(slices: &[Cells<'_>], rows: usize, levels: &mut Vec<u8>, budget: &Budget) -> Result<Option<(Interner, Vec<u32>)>> {
+fn string_dictionary(
+    slices: &[Cells<'_>],
+    rows: usize,
+    levels: &mut Vec<u8>,
+    budget: &Budget,
+) -> Result<Option<(Interner, Vec<u32>)>> {
     let (mut interner, mut indices, mut outcome) = (Interner::new(budget), Vec::with_capacity(rows), Ok(()));
     // The numbers of the codes of the last dictionary.
     let (mut numbers, mut numbered) = (Vec::new(), std::ptr::null());
-    let blocks = slices.iter().flat_map(|cells| (0..cells.rows()).step_by(TRIAL).map(|start| cells.slice(start..cells.rows().min(start + TRIAL))));
+    let blocks = slices.iter().flat_map(|cells| {
+        (0..cells.rows()).step_by(TRIAL).map(|start| cells.slice(start..cells.rows().min(start + TRIAL)))
+    });
     for cells in blocks {
         let mut intern = |value: &[u8]| interner.intern(value).map_err(|error| outcome = Err(error)).unwrap_or(0);
         match (&cells.format().domain, cells.format()) {
@@ -178,7 +194,10 @@ fn string_dictionary(slices: &[Cells<'_>], rows: usize, levels: &mut Vec<u8>, bu
                 indices.extend(value.map(&mut intern));
             }),
         }
-        if outcome.is_err() || is_too_varied(interner.len(), indices.len(), rows) || interner.total_len() > LARGEST_DICTIONARY {
+        if outcome.is_err()
+            || is_too_varied(interner.len(), indices.len(), rows)
+            || interner.total_len() > LARGEST_DICTIONARY
+        {
             return outcome.map(|()| None);
         }
     }
