@@ -1,6 +1,9 @@
 //! The Rust API, as a user calls it.
 
+mod files;
 mod frames;
+mod fuzz;
+mod generated;
 mod sessions;
 mod typed;
 
@@ -32,4 +35,13 @@ fn lines(frame: &DataFrame) -> Vec<String> {
 #[track_caller]
 fn condition<T>(result: Result<T>) -> &'static str {
     result.map(drop).unwrap_err().condition()
+}
+
+struct Random(u64);
+
+impl Random {
+    fn below(&mut self, limit: usize) -> usize {
+        self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+        (self.0 >> 33) as usize % limit
+    }
 }

@@ -1,9 +1,10 @@
 //! A query's way through the analyzer, optimizer, planner and executor.
 
+use std::borrow::Borrow;
 use std::sync::Arc;
 
 use sinter_catalyst::analyzer::{self, Catalog, UserFunction};
-use sinter_catalyst::ast::{ExplainMode, Name, Plan};
+use sinter_catalyst::ast::{ExplainMode, Name, Plan, PlanKind};
 use sinter_catalyst::logical::{Operator, Query};
 use sinter_catalyst::{optimizer, parser, planner};
 use sinter_core::memory::Budget;
@@ -12,7 +13,7 @@ use sinter_core::{HashMap, HashSet, Parallel, Result, Schema, Settings};
 use sinter_exec::{Cursor, Runtime};
 use sinter_functions::{Attribute, Context};
 use sinter_rdd::{Cancellation, Scheduler};
-use sinter_storage::{Destination, MemoryTable, Source, Waves};
+use sinter_storage::{CachedTable, Caches, Destination, MemoryTable, Source, Waves};
 
 /// What a statement sees of its session, fixed when it starts.
 #[derive(Clone)]
@@ -21,6 +22,7 @@ pub(crate) struct Environment {
     pub scheduler: Scheduler,
     pub cancellation: Cancellation,
     pub budget: Budget,
+    pub caches: Arc<Caches>,
     pub database: Name,
     pub functions: Functions,
 }
@@ -103,8 +105,16 @@ impl Environment {
         sinter_storage::open(source, &self.storage())
     }
 
-    pub fn cache(&self, table: Arc<dyn Table>) -> Result<Arc<dyn Table>> {
-        Ok(Arc::new(sinter_storage::CachedTable::build(table, &self.storage())?))
+    /// The rows of `plan` in the cached column format. `analyze` is called unless it is just a table.
+    pub fn cache<A: Borrow<Analyzed>>(&self, plan: &Plan, analyze: impl FnOnce() -> Result<A>) -> Result<Arc<dyn Table>> {
+        Ok(self.caches.add(match plan.kind() {
+            PlanKind::Table(table) => CachedTable::build(Arc::clone(table), &self.storage())?,
+            _ => CachedTable::collect(self.waves(analyze()?.borrow())?, &self.storage())?,
+        }))
+    }
+
+    pub fn shrink_caches(&self) -> Result<()> {
+        self.caches.shrink(&self.storage())
     }
 
     pub fn write(&self, rows: Waves<'_>, destination: &Destination) -> Result<()> {

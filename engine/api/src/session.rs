@@ -42,6 +42,7 @@ impl Session {
             scheduler: Scheduler::new(settings.threads).with_cancellation(cancellation.clone()),
             cancellation,
             budget: Budget::new(settings.memory_limit),
+            caches: Arc::default(),
             settings: Arc::new(settings.clone()),
             database: DEFAULT_DATABASE.into(),
             functions: Arc::default(),
@@ -166,11 +167,12 @@ impl Session {
 
     fn change_settings(&self, change: impl FnOnce(&mut Settings) -> Result<()>) -> Result<()> {
         // Outlives the lock, because the last holder of a scheduler joins its threads.
-        let _replaced = self.environment();
-        let mut environment = self.0.environment.write();
-        let mut settings = Settings::clone(&environment.settings);
+        let replaced = self.environment();
+        let mut lock = self.0.environment.write();
+        let mut settings = Settings::clone(&lock.settings);
         change(&mut settings)?;
-        let environment = Arc::make_mut(&mut environment);
+        let has_less_memory = settings.memory_limit < replaced.settings.memory_limit;
+        let environment = Arc::make_mut(&mut lock);
         if settings.threads != environment.settings.threads {
             environment.scheduler =
                 Scheduler::new(settings.threads).with_cancellation(environment.cancellation.clone());
@@ -179,7 +181,8 @@ impl Session {
             environment.budget.set_limit(settings.memory_limit);
         }
         environment.settings = Arc::new(settings);
-        Ok(())
+        drop(lock);
+        if has_less_memory { self.environment().shrink_caches() } else { Ok(()) }
     }
 
     /// Where unqualified names are looked up, which `USE` changes.

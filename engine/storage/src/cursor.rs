@@ -88,23 +88,18 @@ impl<'a> Cells<'a> {
     }
 }
 
+pub(crate) fn full_scan(table: Arc<dyn Table>, trust_statistics: bool, context: &Context<'_>) -> Result<Arc<dyn Scan>> {
+    let (columns, Context { settings, budget, parallel }) = ((0..table.schema().len()).collect::<Vec<_>>(), *context);
+    table.scan(&ScanRequest { columns: &columns, trust_statistics, budget, simd: settings.simd, parallel })
+}
+
 /// Runs `consume` on a scan of all columns, and once more if a file's statistics prove false.
 pub(crate) fn with_full_scan<T>(
     table: &Arc<dyn Table>,
     context: &Context<'_>,
     consume: impl Fn(Arc<dyn Scan>) -> Result<T>,
 ) -> Result<T> {
-    let columns: Vec<usize> = (0..table.schema().len()).collect();
-    let Context { settings, budget, parallel } = *context;
-    let attempt = |trust_statistics| {
-        consume(table.clone().scan(&ScanRequest {
-            columns: &columns,
-            trust_statistics,
-            budget,
-            simd: settings.simd,
-            parallel,
-        })?)
-    };
+    let attempt = |trust_statistics| consume(full_scan(table.clone(), trust_statistics, context)?);
     attempt(true).or_else(|error| if error.condition() == FALSE_STATISTICS { attempt(false) } else { Err(error) })
 }
 

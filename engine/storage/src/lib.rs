@@ -26,7 +26,7 @@ mod waves;
 mod write;
 
 pub use builder::ColumnBuilder;
-pub use cache::CachedTable;
+pub use cache::{CachedTable, Caches};
 pub use memory::MemoryTable;
 pub use range::RangeTable;
 use sinter_core::memory::Budget;

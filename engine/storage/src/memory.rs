@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use sinter_core::memory::{Budget, Buffer};
 use sinter_core::table::{BATCH_ROWS, ColumnData, ColumnStatistics, Reader, Scan, ScanColumn, ScanRequest, Table};
-use sinter_core::{Batch, Domain, Format, Range, Result, Scalar, Schema};
+use sinter_core::{Batch, Domain, Field, Format, Range, Result, Scalar, Schema};
 
 use crate::ColumnBuilder;
 use crate::cells::{consecutive, or_try_insert, plain_column, recode, same_cells, scalar_bounds};
@@ -84,6 +84,16 @@ impl MemoryTable {
         });
         let batch = Batch { rows: rows.len(), columns: columns.collect::<Result<_>>()? };
         Ok(Self::new(schema, vec![batch]))
+    }
+
+    /// With formats that follow from the schema alone.
+    pub(crate) fn with_widest_formats(self) -> Self {
+        let widest = |field: &Field| match Format::of_type(&field.data_type, true).domain {
+            // Kernels may hold a float in a double's cell.
+            Domain::Float => Format { domain: Domain::Double, nullable: true },
+            domain => Format { domain, nullable: true },
+        };
+        Self { formats: self.schema.iter().map(widest).collect(), ..self }
     }
 
     pub fn batches(&self) -> &[Batch] {

@@ -209,11 +209,7 @@ impl<'a> Resolver<'a> {
     }
 
     fn load(&self, plan: &Plan) -> Result<Plan> {
-        let table = match plan.kind() {
-            PlanKind::Table(table) => Arc::clone(table),
-            _ => Arc::new(self.environment.materialize(&self.nested(None).analyze(plan)?)?),
-        };
-        Ok(PlanKind::Table(self.environment.cache(table)?).into())
+        Ok(PlanKind::Table(self.environment.cache(plan, || self.nested(None).analyze(plan))?).into())
     }
 }
 

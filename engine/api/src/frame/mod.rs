@@ -152,11 +152,7 @@ impl DataFrame {
 
     /// Runs the query, and returns a frame over its rows in the cached column format.
     pub fn cache(&self) -> Result<Self> {
-        let table = match self.plan()?.kind() {
-            PlanKind::Table(table) => Arc::clone(table),
-            _ => Arc::new(self.materialize()?),
-        };
-        Ok(Self::of_table(self.session(), self.session().environment().cache(table)?))
+        Ok(Self::of_table(self.session(), self.session().environment().cache(&self.plan()?, || self.analyzed())?))
     }
 
     pub fn write(&self) -> DataFrameWriter {

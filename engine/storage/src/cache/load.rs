@@ -7,10 +7,11 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use bytemuck::cast_slice;
 use parking_lot::Mutex;
 use sinter_core::memory::Budget;
-use sinter_core::table::{BATCH_ROWS, Scan, Table};
-use sinter_core::{DataType, Domain, Format, Range, Result};
+use sinter_core::table::{BATCH_ROWS, Scan, ScanColumn};
+use sinter_core::{DataType, Domain, Format, Parallel, Range, Result, Schema};
 
 use super::Segment;
+use super::disk::Disk;
 use super::slabs::Slabs;
 use super::strings::StringHeap;
 use crate::Context;
@@ -25,6 +26,10 @@ const BLOCK_ROWS: usize = 1 << 16;
 const BLOCK_BYTES: usize = 32 << 20;
 /// A task's last block is short, so a task reads many blocks' worth.
 const TASK_ROWS: u64 = 1 << 20;
+/// So few strings always get a dictionary.
+const FEW_STRINGS: usize = 1 << 16;
+/// Strings that are longer than this on average are taken for prose, and not for keys.
+const KEY_BYTES: usize = 24;
 /// Stands for NULL among the numbers of interned strings.
 pub(super) const NULL_NUMBER: i32 = i32::MIN;
 
@@ -53,72 +58,91 @@ pub(super) enum Draft {
 /// Whether strings are better held as codes: when they repeat, or are short enough to be keys.
 pub(super) fn suits_dictionary(distinct: usize, total_len: usize, rows: u64) -> bool {
     let repeats = 2 * distinct as u64 <= rows && distinct <= 2 << 20;
-    let is_key = total_len <= 24 * distinct && distinct <= 1 << 20;
-    total_len <= 64 << 20 && (distinct <= 1 << 16 || repeats || is_key)
+    let is_key = total_len <= KEY_BYTES * distinct && distinct <= 1 << 20;
+    total_len <= 64 << 20 && (distinct <= FEW_STRINGS || repeats || is_key)
 }
 
-pub(super) fn load(table: &dyn Table, scan: &Arc<dyn Scan>, context: &Context<'_>) -> Result<Loaded> {
-    let Context { budget, parallel, settings } = *context;
-    let (rows, partitions) = (table.rows().min(scan.max_rows()), scan.partitions());
-    let task_rows = (rows / (4 * parallel.workers() as u64)).clamp(BLOCK_ROWS as u64, TASK_ROWS);
-    let morsels = partitions.last().map_or(0, |last| last.end);
-    let step = task_rows.div_ceil((rows / morsels.max(1) as u64).max(1)) as usize;
-    let split = |(partition, morsels): (usize, &ops::Range<usize>)| {
-        let end = morsels.end;
-        morsels.clone().step_by(step).map(move |start| (partition, start..end.min(start + step)))
-    };
-    let tasks: Vec<_> = partitions.iter().enumerate().flat_map(split).collect();
-    let columns = scan.columns().iter().zip(table.schema().iter()).map(|(column, field)| SharedColumn {
-        format: column.format.clone(),
-        slabs: Slabs::new(rows, budget),
-        number_slabs: Slabs::new(rows, budget),
-        interns: AtomicBool::new(!field.data_type.is_nested() && field.data_type != DataType::CalendarInterval),
-    });
-    let row_bytes = scan.columns().iter().map(|column| column.format.cell().width).sum::<usize>();
-    let block_bytes = BLOCK_BYTES.min(budget.limit() / (16 * parallel.workers()));
-    let block_rows = (block_bytes / row_bytes.max(1) / BATCH_ROWS * BATCH_ROWS).clamp(BATCH_ROWS, BLOCK_ROWS);
-    let block_rows = block_rows.min(scan.max_rows().try_into().unwrap_or(usize::MAX));
-    let job = Job { columns: columns.collect(), rows, block_rows, block_bytes, budget, simd: Simd::new(settings.simd) };
-    let workers: Vec<Mutex<Option<(Cursor, Stage)>>> = (0..parallel.workers()).map(|_| Mutex::default()).collect();
-    let outputs: Vec<Mutex<Vec<Block>>> = tasks.iter().map(|_| Mutex::default()).collect();
-    parallel.run(tasks.len(), &|task, worker| {
-        let (mut state, mut blocks) = (workers[worker].lock(), outputs[task].lock());
-        let (cursor, stage) =
-            or_try_insert(&mut state, || Ok((Cursor::new(scan, budget)?, Stage::new(&job, worker)?)))?;
-        for morsel in tasks[task].1.clone() {
-            cursor.read(morsel, |rows, columns| {
-                if stage.rows + rows > job.block_rows || stage.string_bytes > job.block_bytes {
-                    blocks.extend(stage.seal(&job)?);
-                }
-                stage.append(rows, columns)
-            })?;
-        }
-        blocks.extend(stage.seal(&job)?);
-        Ok(())
-    })?;
+/// Takes the rows of one or more scans with the same formats.
+pub(super) struct Loader<'a> {
+    job: Job<'a>,
+    parallel: &'a dyn Parallel,
+    /// One for each worker.
+    stages: Vec<Mutex<Option<Stage>>>,
+    partitions: Vec<Vec<Block>>,
+}
 
-    let start =
-        |column: SharedColumn| LoadedColumn { format: column.format, drafts: Vec::new(), interners: Vec::new() };
-    let mut columns: Vec<LoadedColumn> = job.columns.into_iter().map(start).collect();
-    let (mut block_rows, mut counts) = (Vec::new(), vec![0; partitions.len()]);
-    for ((partition, _), blocks) in tasks.iter().zip(outputs) {
-        for Block { rows, drafts } in blocks.into_inner() {
-            counts[*partition] += 1;
+impl<'a> Loader<'a> {
+    /// `rows` is an estimate.
+    pub fn new(schema: &Schema, columns: &[ScanColumn], rows: u64, max_rows: u64, disk: &'a Disk, context: &Context<'a>) -> Self {
+        let Context { budget, parallel, settings } = *context;
+        let row_bytes = columns.iter().map(|column| column.format.cell().width).sum::<usize>();
+        let columns = columns.iter().zip(schema.iter()).map(|(column, field)| SharedColumn {
+            format: column.format.clone(),
+            slabs: Slabs::new(rows, budget, disk),
+            number_slabs: Slabs::new(rows, budget, disk),
+            interns: AtomicBool::new(!field.data_type.is_nested() && field.data_type != DataType::CalendarInterval),
+        });
+        let block_bytes = BLOCK_BYTES.min(budget.limit() / (16 * parallel.workers()));
+        let block_rows = (block_bytes / row_bytes.max(1) / BATCH_ROWS * BATCH_ROWS).clamp(BATCH_ROWS, BLOCK_ROWS);
+        let block_rows = block_rows.min(max_rows.try_into().unwrap_or(usize::MAX));
+        let job = Job { columns: columns.collect(), rows, block_rows, block_bytes, budget, simd: Simd::new(settings.simd) };
+        Self { job, parallel, stages: (0..parallel.workers()).map(|_| Mutex::default()).collect(), partitions: Vec::new() }
+    }
+
+    /// Appends each partition of a scan of about `rows` rows to the partition of the same number.
+    pub fn add(&mut self, scan: &Arc<dyn Scan>, rows: u64) -> Result<()> {
+        let (job, partitions) = (&self.job, scan.partitions());
+        let task_rows = (rows / (4 * self.stages.len() as u64)).clamp(BLOCK_ROWS as u64, TASK_ROWS);
+        let morsels = partitions.last().map_or(0, |last| last.end);
+        let step = task_rows.div_ceil((rows / morsels.max(1) as u64).max(1)) as usize;
+        let split = |(partition, morsels): (usize, &ops::Range<usize>)| {
+            let end = morsels.end;
+            morsels.clone().step_by(step).map(move |start| (partition, start..end.min(start + step)))
+        };
+        let tasks: Vec<_> = partitions.iter().enumerate().flat_map(split).collect();
+        let cursors: Vec<Mutex<Option<Cursor>>> = self.stages.iter().map(|_| Mutex::default()).collect();
+        let outputs: Vec<Mutex<Vec<Block>>> = tasks.iter().map(|_| Mutex::default()).collect();
+        self.parallel.run(tasks.len(), &|task, worker| {
+            let (mut cursor, mut stage, mut blocks) = (cursors[worker].lock(), self.stages[worker].lock(), outputs[task].lock());
+            let cursor = or_try_insert(&mut cursor, || Cursor::new(scan, job.budget))?;
+            let stage = or_try_insert(&mut stage, || Stage::new(job, worker))?;
+            for morsel in tasks[task].1.clone() {
+                cursor.read(morsel, |rows, columns| {
+                    if stage.rows + rows > job.block_rows || stage.string_bytes > job.block_bytes {
+                        blocks.extend(stage.seal(job)?);
+                    }
+                    stage.append(rows, columns)
+                })?;
+            }
+            blocks.extend(stage.seal(job)?);
+            Ok(())
+        })?;
+        self.partitions.resize_with(partitions.len(), Vec::new);
+        tasks.iter().zip(outputs).for_each(|((partition, _), blocks)| self.partitions[*partition].extend(blocks.into_inner()));
+        Ok(())
+    }
+
+    pub fn finish(self) -> Loaded {
+        let start =
+            |column: SharedColumn<'_>| LoadedColumn { format: column.format, drafts: Vec::new(), interners: Vec::new() };
+        let mut columns: Vec<LoadedColumn> = self.job.columns.into_iter().map(start).collect();
+        let (mut block_rows, partitions) = (Vec::new(), consecutive(self.partitions.iter().map(Vec::len)));
+        for Block { rows, drafts } in self.partitions.into_iter().flatten() {
             block_rows.push(rows);
             columns.iter_mut().zip(drafts).for_each(|(column, draft)| column.drafts.push(draft));
         }
-    }
-    for worker in workers {
-        let mut staged = worker.into_inner().into_iter().flat_map(|(_, stage)| stage.columns);
-        for column in &mut columns {
-            column.interners.push(staged.next().map_or_else(|| Interner::new(budget), |staged| staged.interner));
+        for stage in self.stages {
+            let mut staged = stage.into_inner().into_iter().flat_map(|stage| stage.columns);
+            for column in &mut columns {
+                column.interners.push(staged.next().map_or_else(|| Interner::new(self.job.budget), |staged| staged.interner));
+            }
         }
+        Loaded { block_rows, partitions, columns }
     }
-    Ok(Loaded { block_rows, partitions: consecutive(counts), columns })
 }
 
 struct Job<'a> {
-    columns: Vec<SharedColumn>,
+    columns: Vec<SharedColumn<'a>>,
     /// An estimate.
     rows: u64,
     block_rows: usize,
@@ -127,11 +151,11 @@ struct Job<'a> {
     simd: Simd,
 }
 
-struct SharedColumn {
+struct SharedColumn<'a> {
     format: Format,
-    slabs: Slabs,
+    slabs: Slabs<'a>,
     /// Apart from the others, so that they are freed once they have been replaced.
-    number_slabs: Slabs,
+    number_slabs: Slabs<'a>,
     /// Whether a dictionary still seems worth making.
     interns: AtomicBool,
 }
@@ -153,19 +177,21 @@ struct StagedColumn {
     cells: Scratch,
     interns: bool,
     interner: Interner,
+    /// The interner's length when the block began.
+    known: usize,
     numbers: Vec<i32>,
     strings: StringHeap,
 }
 
 impl Stage {
     fn new(job: &Job<'_>, worker: usize) -> Result<Self> {
-        let column = |shared: &SharedColumn| {
+        let column = |shared: &SharedColumn<'_>| {
             let mut cells = Scratch::default();
             if !matches!(shared.format.domain, Domain::Bytes { .. }) {
                 cells.reset(job.budget, job.block_rows * shared.format.cell().width)?;
             }
             let (interns, interner) = (shared.interns.load(Relaxed), Interner::new(job.budget));
-            Ok(StagedColumn { cells, interns, interner, numbers: Vec::new(), strings: StringHeap::default() })
+            Ok(StagedColumn { cells, interns, interner, known: 0, numbers: Vec::new(), strings: StringHeap::default() })
         };
         Ok(Self { worker, rows: 0, string_bytes: 0, columns: job.columns.iter().map(column).collect::<Result<_>>()? })
     }
@@ -208,12 +234,14 @@ impl Stage {
 }
 
 impl StagedColumn {
-    fn seal_numbers(&mut self, shared: &SharedColumn, job: &Job<'_>) -> Result<Segment> {
+    fn seal_numbers(&mut self, shared: &SharedColumn<'_>, job: &Job<'_>) -> Result<Segment> {
         let (rows, nulls) = (self.numbers.len(), self.numbers.iter().filter(|number| **number == NULL_NUMBER).count());
         let run = shared.number_slabs.copy(rows, cast_slice(&self.numbers))?;
         self.numbers.clear();
         let (distinct, total_len) = (self.interner.len(), self.interner.total_len());
-        if !suits_dictionary(distinct, total_len, job.rows) || total_len > job.budget.limit() / 64 {
+        let is_mostly_new = 8 * (distinct - std::mem::replace(&mut self.known, distinct)) > 7 * rows;
+        let is_prose = is_mostly_new && distinct > FEW_STRINGS && total_len > KEY_BYTES * distinct;
+        if is_prose || !suits_dictionary(distinct, total_len, job.rows) || total_len > job.budget.limit() / 64 {
             shared.interns.store(false, Relaxed);
         }
         self.interns = shared.interns.load(Relaxed);
@@ -222,7 +250,7 @@ impl StagedColumn {
 }
 
 /// Narrow cells are kept as they are, since the whole table is then likely to need the same.
-fn seal_cells(cells: &[u8], rows: usize, shared: &SharedColumn, simd: Simd) -> Result<Draft> {
+fn seal_cells(cells: &[u8], rows: usize, shared: &SharedColumn<'_>, simd: Simd) -> Result<Draft> {
     let (source, (range, nulls)) = (&shared.format, summarize(&shared.format, cells, simd));
     let format = match source.domain {
         Domain::Int(_) if source.cell().width > 4 => {

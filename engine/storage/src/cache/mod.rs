@@ -1,7 +1,9 @@
 //! Tables held in memory in the narrowest cells that their values allow, which kernels read in place.
 
+mod disk;
 mod load;
 mod profile;
+mod registry;
 mod slabs;
 mod strings;
 mod unify;
@@ -9,16 +11,22 @@ mod unify;
 use std::ops;
 use std::sync::Arc;
 
+use parking_lot::RwLock;
 use sinter_core::memory::Reservation;
 use sinter_core::table::{
     BATCH_ROWS, ColumnData, ColumnStatistics, Layout, Reader, Scan, ScanColumn, ScanRequest, Table,
 };
-use sinter_core::{Format, Range, Result, Schema};
+use sinter_core::{Batch, Format, Range, Result, Schema};
 
-use self::load::Loaded;
-use self::slabs::Run;
-use crate::Context;
-use crate::cursor::with_full_scan;
+use self::disk::Disk;
+use self::load::{Loaded, Loader};
+pub use self::registry::Caches;
+use self::slabs::{Run, Slabs, share_of};
+use crate::cursor::{full_scan, with_full_scan};
+use crate::{Context, MemoryTable, Waves};
+
+/// How much of a query's result waits in memory to be cached.
+const MOST_WAITING_BYTES: usize = 256 << 20;
 
 pub struct CachedTable {
     description: String,
@@ -27,7 +35,8 @@ pub struct CachedTable {
     /// A block is a morsel.
     block_rows: Vec<usize>,
     partitions: Vec<ops::Range<usize>>,
-    columns: Vec<Stored>,
+    /// Replaced when they are evicted. A scan keeps those that it started with.
+    columns: Vec<RwLock<Arc<Stored>>>,
     statistics: Vec<ColumnStatistics>,
 }
 
@@ -36,7 +45,17 @@ struct Stored {
     layout: Layout,
     /// One for each block.
     segments: Vec<Segment>,
-    dictionary_charge: Reservation,
+    dictionary_charge: Arc<Reservation>,
+}
+
+impl Stored {
+    /// The segments, for reading one after another without all becoming resident.
+    fn walk(&self) -> impl Iterator<Item = &Segment> {
+        self.segments.iter().scan(None::<&Segment>, |previous, segment| {
+            previous.replace(segment).inspect(|previous| previous.run.release());
+            Some(segment)
+        })
+    }
 }
 
 /// One column of one block.
@@ -51,34 +70,97 @@ struct Segment {
 impl CachedTable {
     /// Reads all of `source`, and keeps the order of its rows and its partitions.
     pub fn build(source: Arc<dyn Table>, context: &Context<'_>) -> Result<Self> {
-        let Loaded { block_rows, partitions, columns } =
-            with_full_scan(&source, context, |scan| load::load(&*source, &scan, context))?;
-        let (schema, rows) = (source.schema().clone(), block_rows.iter().sum::<usize>() as u64);
+        let disk = Disk::new(context.settings);
+        let loaded = with_full_scan(&source, context, |scan| {
+            let rows = source.rows().min(scan.max_rows());
+            let mut loader = Loader::new(source.schema(), scan.columns(), rows, scan.max_rows(), &disk, context);
+            loader.add(&scan, rows).map(|()| loader.finish())
+        })?;
+        Self::finish(&source.describe(), source.schema(), loaded, &disk, context)
+    }
+
+    /// Takes all the rows, as one partition.
+    pub fn collect(mut rows: Waves<'_>, context: &Context<'_>) -> Result<Self> {
+        let schema = rows.schema().clone();
+        let (mut batches, mut is_last) = next_stretch(&mut rows, context)?;
+        if is_last {
+            drop(rows);
+            return Self::build(Arc::new(MemoryTable::new(schema, batches)), context);
+        }
+        let (disk, mut loader) = (Disk::new(context.settings), None);
+        loop {
+            // Later batches may have other ranges and dictionaries.
+            let part = Arc::new(MemoryTable::new(schema.clone(), batches).with_widest_formats());
+            let (count, scan) = (part.rows(), full_scan(part, true, context)?);
+            let mut started = loader.unwrap_or_else(|| Loader::new(&schema, scan.columns(), 2 * count, u64::MAX, &disk, context));
+            started.add(&scan, count)?;
+            drop(scan);
+            if is_last {
+                drop(rows);
+                return Self::finish("memory", &schema, started.finish(), &disk, context);
+            }
+            ((batches, is_last), loader) = (next_stretch(&mut rows, context)?, Some(started));
+        }
+    }
+
+    fn finish(source: &str, schema: &Schema, loaded: Loaded, disk: &Disk, context: &Context<'_>) -> Result<Self> {
+        let Loaded { block_rows, partitions, columns } = loaded;
+        let rows = block_rows.iter().sum::<usize>() as u64;
         let unify = |column| {
-            let stored = unify::unify(column, rows, context);
+            let stored = unify::unify(column, rows, disk, context);
             context.budget.release_idle();
             stored
         };
         let columns: Vec<Stored> = columns.into_iter().map(unify).collect::<Result<_>>()?;
         let sampled = profile::sample_rows(&block_rows);
         let statistics = context.parallel.map(columns.iter().zip(schema.iter()), |(column, field)| {
-            Ok(profile::profile(column, &field.data_type, &sampled, context.budget))
+            let statistics = profile::profile(column, &field.data_type, &sampled, context.budget);
+            column.segments.iter().for_each(|segment| segment.run.release());
+            Ok(statistics)
         })?;
-        Ok(Self {
-            description: format!("cached {}", source.describe()),
-            schema,
-            rows,
-            block_rows,
-            partitions,
-            columns,
-            statistics,
-        })
+        let columns = columns.into_iter().map(|column| RwLock::new(Arc::new(column))).collect();
+        let (description, schema) = (format!("cached {source}"), schema.clone());
+        Ok(Self { description, schema, rows, block_rows, partitions, columns, statistics })
     }
 
+    /// In memory and on disk.
     pub fn size_in_bytes(&self) -> usize {
-        let cells = |column: &Stored| column.segments.iter().map(|segment| segment.run.bytes().len()).sum::<usize>();
-        self.columns.iter().map(|column| cells(column) + column.dictionary_charge.bytes()).sum()
+        let size = |column: &Stored| {
+            column.segments.iter().map(|segment| segment.run.bytes().len()).sum::<usize>() + column.dictionary_charge.bytes()
+        };
+        self.columns.iter().map(|column| size(&column.read())).sum()
     }
+
+    /// Moves columns to disk for as long as caches have more than their share of the memory.
+    fn evict(&self, context: &Context<'_>) -> Result<()> {
+        let disk = Disk::new(context.settings);
+        for slot in self.columns.iter().take_while(|_| share_of(context.budget).available() == 0) {
+            let (column, slabs) = (slot.read().clone(), Slabs::on_disk(context.budget, &disk));
+            let evict = |segment: &Segment| {
+                let run = if segment.run.is_on_disk() { segment.run.clone() } else { slabs.copy(segment.rows, segment.run.bytes())? };
+                Ok(Segment { run, ..*segment })
+            };
+            let segments = column.segments.iter().map(evict).collect::<Result<_>>()?;
+            let (format, dictionary_charge) = (column.format.clone(), column.dictionary_charge.clone());
+            *slot.write() = Arc::new(Stored { format, layout: column.layout, segments, dictionary_charge });
+        }
+        context.budget.release_idle();
+        Ok(())
+    }
+}
+
+/// As many batches as may wait in memory, and whether they are the last.
+fn next_stretch(rows: &mut Waves<'_>, context: &Context<'_>) -> Result<(Vec<Batch>, bool)> {
+    let (budget, mut batches, mut before) = (context.budget, Vec::new(), None);
+    while let Some(wave) = rows.next()? {
+        batches.extend(wave);
+        // The first wave also builds the query's own tables.
+        let grown = budget.used().saturating_sub(*before.get_or_insert(budget.used()));
+        if grown > MOST_WAITING_BYTES.min(budget.limit() / 16) {
+            return Ok((batches, false));
+        }
+    }
+    Ok((batches, true))
 }
 
 impl Table for CachedTable {
@@ -99,27 +181,23 @@ impl Table for CachedTable {
     }
 
     fn scan(self: Arc<Self>, request: &ScanRequest<'_>) -> Result<Arc<dyn Scan>> {
-        let column = |&column: &usize| {
-            let (Stored { format, layout, .. }, statistics) = (&self.columns[column], &self.statistics[column]);
-            ScanColumn {
-                format: format.clone(),
-                layout: *layout,
-                sorted: statistics.ascending,
-                unique: statistics.unique,
-            }
+        let stored: Vec<_> = request.columns.iter().map(|&column| self.columns[column].read().clone()).collect();
+        let column = |(stored, &column): (&Arc<Stored>, &usize)| {
+            let ColumnStatistics { ascending, unique, .. } = self.statistics[column];
+            ScanColumn { format: stored.format.clone(), layout: stored.layout, sorted: ascending, unique }
         };
-        let columns: Vec<ScanColumn> = request.columns.iter().map(column).collect();
+        let columns: Vec<ScanColumn> = stored.iter().zip(request.columns).map(column).collect();
         let stride = |column: &ScanColumn| {
             if column.layout == Layout::Cells { column.format.cell().width } else { size_of::<u32>() }
         };
         let strides = columns.iter().map(stride).collect();
-        Ok(Arc::new(CachedScan { table: self, positions: request.columns.to_vec(), columns, strides }))
+        Ok(Arc::new(CachedScan { table: self, stored, columns, strides }))
     }
 }
 
 struct CachedScan {
     table: Arc<CachedTable>,
-    positions: Vec<usize>,
+    stored: Vec<Arc<Stored>>,
     columns: Vec<ScanColumn>,
     /// The bytes of each column's cell or offset.
     strides: Vec<usize>,
@@ -127,7 +205,7 @@ struct CachedScan {
 
 impl CachedScan {
     fn segment(&self, block: usize, column: usize) -> &Segment {
-        &self.table.columns[self.positions[column]].segments[block]
+        &self.stored[column].segments[block]
     }
 }
 
@@ -160,9 +238,24 @@ struct CachedReader {
     end: usize,
 }
 
-// SAFETY: each format was made from its column's values, which the table owns and never changes.
+impl CachedReader {
+    fn release_block(&self) {
+        if self.end > 0 {
+            self.scan.stored.iter().for_each(|column| column.segments[self.block].run.release());
+        }
+    }
+}
+
+impl Drop for CachedReader {
+    fn drop(&mut self) {
+        self.release_block();
+    }
+}
+
+// SAFETY: each format was made from its column's values, which the scan owns and never changes.
 unsafe impl Reader for CachedReader {
     fn open(&mut self, morsel: usize) -> Result<()> {
+        self.release_block();
         (self.block, self.batch, self.end) = (morsel, 0..0, self.scan.table.block_rows[morsel]);
         Ok(())
     }

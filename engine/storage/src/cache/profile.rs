@@ -79,6 +79,7 @@ pub(super) fn profile(
 }
 
 fn value<'a>(column: &'a Stored, segment: &'a Segment, row: usize, repr: Repr) -> Datum<'a> {
+    segment.run.release();
     match column.layout {
         Layout::Offsets => segment.string(row).map_or(Datum::Null, Datum::Bytes),
         // SAFETY: cached cells are never views.
@@ -91,7 +92,7 @@ fn ascending_runs(column: &Stored) -> Option<usize> {
     column.format.range()?;
     with_lane!(column.format.cell().width, T => {
         let (mut last, mut runs) = (None, 0);
-        for segment in &column.segments {
+        for segment in column.walk() {
             let cells = cast_slice::<u8, T>(segment.run.bytes());
             (last <= cells.first() && cells.is_sorted()).then_some(())?;
             runs += usize::from(last != cells.first()) + cells.iter().zip(&cells[1..]).filter(|(a, b)| a != b).count();
@@ -111,7 +112,7 @@ fn count_in_bitmap(column: &Stored, present: usize, budget: &Budget) -> Option<u
     let (seen, nullable) = (&mut seen[..], column.format.nullable);
     let count = |seen: &[u8]| seen.iter().map(|byte| byte.count_ones() as usize).sum::<usize>();
     let Range { min, .. } = range.minus(Range::point(cell.base.into()));
-    for segment in &column.segments {
+    for segment in column.walk() {
         with_lane!(cell.width, T => {
             let cells = cast_slice::<u8, T>(segment.run.bytes()).iter().filter(|cell| !nullable || **cell != T::MIN);
             let positions = cells.map(|cell| (cell.wide() as usize).wrapping_sub(min as usize));
@@ -130,7 +131,7 @@ fn count_in_bitmap(column: &Stored, present: usize, budget: &Budget) -> Option<u
 #[inline(always)]
 fn for_each_hash(column: &Stored, mut visit: impl FnMut(u64)) {
     let hasher = FixedState::default();
-    for segment in &column.segments {
+    for segment in column.walk() {
         match column.layout {
             Layout::Offsets => {
                 (0..segment.rows).filter_map(|row| segment.string(row)).for_each(|value| visit(hasher.hash_one(value)))

@@ -27,7 +27,7 @@ impl StringHeap {
     }
 
     /// Moves the strings to `slabs`.
-    pub fn seal(&mut self, slabs: &Slabs) -> Result<Segment> {
+    pub fn seal(&mut self, slabs: &Slabs<'_>) -> Result<Segment> {
         if self.bytes.len() >= NULL_OFFSET_FLAG as usize {
             return Err(Error::unsupported("caching a column with 2 GB in a few thousand rows"));
         }

@@ -6,8 +6,9 @@ use bytemuck::cast_slice;
 use sinter_core::table::Layout;
 use sinter_core::{Dictionary, Domain, Format, Range, Result};
 
+use super::disk::Disk;
 use super::load::{Draft, LoadedColumn, NULL_NUMBER, suits_dictionary};
-use super::slabs::Slabs;
+use super::slabs::{Run, Slabs};
 use super::strings::StringHeap;
 use super::{Segment, Stored};
 use crate::Context;
@@ -22,7 +23,7 @@ impl Draft {
     }
 }
 
-pub(super) fn unify(column: LoadedColumn, rows: u64, context: &Context<'_>) -> Result<Stored> {
+pub(super) fn unify(column: LoadedColumn, rows: u64, disk: &Disk, context: &Context<'_>) -> Result<Stored> {
     let LoadedColumn { format: source, drafts, interners } = column;
     let (segments, budget) = (|| drafts.iter().map(Draft::segment), context.budget);
     let merged = match drafts.iter().all(|draft| matches!(draft, Draft::Numbers(..))) {
@@ -47,16 +48,18 @@ pub(super) fn unify(column: LoadedColumn, rows: u64, context: &Context<'_>) -> R
         other => matches!(other, Draft::Numbers(..)),
     };
     let rewritten_rows = drafts.iter().filter(is_rewritten).map(|draft| draft.segment().rows as u64).sum();
-    let (slabs, width) = (Slabs::new(rewritten_rows, budget), format.cell().width);
+    let (slabs, width) = (Slabs::new(rewritten_rows, budget, disk), format.cell().width);
     let segments = context.parallel.map(drafts, |draft| match (draft, &codes) {
         (Draft::Cells(old, own), _) if !is_final(&own) => {
             let run = slabs.store(old.rows, old.rows * width, |room| recode(&own, old.run.bytes(), &format, room))?;
+            old.run.release();
             Ok(Segment { run, ..old })
         }
         (Draft::Numbers(old, worker), Some(codes)) => {
             let run = slabs
                 .store(old.rows, old.rows * width, |room| encode(old.run.bytes(), &codes[worker], &format, room))?;
             let (range, _) = summarize(&format, run.bytes(), Simd::new(context.settings.simd));
+            [&old.run, &run].into_iter().for_each(Run::release);
             Ok(Segment { run, range, ..old })
         }
         (Draft::Numbers(old, worker), None) => {
@@ -64,6 +67,7 @@ pub(super) fn unify(column: LoadedColumn, rows: u64, context: &Context<'_>) -> R
             for &number in cast_slice::<u8, i32>(old.run.bytes()) {
                 strings.push((number != NULL_NUMBER).then(|| interners[worker].get(number as u32)));
             }
+            old.run.release();
             strings.seal(&slabs)
         }
         (Draft::Cells(segment, _) | Draft::Strings(segment), _) => Ok(segment),
@@ -73,7 +77,7 @@ pub(super) fn unify(column: LoadedColumn, rows: u64, context: &Context<'_>) -> R
         Domain::Coded(dictionary) => (Layout::Cells, dictionary.size_in_bytes()),
         _ => (Layout::Cells, 0),
     };
-    Ok(Stored { format, layout, segments, dictionary_charge: budget.reserve(dictionary_size)? })
+    Ok(Stored { format, layout, segments, dictionary_charge: Arc::new(budget.reserve(dictionary_size)?) })
 }
 
 /// The table's dictionary and each worker's codes, if there should be one.

@@ -3,4 +3,5 @@
 mod cache;
 mod parquet;
 mod support;
+mod text;
 mod write;
