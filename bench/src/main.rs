@@ -1,6 +1,7 @@
 //! Times Sinter beside other engines on the same files and cores, and checks its answers against DuckDB's.
 
 mod answers;
+mod files;
 mod peers;
 mod report;
 mod suite;
@@ -25,6 +26,7 @@ Suites:
   h2o              grouping and joins, on 10 million rows a unit of scale
   general          shuffled rows, sparse keys, NULLs, skew and long strings, on 10 million rows a unit
   functions        each family of functions, on a million rows a unit
+  files            reading CSV and JSON and writing Parquet, on 1 GB a unit
 
 Options:
   --scale N        the size of the data (1)
@@ -40,7 +42,7 @@ Data and peers are kept in $SINTER_BENCH_CACHE, or else in target/bench.";
 const REFERENCE: &str = "duckdb";
 
 struct Options {
-    suite: Suite,
+    suite: String,
     scale: f64,
     cached: bool,
     peers: Option<String>,
@@ -83,7 +85,7 @@ fn parse_options() -> Result<Option<Options>> {
                 println!("{USAGE}");
                 return Ok(None);
             }
-            Value(name) if suite.is_none() => suite = Some(name.parse()?),
+            Value(name) if suite.is_none() => suite = Some(name.string()?),
             other => return Err(other.unexpected().into()),
         }
     }
@@ -95,7 +97,11 @@ fn parse_options() -> Result<Option<Options>> {
 
 /// Returns whether every answer was right.
 fn run(options: Options) -> Result<bool> {
-    let Options { suite, scale, cached, runs, .. } = options;
+    let suite: Suite = match options.suite.as_str() {
+        "files" => return files::run(&options),
+        name => name.parse()?,
+    };
+    let Options { scale, cached, runs, .. } = options;
     let mut queries = suite.queries(options.queries.as_deref(), scale)?;
     if let Some(only) = &options.only {
         queries = suite::select(queries, only)?;

@@ -73,13 +73,18 @@ impl Python {
     }
 
     fn run_job(&self, job: &Value) -> Result<Value> {
+        self.run_script(include_str!("../peers.py"), job)
+    }
+
+    /// The script reads its job and writes its result as JSON.
+    pub fn run_script(&self, script: &str, job: &Value) -> Result<Value> {
         let mut command = self.program("python");
-        command.args(["-c", include_str!("../peers.py")]).env("TZ", "UTC");
+        command.args(["-c", script]).env("TZ", "UTC");
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
         serde_json::to_writer(child.stdin.take().ok_or("no pipe to Python")?, job)?;
         let output = child.wait_with_output()?;
         if !output.status.success() {
-            return Err(format!("peers.py failed: {}", output.status).into());
+            return Err(format!("A peer failed: {}", output.status).into());
         }
         Ok(serde_json::from_slice(&output.stdout)?)
     }

@@ -56,7 +56,7 @@ impl FromStr for Suite {
     type Err = String;
 
     fn from_str(name: &str) -> std::result::Result<Self, String> {
-        let unknown = || format!("the suites are {}", SUITES.map(|suite| suite.name).join(", "));
+        let unknown = || format!("There is no suite {name}. Try `sinter-bench --help`.");
         SUITES.into_iter().find(|suite| suite.name == name).ok_or_else(unknown)
     }
 }
@@ -78,23 +78,12 @@ impl Suite {
 
     /// Each table's file, generated on first use.
     pub fn tables(self, scale: f64, python: &Python) -> Result<BTreeMap<String, PathBuf>> {
-        let folder = cache_folder().join(format!("{}-{scale}", self.name));
-        if !folder.exists() {
-            eprintln!("Generating {}", folder.display());
-            let partial = folder.with_added_extension("partial");
-            if partial.exists() {
-                fs::remove_dir_all(&partial)?;
-            }
-            fs::create_dir_all(&partial)?;
-            if let Some(Files { tables, rows, .. }) = self.files {
-                let tables = parse(&tables.replace("$ROWS", &format!("{:.0}", rows * scale)))?;
-                let job = |table: Query| (partial.join(table.name).with_extension("parquet"), table.peers);
-                python.write_tables(&tables.into_iter().map(job).collect())?;
-            } else {
-                python.generate_tpc(self.name, scale, &partial)?;
-            }
-            fs::rename(partial, &folder)?;
-        }
+        let folder = generated(&format!("{}-{scale}", self.name), |folder| {
+            let Some(Files { tables, rows, .. }) = self.files else { return python.generate_tpc(self.name, scale, folder) };
+            let tables = parse(&tables.replace("$ROWS", &format!("{:.0}", rows * scale)))?;
+            let job = |table: Query| (folder.join(table.name).with_extension("parquet"), table.peers);
+            python.write_tables(&tables.into_iter().map(job).collect())
+        })?;
         let mut tables = BTreeMap::new();
         for entry in fs::read_dir(folder)? {
             let path = entry?.path();
@@ -104,6 +93,22 @@ impl Suite {
         tables.remove("dbgen_version");
         Ok(tables)
     }
+}
+
+/// The cache's folder of this name, which `fill` fills on first use.
+pub fn generated(name: &str, fill: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
+    let folder = cache_folder().join(name);
+    if !folder.exists() {
+        eprintln!("Generating {}", folder.display());
+        let partial = folder.with_added_extension("partial");
+        if partial.exists() {
+            fs::remove_dir_all(&partial)?;
+        }
+        fs::create_dir_all(&partial)?;
+        fill(&partial)?;
+        fs::rename(partial, &folder)?;
+    }
+    Ok(folder)
 }
 
 impl Query {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Instant;
 
-use sinter::Session;
+use sinter::{DataFrame, Session};
 
 use crate::Result;
 use crate::answers::Row;
@@ -45,8 +45,12 @@ pub fn time_sinter(workload: &Workload) -> Result<Vec<Outcome>> {
             let _batches = session.sql(sql)?.to_arrow()?.collect::<sinter::Result<Vec<_>>>()?;
             seconds.push(start.elapsed().as_secs_f64());
         }
-        let texts = |row: &sinter::Row| row.values().map(|value| (!value.is_null()).then(|| value.text())).collect();
-        Ok(Timing { seconds, rows: session.sql(sql)?.collect()?.iter().map(texts).collect() })
+        Ok(Timing { seconds, rows: rows_of(&session.sql(sql)?)? })
     };
     Ok(workload.queries.iter().map(|query| time(&query.spark).map_err(|error| error.to_string())).collect())
+}
+
+pub fn rows_of(frame: &DataFrame) -> sinter::Result<Vec<Row>> {
+    let texts = |row: &sinter::Row| row.values().map(|value| (!value.is_null()).then(|| value.text())).collect();
+    Ok(frame.collect()?.iter().map(texts).collect())
 }

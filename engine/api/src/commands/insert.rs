@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use sinter_catalyst::ast::{Expr, ExprKind, Insert, Name, Options, Plan, PlanKind};
 use sinter_catalyst::parser;
-use sinter_core::table::Table;
 use sinter_core::{DataType, Datum, Error, Field, Repr, Result, Scalar, Settings, bail, error};
 use sinter_storage::{Destination, MemoryTable, SaveMode, Waves};
 
