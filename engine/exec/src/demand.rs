@@ -13,6 +13,8 @@ pub(crate) struct Demand {
     /// The columns that will be read. It may name others than the operator's.
     columns: HashSet<ColumnId>,
     pub hints: Vec<Hint>,
+    /// A column of which it is worth finding out whether it is sorted.
+    pub grouped_by: Option<ColumnId>,
 }
 
 /// A join above will drop each row in which `column` is NULL or not among `keys`, so it may be dropped early.
@@ -37,11 +39,15 @@ impl Hint {
 
 impl Demand {
     pub fn of<'a>(columns: impl IntoIterator<Item = &'a Attribute>) -> Self {
-        Self { columns: columns.into_iter().map(|column| column.id).collect(), hints: Vec::new() }
+        Self { columns: columns.into_iter().map(|column| column.id).collect(), ..Self::default() }
     }
 
     pub fn needs(&self, column: &Attribute) -> bool {
         self.columns.contains(&column.id)
+    }
+
+    pub fn wants_sorted(&self, column: &Attribute) -> bool {
+        self.grouped_by == Some(column.id)
     }
 
     /// The columns of `plan` that are needed, each once.

@@ -33,8 +33,8 @@ pub(crate) struct Execution<'a> {
     pub previous: HashMap<ColumnId, Arc<dyn Table>>,
     /// The operators that did not fit in memory, by their identities, which the plans keep alive.
     pub spilled: HashMap<usize, Plan>,
-    /// Likewise, the joins that gave up on the build side that was planned.
-    pub swapped: HashMap<usize, Plan>,
+    /// Likewise, the joins that gave up on the build side that was planned, and the aggregates that gave up on runs.
+    pub revised: HashMap<usize, Plan>,
     budget: Budget,
 }
 
@@ -50,8 +50,10 @@ impl<'a> Execution<'a> {
             parameters: HashMap::default(),
             previous: HashMap::default(),
             spilled: HashMap::default(),
-            swapped: HashMap::default(),
-            budget: runtime.budget.leaving((runtime.budget.available() / 4).min(LARGEST_MARGIN * runtime.scheduler.workers())),
+            revised: HashMap::default(),
+            budget: runtime
+                .budget
+                .leaving((runtime.budget.available() / 4).min(LARGEST_MARGIN * runtime.scheduler.workers())),
         }
     }
 
@@ -89,9 +91,10 @@ impl<'a> Execution<'a> {
         self.runtime.scheduler.check()?;
         let resolved = self.with_parameters(plan)?;
         with_stack(|| match plan.operator() {
-            Operator::HashJoin { .. } | Operator::Aggregate { .. } | Operator::Window { .. } | Operator::Sort { .. } => {
-                self.open_breaker(plan, &resolved, demand)
-            }
+            Operator::HashJoin { .. }
+            | Operator::Aggregate { .. }
+            | Operator::Window { .. }
+            | Operator::Sort { .. } => self.open_breaker(plan, &resolved, demand),
             _ => self.open_operator(plan, &resolved, demand),
         })
     }
@@ -107,7 +110,7 @@ impl<'a> Execution<'a> {
             Operator::HashJoin { kind, build, keys, residual } => {
                 self.open_join([original, plan], kind, *build, keys, residual, demand)
             }
-            Operator::Aggregate { keys, calls } => self.open_aggregate(plan, keys, calls, demand),
+            Operator::Aggregate { keys, calls } => self.open_aggregate([original, plan], keys, calls, demand),
             Operator::Expand { columns, projections } => self.open_expand(plan, columns, projections, demand),
             Operator::Window { partition, order, calls, limit } => {
                 self.open_window(plan, partition, order, calls, *limit, demand)

@@ -16,6 +16,8 @@ pub(crate) const FAILED: i64 = -1;
 const CACHED_INSTRUCTIONS: usize = 1 << 18;
 /// Beyond this many instructions, optimizing takes more time than it could save.
 const MOST_OPTIMIZED: usize = 20_000;
+/// Up to this many, a compilation takes only a few milliseconds.
+const MOST_COMPILED_IN_PLACE: usize = 3000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Effort {
@@ -102,14 +104,25 @@ impl Cache {
 
 impl Builder {
     /// Compiles the kernel, unless one of the same shape is cached.
-    pub fn finish(mut self, effort: Effort) -> Result<Kernel> {
+    pub fn finish(self, effort: Effort) -> Result<Kernel> {
+        self.finish_unless(effort, &|| Ok(()))
+    }
+
+    /// As [`Self::finish`], but abandons a long compilation once `check` fails.
+    pub fn finish_unless(mut self, effort: Effort, check: &dyn Fn() -> Result<()>) -> Result<Kernel> {
         self.end_all_paths();
         let effort = if self.size() > MOST_OPTIMIZED { Effort::Quick } else { effort };
         let cached = CACHE.lock().get(&self.tape, effort);
         let code = match cached {
             Some(code) => code,
             None => {
-                let code = Arc::new(Code::compile(crate::lower::lower(&self.tape), effort)?);
+                let function = crate::lower::lower(&self.tape);
+                let is_long = self.size() > MOST_COMPILED_IN_PLACE;
+                let code = Arc::new(if is_long {
+                    Code::compile_apart(function, effort, check)
+                } else {
+                    Code::compile(function, effort)
+                }?);
                 CACHE.lock().insert(self.tape, (effort, Arc::clone(&code)));
                 code
             }

@@ -2,6 +2,9 @@
 
 use std::cell::RefCell;
 use std::sync::LazyLock;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
+use std::time::Duration;
 
 use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::ir::{Function, TrapCode};
@@ -67,6 +70,24 @@ impl Code {
             patch_prefetches(&mut memory, compiled.buffer.traps());
         }
         Ok(Self(memory.make_exec().map_err(refused)?))
+    }
+
+    /// Compiles on a thread of its own, which is left to finish in vain if `check` fails meanwhile.
+    pub fn compile_apart(function: Function, effort: Effort, check: &dyn Fn() -> Result<()>) -> Result<Self> {
+        let (sender, receiver) = mpsc::channel();
+        let compile = move || drop(sender.send(Error::catch(|| Self::compile(function, effort))));
+        let compiler = thread::Builder::new().name("sinter-compiler".into()).spawn(compile);
+        let compiler =
+            compiler.map_err(|cause| error!("UNABLE_TO_ACQUIRE_MEMORY", "The system refused a thread: {cause}"))?;
+        loop {
+            match receiver.recv_timeout(Duration::from_millis(2)) {
+                Err(RecvTimeoutError::Timeout) => check()?,
+                outcome => {
+                    compiler.join().ok();
+                    return outcome.map_err(Error::internal)?;
+                }
+            }
+        }
     }
 
     pub fn entry(&self) -> *const () {

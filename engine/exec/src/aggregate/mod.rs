@@ -10,6 +10,7 @@ mod state;
 mod states;
 
 use std::rc::Rc;
+use std::time::Instant;
 
 use sinter_catalyst::logical::{AggregateCall, Named, Plan};
 use sinter_core::Result;
@@ -69,10 +70,29 @@ impl Aggregation {
 impl Execution<'_> {
     pub fn open_aggregate(
         &mut self,
-        plan: &Plan,
+        [original, plan]: [&Plan; 2],
         keys: &[Named],
         calls: &[AggregateCall],
         demand: Demand,
+    ) -> Result<Flow> {
+        let may_be_runs = !self.revised.contains_key(&original.identity()) && self.is_enabled("sorted_runs");
+        match self.attempt(|execution| execution.aggregate(plan, keys, calls, &demand, may_be_runs)) {
+            Err(error) if error.condition() == runs::UNSORTED => {
+                self.note_phase(Instant::now(), false, || "Group again: the key was not sorted".into());
+                self.revised.insert(original.identity(), original.clone());
+                self.aggregate(plan, keys, calls, &demand, false)
+            }
+            flow => flow,
+        }
+    }
+
+    fn aggregate(
+        &mut self,
+        plan: &Plan,
+        keys: &[Named],
+        calls: &[AggregateCall],
+        demand: &Demand,
+        may_be_runs: bool,
     ) -> Result<Flow> {
         let calls: Vec<_> =
             calls.iter().filter(|call| call.outputs.iter().any(|output| demand.needs(output))).collect();
@@ -81,6 +101,9 @@ impl Execution<'_> {
         let mut below = Demand::default().reading(key_exprs.iter().chain(&inputs.exprs));
         if key_exprs.iter().chain(&inputs.exprs).all(Expr::is_deterministic) {
             below.hints = keys.iter().flat_map(|key| demand.hints_through(key.attribute.id, &key.expr)).collect();
+        }
+        if let [key] = &key_exprs[..] {
+            below.grouped_by = key.without_widening().as_column();
         }
         let mut flow = self.open(plan.input(), below)?;
         let is_sorted = matches!((&flow.pipelines[..], &key_exprs[..]), ([only], [key]) if only.is_sorted_by(key));
@@ -94,7 +117,7 @@ impl Execution<'_> {
         let most_rows = flow.max_rows() as f64;
         let rows = plan.input().rows().unwrap_or(most_rows).min(most_rows) * kept_share.fold(1.0, f64::min);
         let slots = span(&captured_keys.formats);
-        let is_runs = is_sorted && slots.is_some_and(|slots| slots >= FEWEST_RUNS) && self.is_enabled("sorted_runs");
+        let is_runs = is_sorted && slots.is_some_and(|slots| slots >= FEWEST_RUNS) && may_be_runs;
         let slots = slots.filter(|slots| keys.is_empty() || !is_runs && self.fits_array(*slots, states.size, rows));
         let row_count = slots.map(|_| states.row_count());
 
@@ -109,7 +132,7 @@ impl Execution<'_> {
         for (at, call) in calls.iter().enumerate() {
             states.bind(&mut pipeline.e, row, at, &call.outputs);
         }
-        enforce_hints(&mut pipeline, &plan.output()[..keys.len()], &demand);
+        enforce_hints(&mut pipeline, &plan.output()[..keys.len()], demand);
         pipeline.step(|| "Groups".into());
         Ok(pipeline.into())
     }

@@ -1,9 +1,11 @@
 //! Groups of a key that arrives sorted: each is a run of rows, so only the last one can grow.
+//! The order is only expected, and a key that descends ends the attempt with [`UNSORTED`].
 
+use std::cmp::Ordering;
 use std::mem::offset_of;
 use std::sync::Arc;
 
-use sinter_core::Result;
+use sinter_core::{Error, Result};
 use sinter_functions::Comparison;
 use sinter_jit::{Bool, Ptr};
 
@@ -11,6 +13,12 @@ use super::Aggregation;
 use crate::execution::Execution;
 use crate::pipeline::{Pipeline, Sink};
 use crate::rows::{Keyed, RowStore, Segment, bind_all, key_word};
+
+pub(super) const UNSORTED: &str = "INTERNAL_ERROR.UNSORTED";
+
+fn unsorted() -> Error {
+    Error::new(UNSORTED, "A grouping key is not sorted.")
+}
 
 #[repr(C)]
 struct Runs {
@@ -36,6 +44,8 @@ pub(super) fn aggregate(execution: &Execution<'_>, mut aggregation: Aggregation)
             (e.load_int(sink, offset_of!(Runs, last_key), 8), e.load_ptr(sink, offset_of!(Runs, last_row)));
         let (begins, store) =
             (e.compare(Comparison::NotEqual, word, last_key), e.offset(sink, offset_of!(Runs, store)));
+        let descends = e.compare(Comparison::Less, word, last_key);
+        e.fail_if(descends, &[], |_| unsorted());
         // Where runs end cannot be predicted, so every row prepares a new group, and few take it.
         let spare = RowStore::emit_append_if(e, begins, store, 0.into(), stride);
         states.clear(e, spare);
@@ -58,7 +68,11 @@ pub(super) fn aggregate(execution: &Execution<'_>, mut aggregation: Aggregation)
     };
     let (mut pairs, mut last): (Vec<[usize; 2]>, Option<Segment>) = (Vec::new(), None);
     for segment in &mut segments {
-        if let Some(last) = last.filter(|last| key_of(*last) == key_of(segment.slice(0..1, stride))) {
+        let order = last.map(|last| key_of(last).cmp(&key_of(segment.slice(0..1, stride))));
+        if order == Some(Ordering::Greater) {
+            return Err(unsorted());
+        }
+        if let (Some(last), Some(Ordering::Equal)) = (last, order) {
             pairs.push([last.address, segment.address]);
             *segment = segment.slice(1..segment.rows, stride);
         }

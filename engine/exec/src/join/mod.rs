@@ -125,7 +125,7 @@ impl Execution<'_> {
         residual: &Expr,
         demand: Demand,
     ) -> Result<Flow> {
-        let is_swapped = self.swapped.contains_key(&original.identity());
+        let is_swapped = self.revised.contains_key(&original.identity());
         let side = if is_swapped == (build == Side::Left) { Side::Right } else { Side::Left };
         let mut join = Join::new(plan, kind, side, keys, residual, &demand);
         let demand = demand.reading([residual]);
@@ -134,7 +134,7 @@ impl Execution<'_> {
         let built = match self.attempt(|execution| Built::new(execution, &join, &demand, most_rows)) {
             Err(error) if error.condition() == build::OUTGROWN => {
                 self.note_phase(Instant::now(), false, || format!("Swap sides: the build passed {most_rows} rows"));
-                self.swapped.insert(original.identity(), original.clone());
+                self.revised.insert(original.identity(), original.clone());
                 return self.open_join([original, plan], kind, build, keys, residual, demand);
             }
             built => built?,

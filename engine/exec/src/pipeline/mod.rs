@@ -68,7 +68,7 @@ pub(crate) struct Pipeline {
     pub index: Int,
     /// No fewer than the rows that get here.
     pub max_rows: u64,
-    /// Columns that never descend and are never NULL.
+    /// Columns that are expected never to descend.
     pub sorted: Vec<ColumnId>,
     /// What the kernel reads through known addresses.
     pub resources: Vec<KeepAlive>,

@@ -124,11 +124,12 @@ impl Stage {
         let (morsels, whole_partitions) = (source.partitions(), e.needs_whole_partitions);
         let splits = if whole_partitions { (0..morsels.len()).map(|at| at..at + 1).collect() } else { morsels.clone() };
         let is_long = e.expected_rows.max(max_rows / 64) >= FEWEST_OPTIMIZED_ROWS;
+        let effort = if is_long { Effort::Full } else { Effort::Quick };
         let code = execution.report.as_ref().filter(|report| report.with_code).map(|_| e.listing());
         let started = Instant::now();
         let mut kernel = None;
         if morsels.iter().any(|morsels| !morsels.is_empty()) {
-            let compiled = Arc::new(e.into_builder().finish(if is_long { Effort::Full } else { Effort::Quick })?);
+            let compiled = Arc::new(e.into_builder().finish_unless(effort, &|| execution.runtime.scheduler.check())?);
             // It owns its constants, which count as stable strings.
             execution.strings.lock().push(kernel.insert(compiled).clone());
         }

@@ -75,7 +75,8 @@ impl Execution<'_> {
                 self.open_table(Arc::clone(&self.previous[id]), columns, conjuncts, demand)
             }
             Operator::Values { columns, rows } => {
-                let table = MemoryTable::from_rows(columns.iter().map(Attribute::field).collect(), rows, &self.runtime.budget)?;
+                let table =
+                    MemoryTable::from_rows(columns.iter().map(Attribute::field).collect(), rows, &self.runtime.budget)?;
                 let columns: Vec<_> = columns.iter().cloned().enumerate().collect();
                 self.open_table(Arc::new(table), &columns, conjuncts, demand)
             }
@@ -94,7 +95,7 @@ impl Execution<'_> {
         let (positions, columns): (Vec<_>, Vec<_>) =
             columns.iter().filter(|(_, column)| everything.needs(column)).cloned().unzip();
         let (simd, name) = (self.runtime.settings.simd.supported(), self.report.as_ref().map(|_| table.describe()));
-        let scan = table.scan(&ScanRequest {
+        let scan = Arc::clone(&table).scan(&ScanRequest {
             columns: &positions,
             trust_statistics: self.trust_statistics,
             budget: &self.runtime.budget,
@@ -117,7 +118,9 @@ impl Execution<'_> {
         }
         for &at in &source.loaded {
             let stored = source.scan.columns()[at].clone();
-            pipeline.sorted.extend(stored.sorted.then_some(columns[at].id));
+            let is_sorted =
+                stored.sorted || demand.wants_sorted(&columns[at]) && table.statistics(positions[at]).ascending;
+            pipeline.sorted.extend(is_sorted.then_some(columns[at].id));
             pipeline.e.bind_load(columns[at].id, move |e| load(e, &stored, COLUMNS + 2 * at, row));
         }
         pipeline.step(|| {
@@ -139,7 +142,8 @@ fn load(e: &mut Emitter, column: &ScanColumn, first_word: usize, row: Int) -> Va
         return e.load_cell(&column.format, cell, 0);
     }
     let (offsets, heap) = (e.element(cells, row, 4), state_pointer(e, first_word + 1));
-    let (mut start, mut end, mut is_null) = (e.load_unsigned(offsets, 0, 4), e.load_unsigned(offsets, 4, 4), Bool::FALSE);
+    let (mut start, mut end, mut is_null) =
+        (e.load_unsigned(offsets, 0, 4), e.load_unsigned(offsets, 4, 4), Bool::FALSE);
     if column.format.nullable {
         is_null = e.compare(Comparison::GreaterOrEqual, end, i64::from(NULL_OFFSET_FLAG));
         [start, end] = [start, end].map(|offset| e.bitwise(Bitwise::And, offset, i64::from(!NULL_OFFSET_FLAG)));
@@ -154,7 +158,8 @@ impl Source for TableSource {
     }
 
     fn feed(self: Arc<Self>) -> Result<Box<dyn Feed>> {
-        let batch = Columns { reader: Arc::clone(&self.scan).reader()?, fetched: vec![None; self.scan.columns().len()] };
+        let batch =
+            Columns { reader: Arc::clone(&self.scan).reader()?, fetched: vec![None; self.scan.columns().len()] };
         let sieve = Sieve::new(&self.criteria, self.scan.max_rows(), self.simd);
         Ok(Box::new(TableFeed { source: self, batch, sieve, is_pruned: false }))
     }
@@ -177,7 +182,8 @@ impl Feed for TableFeed {
                 let data = self.batch.get(column, (selection.len() < rows).then_some(selection))?;
                 state[COLUMNS + 2 * column..][..2].copy_from_slice(&[data.cells as usize, data.heap as usize]);
             }
-            (state[word::START], state[word::END], state[SELECTION]) = (0, selection.len(), selection.as_ptr() as usize);
+            (state[word::START], state[word::END], state[SELECTION]) =
+                (0, selection.len(), selection.as_ptr() as usize);
             return Ok(true);
         }
         Ok(false)

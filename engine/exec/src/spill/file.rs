@@ -13,7 +13,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use parking_lot::Mutex;
 use sinter_core::memory::{Budget, Buffer};
 use sinter_core::table::BATCH_ROWS;
-use sinter_core::{Batch, Domain, Error, Format, Repr, Result, Settings, error};
+use sinter_core::{Batch, Domain, Error, Format, Result, Settings, View, error};
 use sinter_functions::Attribute;
 
 use super::router::Router;
@@ -45,7 +45,8 @@ fn failure(folder: &std::path::Path, cause: io::Error) -> Error {
 /// Where each column's cells start in a block, and last where they all end.
 pub(super) fn column_starts<'a>(formats: impl Iterator<Item = &'a Format>, rows: usize) -> Vec<usize> {
     let mut starts = vec![0];
-    formats.for_each(|format| starts.push(starts[starts.len() - 1] + (rows * format.cell().width).next_multiple_of(16)));
+    formats
+        .for_each(|format| starts.push(starts[starts.len() - 1] + (rows * format.cell().width).next_multiple_of(16)));
     starts
 }
 
@@ -65,7 +66,9 @@ impl SpillFile {
         let mut buffer = Buffer::new(budget, block.size)?;
         self.file.read_exact_at(&mut buffer, block.offset).map_err(|cause| failure(&self.folder, cause))?;
         let address = buffer.address() as usize;
-        for (_, start) in formats.iter().zip(column_starts(formats.iter(), block.rows)).filter(|(format, _)| has_views(format)) {
+        for (_, start) in
+            formats.iter().zip(column_starts(formats.iter(), block.rows)).filter(|(format, _)| has_views(format))
+        {
             buffer.items_mut::<[usize; 2]>()[start / 16..][..block.rows].iter_mut().for_each(|view| view[0] += address);
         }
         Ok(buffer)
@@ -89,14 +92,18 @@ impl Writer {
 
     pub fn write(&self, batch: &Batch, ordinal: usize) -> Result<()> {
         let mut lists = vec![Vec::new(); self.router.parts()];
-        (0..batch.rows).for_each(|row| lists[self.router.part_of(batch, row)].push(row));
+        self.router.parts_of(batch).into_iter().enumerate().for_each(|(row, part)| lists[part].push(row));
         let strings: Vec<_> = (0..batch.columns.len()).filter(|at| has_views(batch.columns[*at].format())).collect();
-        let bytes_of = |row: usize, column: usize| Some(batch.get(row, column, Repr::Bytes)).filter(|value| !value.is_null());
+        // SAFETY: these columns' cells are views of what the batch owns, and the rows are its own.
+        let bytes_of = |row: usize, column: usize| unsafe {
+            batch.columns[column].cells().address().cast::<View>().add(row).read().get().unwrap_or_default()
+        };
         for (part, mut rest) in lists.iter().map(Vec::as_slice).enumerate() {
             while !rest.is_empty() {
-                let (mut count, mut string_bytes) = (0, 0);
+                let (mut count, mut string_bytes) =
+                    (if strings.is_empty() { rest.len().min(BATCH_ROWS) } else { 0 }, 0);
                 while count < rest.len().min(BATCH_ROWS) && string_bytes < MOST_STRING_BYTES {
-                    string_bytes += strings.iter().filter_map(|at| bytes_of(rest[count], *at)).map(|value| value.bytes().len()).sum::<usize>();
+                    string_bytes += strings.iter().map(|at| bytes_of(rest[count], *at).len()).sum::<usize>();
                     count += 1;
                 }
                 let rows = rest.split_off(..count).unwrap_or_default();
@@ -110,8 +117,10 @@ impl Writer {
                         unsafe { copy_row(from + row * width, block.address() as usize + start + at * width, width) };
                     }
                 }
-                for (column, (at, row)) in strings.iter().flat_map(|column| rows.iter().enumerate().map(move |row| (*column, row))) {
-                    let bytes = bytes_of(*row, column).map_or(&[][..], |value| value.bytes());
+                for (column, (at, row)) in
+                    strings.iter().flat_map(|column| rows.iter().enumerate().map(move |row| (*column, row)))
+                {
+                    let bytes = bytes_of(*row, column);
                     block[starts[column] + 16 * at..][..8].copy_from_slice(&end.to_ne_bytes());
                     block[end..][..bytes.len()].copy_from_slice(bytes);
                     end += bytes.len();
