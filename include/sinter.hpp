@@ -172,6 +172,29 @@ std::tuple<T...> from_values([[maybe_unused]] const sinter_value *values, std::i
   return {from_value<T>(values[I])...};
 }
 
+template <class T>
+constexpr bool is_column_number = std::is_signed_v<T> && (sizeof(T) == 4 || sizeof(T) == 8);
+
+// A row with a NULL argument gives NULL, without a call.
+template <class R, class... A, class F, size_t... I>
+void map_batch(const F &function, const ArrowArray &args, sinter_batch_result &result, std::index_sequence<I...>) {
+  static_assert((is_column_number<R> && ... && is_column_number<A>), "use int32_t, int64_t, float or double");
+  [[maybe_unused]] const std::tuple<const A *...> columns{static_cast<const A *>(args.children[I]->buffers[1])...};
+  R *const out = static_cast<R *>(result.values);
+  const int64_t rows = args.length;
+  if ((... && (args.children[I]->null_count == 0))) {
+    for (int64_t row = 0; row < rows; row++) out[row] = function(std::get<I>(columns)[row]...);
+    return;
+  }
+  for (int64_t column = 0; column < args.n_children; column++) {
+    const auto *present = static_cast<const uint8_t *>(args.children[column]->buffers[0]);
+    for (int64_t byte = 0; present && byte < (rows + 7) / 8; byte++) result.validity[byte] &= present[byte];
+  }
+  for (int64_t row = 0; row < rows; row++) {
+    if (result.validity[row / 8] >> row % 8 & 1) out[row] = function(std::get<I>(columns)[row]...);
+  }
+}
+
 }  // namespace detail
 
 // An expression. Text names a column where one is wanted, as in select({"age"}), and is a literal as an operand.
@@ -331,13 +354,15 @@ class [[nodiscard]] DataFrame {
   DataFrame cache() const { return make(sinter_dataframe_cache, get()); }
 
   // function(size_t partition, ArrowArrayStream &input, ArrowArrayStream &output) runs on several threads at once.
+  // Rows with equal keys are in one partition.
   template <class F>
-  DataFrame map_partitions(size_t partitions, const std::string &schema, F function) const {
+  DataFrame map_partitions(size_t partitions, const std::string &schema, F function, const std::vector<Column> &keys = {}) const {
     const sinter_partition_function call = [](void *data, size_t partition, ArrowArrayStream *in, ArrowArrayStream *out) {
       return detail::guard([&] { (*static_cast<const F *>(data))(partition, *in, *out); });
     };
     const char *columns = detail::text(schema);
-    return make(sinter_dataframe_map_partitions, get(), partitions, columns, call, new F(std::move(function)), detail::destroy<F>);
+    const auto list = Column::list(keys);
+    return make(sinter_dataframe_map_partitions, get(), partitions, list.data(), columns, call, new F(std::move(function)), detail::destroy<F>);
   }
 
   template <class... T>
@@ -435,6 +460,13 @@ class Session {
     add_function<F>(name, function, static_cast<decltype(std::function(function)) *>(nullptr), deterministic);
   }
 
+  // As register_function, for a lambda of int32_t, int64_t, float or double, which is compiled into a loop over each
+  // batch. It is many times faster, but it may be called on rows whose result is not used.
+  template <class F>
+  void register_batched(const std::string &name, F function, bool deterministic = true) const {
+    add_batched<F>(name, function, static_cast<decltype(std::function(function)) *>(nullptr), deterministic);
+  }
+
   // As register_function, for a lambda that takes a std::vector of a group's values.
   template <class T, class F>
   void register_aggregate(const std::string &name, F function) const {
@@ -447,7 +479,7 @@ class Session {
         give(result, (*static_cast<const F *>(data))(std::move(values)));
       });
     };
-    add<std::invoke_result_t<F, std::vector<T>>, T>(name, SINTER_AGGREGATE, call, function);
+    add<std::invoke_result_t<F, std::vector<T>>, T>(sinter_session_register, name, SINTER_AGGREGATE, call, function);
   }
 
   const sinter_session *get() const { return handle_.get(); }
@@ -474,13 +506,22 @@ class Session {
         give(result, std::apply(*static_cast<const F *>(data), std::move(values)));
       });
     };
-    add<R, A...>(name, deterministic ? 0 : SINTER_NONDETERMINISTIC, call, function);
+    add<R, A...>(sinter_session_register, name, deterministic ? 0 : SINTER_NONDETERMINISTIC, call, function);
   }
 
-  template <class R, class... A, class F>
-  void add(const std::string &name, uint32_t flags, sinter_function call, F &function) const {
+  template <class F, class R, class... A>
+  void add_batched(const std::string &name, F &function, std::function<R(A...)> *, bool deterministic) const {
+    const sinter_batch_function call = [](void *data, const ArrowArray *args, sinter_batch_result *result) {
+      const F &body = *static_cast<const F *>(data);
+      return detail::guard([&] { detail::map_batch<R, std::decay_t<A>...>(body, *args, *result, std::index_sequence_for<A...>()); });
+    };
+    add<R, A...>(sinter_session_register_batched, name, deterministic ? 0 : SINTER_NONDETERMINISTIC, call, function);
+  }
+
+  template <class R, class... A, class Register, class Call, class F>
+  void add(Register enter, const std::string &name, uint32_t flags, Call call, F &function) const {
     const char *own_name = detail::text(name), *parameters[] = {detail::sql_type<A>()..., nullptr};
-    detail::check(sinter_session_register(get(), own_name, parameters, detail::sql_type<R>(), flags, call,
+    detail::check(enter(get(), own_name, parameters, detail::sql_type<R>(), flags, call,
                                           new F(std::move(function)), detail::destroy<F>));
   }
 

@@ -11,7 +11,8 @@ use crate::answers::{self, Row};
 use crate::peers::{self, Python, cache_folder};
 use crate::suite::{self, Query};
 use crate::timing::{Timing, rows_of};
-use crate::{Options, REFERENCE, Result, report};
+use crate::sql::REFERENCE;
+use crate::{Options, Result, report};
 
 /// The TPC-H scale whose line items take 1 GB as CSV, and how many of them take as much as JSON.
 const TPCH_SCALE: f64 = 1.33;
@@ -167,6 +168,6 @@ pub fn run(options: &Options) -> Result<bool> {
         }
         fs::remove_dir_all(&outputs)?;
     }
-    report::print(&queries, &engines);
+    report::print(&queries.iter().map(|query| query.name.as_str()).collect::<Vec<_>>(), &engines);
     Ok(all_right)
 }

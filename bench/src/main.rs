@@ -1,9 +1,13 @@
-//! Times Sinter beside other engines on the same files and cores, and checks its answers against DuckDB's.
+//! Times Sinter beside other engines on the same files and cores, and checks that they give the same answers.
 
 mod answers;
+mod ffi;
 mod files;
 mod peers;
+mod programs;
+mod rdd;
 mod report;
+mod sql;
 mod suite;
 mod timing;
 mod tpch;
@@ -12,34 +16,33 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use lexopt::prelude::*;
-use peers::Python;
-use suite::Suite;
-use timing::Workload;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-const USAGE: &str = "\
-Usage: sinter-bench SUITE [OPTIONS]
+/// Returns whether every answer was right.
+type Run = fn(&Options) -> Result<bool>;
 
-Suites:
-  tpch, tpcds      the TPC's queries
-  h2o              grouping and joins, on 10 million rows a unit of scale
-  general          shuffled rows, sparse keys, NULLs, skew and long strings, on 10 million rows a unit
-  functions        each family of functions, on a million rows a unit
-  files            reading CSV and JSON and writing Parquet, on 1 GB a unit
+const SUITES: &[(&str, &str, Run)] = &[
+    ("tpch", "TPC-H", sql::run),
+    ("tpcds", "TPC-DS", sql::run),
+    ("h2o", "grouping and joins, on 10 million rows a unit of scale", sql::run),
+    ("general", "shuffled rows, sparse keys, NULLs, skew and long strings, on 10 million rows a unit", sql::run),
+    ("functions", "each family of functions, on a million rows a unit", sql::run),
+    ("files", "reading CSV and JSON and writing Parquet, on 1 GB a unit", files::run),
+    ("rdd", "RDDs and typed Datasets, beside Spark's Java API", rdd::run),
+    ("ffi", "the C API beside DuckDB's, on 10 million rows a unit", ffi::run),
+];
 
+const OPTIONS: &str = "\
 Options:
   --scale N        the size of the data (1)
   --mode MODE      cached (the default) or parquet
-  --peers NAMES    some of duckdb, hyper, polars and datafusion, with commas between them
+  --peers NAMES    some of the suite's peers, such as duckdb,hyper,polars,datafusion, or none
   --only NAMES     the queries or families to run, with commas between them
   --runs N         how often each query runs (3)
-  --queries FILE   other queries, each after a line `-- name: NAME`
+  --queries FILE   other queries, each after a line `-- name: NAME`, or another Java program for Spark
 
 Data and peers are kept in $SINTER_BENCH_CACHE, or else in target/bench.";
-
-/// The peer whose answers count as right.
-const REFERENCE: &str = "duckdb";
 
 struct Options {
     suite: String,
@@ -52,7 +55,7 @@ struct Options {
 }
 
 fn main() -> ExitCode {
-    match parse_options().and_then(|options| options.map_or(Ok(true), run)) {
+    match parse_options().and_then(|options| options.as_ref().map_or(Ok(true), run)) {
         Ok(true) => ExitCode::SUCCESS,
         Ok(false) => ExitCode::FAILURE,
         Err(error) => {
@@ -60,6 +63,16 @@ fn main() -> ExitCode {
             ExitCode::from(2)
         }
     }
+}
+
+fn usage() -> String {
+    let suites: String = SUITES.iter().map(|(name, about, _)| format!("  {name:17}{about}\n")).collect();
+    format!("Usage: sinter-bench SUITE [OPTIONS]\n\nSuites:\n{suites}\n{OPTIONS}")
+}
+
+fn run(options: &Options) -> Result<bool> {
+    let (.., run) = SUITES.iter().find(|(name, ..)| *name == options.suite).ok_or_else(usage)?;
+    run(options)
 }
 
 /// `None` after printing the help.
@@ -82,7 +95,7 @@ fn parse_options() -> Result<Option<Options>> {
             Long("runs") => runs = parser.value()?.parse::<std::num::NonZeroUsize>()?.get(),
             Long("queries") => queries = Some(parser.value()?.into()),
             Short('h') | Long("help") => {
-                println!("{USAGE}");
+                println!("{}", usage());
                 return Ok(None);
             }
             Value(name) if suite.is_none() => suite = Some(name.string()?),
@@ -92,44 +105,20 @@ fn parse_options() -> Result<Option<Options>> {
     if !(0.001..=1e5).contains(&scale) {
         return Err("The scale must be from 0.001 to 100000.".into());
     }
-    Ok(Some(Options { suite: suite.ok_or(USAGE)?, scale, cached, peers, only, runs, queries }))
+    Ok(Some(Options { suite: suite.ok_or_else(usage)?, scale, cached, peers, only, runs, queries }))
 }
 
-/// Returns whether every answer was right.
-fn run(options: Options) -> Result<bool> {
-    let suite: Suite = match options.suite.as_str() {
-        "files" => return files::run(&options),
-        name => name.parse()?,
-    };
-    let Options { scale, cached, runs, .. } = options;
-    let mut queries = suite.queries(options.queries.as_deref(), scale)?;
-    if let Some(only) = &options.only {
-        queries = suite::select(queries, only)?;
+impl Options {
+    /// Those of `names` that `--only` lists, or else all.
+    fn choose(&self, names: impl IntoIterator<Item = &'static str>) -> Result<Vec<&'static str>> {
+        let names: Vec<_> = names.into_iter().collect();
+        let Some(only) = &self.only else { return Ok(names) };
+        let find =
+            |name| names.iter().copied().find(|known| *known == name).ok_or(format!("{name} is not among {names:?}."));
+        Ok(only.split(',').map(find).collect::<std::result::Result<_, _>>()?)
     }
-    let peers = peers::parse_names(options.peers.as_deref().unwrap_or(suite.peers()))?;
-    let python = Python::install()?;
-    let workload = Workload { tables: suite.tables(scale, &python)?, queries, cached, runs };
 
-    let mut engines = vec![("sinter", timing::time_sinter(&workload)?)];
-    for peer in peers {
-        engines.push((peer, python.time(peer, &workload, peer == REFERENCE)?));
+    fn wants_peer(&self, peer: &str) -> bool {
+        self.peers.as_ref().is_none_or(|peers| peers.split(',').any(|name| name == peer))
     }
-    let reference = match engines.iter().find(|(name, _)| *name == REFERENCE) {
-        Some((_, outcomes)) => outcomes.clone(),
-        None => python.time(REFERENCE, &Workload { cached: false, runs: 1, ..workload.clone() }, true)?,
-    };
-    let mut all_right = true;
-    for ((query, ours), theirs) in workload.queries.iter().zip(&engines[0].1).zip(&reference) {
-        let fault = match (ours, theirs) {
-            (Ok(ours), Ok(theirs)) => answers::difference(&ours.rows, &theirs.rows),
-            (Err(error), _) => Some(error.clone()),
-            (_, Err(error)) => Some(format!("{REFERENCE} gave no answer: {error}")),
-        };
-        if let Some(fault) = fault {
-            println!("WRONG {}: {fault}", query.name);
-            all_right = false;
-        }
-    }
-    report::print(&workload.queries, &engines);
-    Ok(all_right)
 }

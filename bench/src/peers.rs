@@ -11,11 +11,12 @@ use crate::Result;
 use crate::timing::{Outcome, Timing, Workload};
 
 const NAMES: [&str; 4] = ["duckdb", "hyper", "polars", "datafusion"];
+const SPARK: &str = "pyspark==4.3.0";
 const REQUIREMENTS: &str = include_str!("../requirements.txt");
 
 pub fn parse_names(list: &str) -> Result<Vec<&'static str>> {
     let find = |name| NAMES.into_iter().find(|known| *known == name).ok_or(format!("{name} is not among {NAMES:?}."));
-    Ok(list.split(',').map(find).collect::<std::result::Result<_, _>>()?)
+    Ok(list.split(',').filter(|name| *name != "none").map(find).collect::<std::result::Result<_, _>>()?)
 }
 
 pub fn cache_folder() -> PathBuf {
@@ -37,7 +38,15 @@ impl Python {
         Ok(python)
     }
 
-    fn program(&self, name: &str) -> Command {
+    /// Installs Apache Spark, which only some suites need, and returns the folder of its jars.
+    pub fn spark_jars(&self) -> Result<PathBuf> {
+        finish(self.program("pip").args(["install", "--quiet", "--disable-pip-version-check", SPARK]))?;
+        let find = "import importlib.util as u; print(u.find_spec('pyspark').origin, end='')";
+        let module = String::from_utf8(self.program("python").args(["-c", find]).output()?.stdout)?;
+        Ok(Path::new(&module).with_file_name("jars"))
+    }
+
+    pub fn program(&self, name: &str) -> Command {
         Command::new(self.0.join("bin").join(name))
     }
 
@@ -90,7 +99,7 @@ impl Python {
     }
 }
 
-fn finish(command: &mut Command) -> Result<()> {
+pub fn finish(command: &mut Command) -> Result<()> {
     let name = command.get_program().display().to_string();
     let status = command.status().map_err(|error| format!("Cannot run {name}: {error}"))?;
     if status.success() { Ok(()) } else { Err(format!("{name} failed: {status}").into()) }

@@ -1,16 +1,16 @@
 //! The table of times, and the leads.
 
-use crate::suite::Query;
+use crate::suite::family;
 use crate::timing::{Outcome, Timing};
 
 /// An engine's name, and its outcome of each query. Sinter comes first.
-type Engine<'a> = (&'a str, Vec<Outcome>);
+pub type Engine<'a> = (&'a str, Vec<Outcome>);
 
 fn first(timing: &Timing) -> f64 {
     timing.seconds[0]
 }
 
-fn best(timing: &Timing) -> f64 {
+pub fn best(timing: &Timing) -> f64 {
     timing.seconds.iter().copied().fold(f64::INFINITY, f64::min)
 }
 
@@ -24,7 +24,7 @@ fn lead(engines: &[Engine<'_>], queries: &[usize], time: fn(&Timing) -> f64) -> 
     engines[1..].iter().filter_map(over).reduce(f64::min).map_or("none".into(), |lead| format!("{lead:.2}x"))
 }
 
-pub fn print(queries: &[Query], engines: &[Engine<'_>]) {
+pub fn print(queries: &[&str], engines: &[Engine<'_>]) {
     let line = |name: &str, cells: Vec<String>, lead: &str| {
         println!("{name:28}{}{lead:>9}", cells.iter().map(|cell| format!("{cell:>19}")).collect::<String>());
     };
@@ -34,11 +34,11 @@ pub fn print(queries: &[Query], engines: &[Engine<'_>]) {
             Ok(timing) => format!("{:.1} ({:.1})", 1e3 * best(timing), 1e3 * first(timing)),
             Err(_) => "failed".into(),
         };
-        line(&query.name, engines.iter().map(cell).collect(), &lead(engines, &[index], best));
+        line(query, engines.iter().map(cell).collect(), &lead(engines, &[index], best));
     }
     let all: Vec<_> = (0..queries.len()).collect();
-    for members in all.chunk_by(|a, b| queries[*a].family() == queries[*b].family()) {
-        if let Some(family) = queries[members[0]].family() {
+    for members in all.chunk_by(|a, b| family(queries[*a]) == family(queries[*b])) {
+        if let Some(family) = family(queries[members[0]]) {
             println!("lead in {family}: {}", lead(engines, members, best));
         }
     }

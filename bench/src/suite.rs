@@ -118,10 +118,10 @@ impl Query {
         let [spark, peers] = ["$1", "$2"].map(|side| choice.replace_all(text, side).into_owned());
         Ok(Self { name: name.trim().into(), spark, peers })
     }
+}
 
-    pub fn family(&self) -> Option<&str> {
-        Some(self.name.split_once('.')?.0)
-    }
+pub fn family(name: &str) -> Option<&str> {
+    Some(name.split_once('.')?.0)
 }
 
 fn parse(text: &str) -> Result<Vec<Query>> {
@@ -132,7 +132,7 @@ fn parse(text: &str) -> Result<Vec<Query>> {
 
 /// The queries whose name or family is in the list.
 pub fn select(mut queries: Vec<Query>, list: &str) -> Result<Vec<Query>> {
-    let goes_by = |query: &Query, name: &str| query.name == name || query.family() == Some(name);
+    let goes_by = |query: &Query, name: &str| query.name == name || family(&query.name) == Some(name);
     if let Some(unknown) = list.split(',').find(|name| !queries.iter().any(|query| goes_by(query, name))) {
         return Err(format!("There is no query or family named {unknown}.").into());
     }

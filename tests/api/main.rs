@@ -1,9 +1,9 @@
 //! The Rust API, as a user calls it.
 
 mod files;
+mod arrow;
 mod frames;
 mod fuzz;
-mod generated;
 mod sessions;
 mod typed;
 

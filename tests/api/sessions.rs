@@ -1,7 +1,8 @@
+use std::sync::{Barrier, mpsc};
 use std::{fs, thread};
 
-use sinter::Result;
 use sinter::functions::lit;
+use sinter::{Result, Udf};
 
 use crate::{condition, lines, run, session, session_in};
 
@@ -40,6 +41,7 @@ fn a_frame_keeps_the_view_that_it_was_made_from() -> Result<()> {
 #[test]
 fn unread_results_stall_no_other_query() -> Result<()> {
     let (session, _folder) = session();
+    session.set("sinter.threads", "2")?;
     let mut open = (0..8).map(|_| session.range(0..1 << 40)?.rows()).collect::<Result<Vec<_>>>()?;
     for rows in &mut open {
         assert_eq!(rows.next().unwrap()?.get::<i64>(0)?, 0);
@@ -52,6 +54,25 @@ fn unread_results_stall_no_other_query() -> Result<()> {
         }
     });
     Ok(())
+}
+
+#[test]
+fn an_endless_query_leaves_room_for_short_ones() -> Result<()> {
+    let ((session, _folder), (started, has_started)) = (session(), mpsc::sync_channel(1));
+    session.set("sinter.threads", "2")?;
+    session.register("signal", &Udf::new(move |id: i64| started.try_send(()).map_or(id, |()| id)))?;
+    let endless = session.sql("SELECT max(signal(id)) FROM range(10000000000)")?;
+    thread::scope(|scope| {
+        let endless = scope.spawn(|| endless.collect());
+        has_started.recv().unwrap();
+        // Each task waits for the other, so this ends only if the pool's one thread leaves the endless query for it.
+        let both_running = Barrier::new(2);
+        session.context().range(0..2, 2).foreach(|_| _ = both_running.wait())?;
+        assert_eq!(lines(&session.sql("SELECT sum(id) FROM range(1000001)")?), ["500000500000"]);
+        session.interrupt();
+        assert_eq!(condition(endless.join().unwrap()), "SPARK_JOB_CANCELLED");
+        Ok(())
+    })
 }
 
 #[test]

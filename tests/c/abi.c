@@ -96,15 +96,20 @@ static void threads_share_a_session(sinter_session *session) {
   pthread_attr_destroy(&attributes);
 }
 
-static void a_forked_child_works_without_the_threads(sinter_session *session) {
+static void a_forked_child_needs_its_own_session(sinter_session *session) {
+  struct ArrowArrayStream open = start(session, SUM);
   const pid_t child = fork();
   if (child == 0) {
-    EXPECT(only_value(start(session, SUM)) == SUM_VALUE);
+    sinter_dataframe *frame;
+    FAILS(sinter_sql(session, SUM, &frame), "INVALID_HANDLE.SESSION_CHANGED");
+    expect_stream_error(open, "INVALID_HANDLE.SESSION_CHANGED]");
     sinter_session_free(session);
+    SUCCEEDS(sinter_session_new(NULL, &session));
+    EXPECT(only_value(start(session, SUM)) == SUM_VALUE);
     _exit(EXIT_SUCCESS);
   }
   int status;
-  EXPECT(waitpid(child, &status, 0) == child && status == 0);
+  EXPECT(waitpid(child, &status, 0) == child && status == 0 && only_value(open) == SUM_VALUE);
 }
 
 static int count_threads(void) {
@@ -142,7 +147,7 @@ int main(void) {
   an_interrupt_stops_only_open_queries(session);
   a_frame_becomes_a_view(session);
   threads_share_a_session(session);
-  a_forked_child_works_without_the_threads(session);
+  a_forked_child_needs_its_own_session(session);
 
   struct ArrowArrayStream outlives_its_session = start(session, SUM);
   sinter_session_free(session);

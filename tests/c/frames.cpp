@@ -71,12 +71,24 @@ static void lambdas(const Session &session) {
   THROWS(numbers(session.sql("SELECT sum(picky(id)) FROM range(1000)")), "FAILED_EXECUTE_UDF");
 }
 
+static void batched_lambdas(const Session &session) {
+  session.register_batched("ratio", [](int64_t a, int32_t b) { return b ? a / b : throw std::domain_error("zero"); });
+  EXPECT(numbers(session.sql("SELECT sum(ratio(12, nullif(id % 4, 0))) FROM range(10000)")) == Numbers({2500 * 22}));
+  EXPECT(numbers(session.sql("SELECT sum(if(id > 0, ratio(6, id), 0)) FROM range(4)")) == Numbers({11}));
+  THROWS(numbers(session.sql("SELECT sum(ratio(6, id)) FROM range(4)")), "FAILED_EXECUTE_UDF");
+}
+
 static void partitions(const Session &session) {
   const auto ids = session.sql("SELECT * FROM range(10)");
   const auto totals = ids.map_partitions(3, "total BIGINT", [&](size_t partition, ArrowArrayStream &in, ArrowArrayStream &out) {
     if (partition != 1) session.from_arrow(&in).agg({sum("id")}).to_arrow(&out);
   });
   EXPECT(numbers(totals) == Numbers({0 + 1 + 2, 6 + 7 + 8 + 9}));
+
+  const auto count_keys = [&](size_t, ArrowArrayStream &in, ArrowArrayStream &out) {
+    session.from_arrow(&in).select({col("id") % 5}).distinct().to_arrow(&out);
+  };
+  EXPECT(ids.map_partitions(3, "key BIGINT", count_keys, {col("id") % 5}).count() == 5);
 
   const auto pass_on = [](size_t, ArrowArrayStream &in, ArrowArrayStream &out) { std::swap(in, out); };
   EXPECT(ids.map_partitions(4, "id BIGINT", pass_on).count() == 10);
@@ -89,5 +101,6 @@ int main() {
   transformations(session);
   mistakes(session);
   lambdas(session);
+  batched_lambdas(session);
   partitions(session);
 }

@@ -137,6 +137,65 @@ static void a_function_must_return_its_type(int *released) {
   FAILS(sinter_session_register(session, "g", NULL, "array<int>", 0, identity, released, count_release), "UNSUPPORTED_FEATURE");
 }
 
+static sinter_error *lengths(void *data, const struct ArrowArray *arguments, sinter_batch_result *result) {
+  const int32_t *offsets = arguments->children[0]->buffers[1];
+  EXPECT(!data && arguments->length <= 4096);
+  for (int64_t row = 0; result->values && row < arguments->length; row++) {
+    ((int32_t *)result->values)[row] = offsets[row + 1] - offsets[row];
+    if (offsets[row + 1] - offsets[row] == 1) result->validity[row / 8] &= ~(1 << row % 8);
+  }
+  return NULL;
+}
+
+static sinter_error *one_word(void *data, const struct ArrowArray *arguments, sinter_batch_result *result) {
+  struct ArrowArrayStream stream;
+  struct ArrowArray batch;
+  (void)arguments;
+  SUCCEEDS(sinter_dataframe_to_arrow(data, &stream));
+  EXPECT(stream.get_next(&stream, &batch) == 0);
+  result->array = *batch.children[0];
+  batch.children[0]->release = NULL;
+  batch.release(&batch);
+  stream.release(&stream);
+  return NULL;
+}
+
+static void expect_text(const char *query, const char *expected) {
+  const sinter_value *row;
+  sinter_value text;
+  sinter_rows *rows = start(sql(query));
+  SUCCEEDS(sinter_rows_next(rows, &row));
+  SUCCEEDS(sinter_rows_text(rows, 0, &text));
+  EXPECT(is_text(text, expected));
+  sinter_rows_free(rows);
+}
+
+static void functions_take_batches(void) {
+  SUCCEEDS(sinter_session_register_batched(session, "b", LIST("string"), "int", 0, lengths, NULL, NULL));
+  expect_text("SELECT array(count(b(id)), sum(b(id))) FROM range(10000)", "[9990, 38880]");
+  SUCCEEDS(sinter_session_register_batched(session, "b", LIST("string"), "string", 0, lengths, NULL, NULL));
+  expect_failure("SELECT b(id) FROM range(3)", "INVALID_PARAMETER_VALUE");
+
+  sinter_dataframe *word = sql("SELECT array('é')");
+  SUCCEEDS(sinter_session_register_batched(session, "b", LIST("int"), "array<string>", 0, one_word, word, NULL));
+  expect_text("SELECT b(id) FROM range(1)", "[é]");
+  expect_failure("SELECT b(id) FROM range(2)", "RESULT_ROWS_MISMATCH");
+  sinter_dataframe_free(word);
+}
+
+static void note_statement(void *count, int32_t level, const char *message) {
+  *(int *)count += level == SINTER_LOG_INFO && strcmp(message, "SELECT 'logged'") == 0;
+}
+
+static void statements_are_logged_on_request(void) {
+  int count = 0;
+  sinter_set_logger(note_statement, &count, NULL);
+  sinter_dataframe_free(sql("SELECT 'logged'"));
+  sinter_set_logger(NULL, NULL, NULL);
+  sinter_dataframe_free(sql("SELECT 'logged'"));
+  EXPECT(count == 1);
+}
+
 int main(void) {
   int released = 0;
   SUCCEEDS(sinter_session_new(NULL, &session));
@@ -145,6 +204,8 @@ int main(void) {
   a_row_is_an_unsafe_row();
   arrow_comes_back_unless_it_is_malformed();
   a_function_must_return_its_type(&released);
+  functions_take_batches();
+  statements_are_logged_on_request();
   sinter_session_free(session);
   EXPECT(released == 3);
   return EXIT_SUCCESS;

@@ -13,6 +13,12 @@
 //! # Ok::<(), sinter::Error>(())
 //! ```
 
+#[cfg(doctest)]
+#[doc = include_str!("../../../README.md")]
+#[doc = include_str!("../../../docs/rust.md")]
+#[doc = include_str!("../../../docs/rdd.md")]
+mod manual {}
+
 mod catalog;
 mod column;
 mod commands;
@@ -35,6 +41,7 @@ pub use sinter_core::{DataType, Datum, Error, Field, Result, Schema, Settings};
 pub use sinter_derive::Encoder;
 pub use sinter_rdd::collection as rdd;
 pub use sinter_storage::SaveMode;
+pub use sinter_storage::arrow::to_arrow_schema;
 #[doc(hidden)]
 pub use typed::derived;
 pub use typed::{Arguments, Dataset, Encoder, KeyedDataset, Udf, UdfBody, UdfResult};

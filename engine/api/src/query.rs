@@ -121,7 +121,7 @@ impl Environment {
         sinter_storage::write(rows, destination, &self.storage())
     }
 
-    fn storage(&self) -> sinter_storage::Context<'_> {
+    pub fn storage(&self) -> sinter_storage::Context<'_> {
         sinter_storage::Context { settings: &self.settings, budget: &self.budget, parallel: &self.scheduler }
     }
 }

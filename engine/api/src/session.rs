@@ -28,6 +28,14 @@ struct Shared {
     catalog: Catalog,
     /// Commands take turns. Queries never wait for one.
     command: Mutex<()>,
+    process: u32,
+}
+
+pub(crate) fn check_process(owner: u32) -> Result<()> {
+    if owner != std::process::id() {
+        bail!("INVALID_HANDLE.SESSION_CHANGED", "A session cannot be used after a fork. Open a new one in the child.");
+    }
+    Ok(())
 }
 
 impl Session {
@@ -55,7 +63,14 @@ impl Session {
             (current.scheduler.clone(), Arc::clone(&current.settings))
         });
         let (catalog, command) = Default::default();
-        Self(Arc::new(Shared { initial: settings, environment, context, catalog, command }))
+        Self(Arc::new(Shared {
+            initial: settings,
+            environment,
+            context,
+            catalog,
+            command,
+            process: std::process::id(),
+        }))
     }
 
     /// Runs a command at once, or analyses a query.
@@ -79,6 +94,7 @@ impl Session {
     }
 
     fn statement(&self, sql: &str, parameters: &Parameters) -> Result<DataFrame> {
+        log::info!("{sql}");
         Error::catch(|| {
             let result = match parser::parse_statement(sql, parameters)? {
                 Statement::Query(plan) => DataFrame::bind(self, plan, Some(sql)),
@@ -127,6 +143,18 @@ impl Session {
         let batches =
             environment.parallel().map(batches, |batch| typed::import(batch, &fields, &environment.budget))?;
         Ok(DataFrame::of_rows(self, MemoryTable::new(fields, batches)))
+    }
+
+    /// As [`Self::from_arrow`], but numbers, dates, timestamps and strings are read where they lie, so the frame keeps
+    /// the batches. They do not count against the memory limit.
+    pub fn view_arrow(&self, schema: &arrow_schema::Schema, batches: &[RecordBatch]) -> Result<DataFrame> {
+        let table = arrow::ArrowTable::new(arrow::from_arrow_schema(schema)?, batches, &self.environment().storage())?;
+        Ok(DataFrame::of_table(self, Arc::new(table)))
+    }
+
+    /// Fails in the child of a `fork`, which has none of the session's threads, and may find its locks held for good.
+    pub fn check_process(&self) -> Result<()> {
+        check_process(self.0.process)
     }
 
     /// As `SET key = value`. Queries that are running keep the settings that they started with.

@@ -11,6 +11,7 @@ use sinter_core::{Error, HashMap, KeepAlive, Parallel, Result, with_stack};
 use sinter_functions::{ColumnId, Expr};
 
 use crate::Runtime;
+use crate::batched::{hoist, is_batched};
 use crate::demand::Demand;
 use crate::pipeline::Flow;
 use crate::report::Report;
@@ -89,7 +90,7 @@ impl<'a> Execution<'a> {
     /// Runs the breakers under `plan`, and returns the pipelines that will produce its rows.
     pub fn open(&mut self, plan: &Plan, demand: Demand) -> Result<Flow> {
         self.runtime.scheduler.check()?;
-        let resolved = self.with_parameters(plan)?;
+        let resolved = hoist(self.with_parameters(plan)?);
         with_stack(|| match plan.operator() {
             Operator::HashJoin { .. }
             | Operator::Aggregate { .. }
@@ -105,6 +106,7 @@ impl<'a> Execution<'a> {
             Operator::Scan { .. } | Operator::Values { .. } | Operator::Shared { .. } | Operator::Previous { .. } => {
                 self.open_leaf(plan, &[], demand)
             }
+            Operator::Project(columns) if is_batched(columns, plan.input()) => self.open_batched(plan, columns, demand),
             Operator::Project(columns) => self.open_project(plan, columns, demand),
             Operator::Filter(predicate) => self.open_filter(plan, predicate, demand),
             Operator::HashJoin { kind, build, keys, residual } => {

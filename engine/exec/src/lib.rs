@@ -19,6 +19,7 @@
 //! ```
 
 mod aggregate;
+mod batched;
 mod demand;
 mod execution;
 mod join;

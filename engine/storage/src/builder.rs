@@ -101,6 +101,10 @@ impl ColumnBuilder {
         Ok(())
     }
 
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
     /// The column, in the narrowest format that holds its values.
     pub fn finish(self) -> Result<Column> {
         let domain = match self.format.domain {

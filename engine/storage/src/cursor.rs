@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use bytemuck::cast_slice;
 use sinter_core::memory::{Budget, Buffer};
-use sinter_core::table::{BATCH_ROWS, FALSE_STATISTICS, Layout, NULL_OFFSET_FLAG, Reader, Scan, ScanRequest, Table};
+use sinter_core::table::{
+    BATCH_ROWS, ColumnData, FALSE_STATISTICS, Layout, NULL_OFFSET_FLAG, Reader, Scan, ScanColumn, ScanRequest, Table,
+};
 use sinter_core::{Cell, Column, Datum, Domain, Format, Repr, Result, View};
 
 use crate::Context;
@@ -21,6 +23,33 @@ impl<'a> Cells<'a> {
     /// `rows` must be the row count of the column's batch.
     pub fn of(column: &'a Column, rows: usize) -> Self {
         Self { format: column.format(), bytes: &column.cells()[..rows * column.format().cell().width] }
+    }
+
+    /// Offsets become views, which are kept in `views`.
+    ///
+    /// # Safety
+    /// `data` must be `rows` rows that a reader gave for `column`. It and `views` must stay as they are for `'a`.
+    pub unsafe fn of_reader(
+        column: &'a ScanColumn,
+        mut data: ColumnData,
+        rows: usize,
+        views: &mut Option<Buffer>,
+        budget: &Budget,
+    ) -> Result<Self> {
+        if column.layout == Layout::Offsets {
+            let views = or_try_insert(views, || Buffer::new(budget, BATCH_ROWS * size_of::<View>()))?;
+            // SAFETY: a reader gives one offset more than there are rows.
+            let offsets = unsafe { std::slice::from_raw_parts(data.cells.cast::<u32>(), rows + 1) };
+            for (cell, pair) in views.items_mut().iter_mut().zip(offsets.windows(2)) {
+                let start = pair[0] & !NULL_OFFSET_FLAG;
+                let len = if pair[1] & NULL_OFFSET_FLAG == 0 { i64::from(pair[1] - start) } else { -1 };
+                *cell = view_cell(View { address: data.heap.wrapping_add(start as usize), len });
+            }
+            data.cells = views.address();
+        }
+        // SAFETY: by the caller's word.
+        let bytes = unsafe { std::slice::from_raw_parts(data.cells, rows * column.format.cell().width) };
+        Ok(Self { format: &column.format, bytes })
     }
 
     pub fn format(self) -> &'a Format {
@@ -124,21 +153,9 @@ impl Cursor {
         while let rows @ 1.. = self.reader.advance()? {
             let mut columns = Vec::with_capacity(self.views.len());
             for (position, (column, views)) in self.scan.columns().iter().zip(&mut self.views).enumerate() {
-                let mut data = self.reader.column(position, None)?;
-                if column.layout == Layout::Offsets {
-                    let views = or_try_insert(views, || Buffer::new(&self.budget, BATCH_ROWS * size_of::<View>()))?;
-                    // SAFETY: a reader gives one offset more than there are rows.
-                    let offsets = unsafe { std::slice::from_raw_parts(data.cells.cast::<u32>(), rows + 1) };
-                    for (cell, pair) in views.items_mut().iter_mut().zip(offsets.windows(2)) {
-                        let start = pair[0] & !NULL_OFFSET_FLAG;
-                        let len = if pair[1] & NULL_OFFSET_FLAG == 0 { i64::from(pair[1] - start) } else { -1 };
-                        *cell = view_cell(View { address: data.heap.wrapping_add(start as usize), len });
-                    }
-                    data.cells = views.address();
-                }
+                let data = self.reader.column(position, None)?;
                 // SAFETY: the cells and what they view stay valid until the reader advances.
-                let bytes = unsafe { std::slice::from_raw_parts(data.cells, rows * column.format.cell().width) };
-                columns.push(Cells { format: &column.format, bytes });
+                columns.push(unsafe { Cells::of_reader(column, data, rows, views, &self.budget) }?);
             }
             visit(rows, &columns)?;
         }

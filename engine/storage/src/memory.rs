@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use sinter_core::memory::{Budget, Buffer};
 use sinter_core::table::{BATCH_ROWS, ColumnData, ColumnStatistics, Reader, Scan, ScanColumn, ScanRequest, Table};
-use sinter_core::{Batch, Domain, Field, Format, Range, Result, Scalar, Schema};
+use sinter_core::{Batch, DataType, Domain, Field, Format, Range, Result, Scalar, Schema};
 
 use crate::ColumnBuilder;
 use crate::cells::{consecutive, or_try_insert, plain_column, recode, same_cells, scalar_bounds};
@@ -101,6 +101,19 @@ impl MemoryTable {
     }
 }
 
+/// What follows from a column's format alone.
+pub(crate) fn statistics_of(format: &Format, data_type: &DataType, rows: u64) -> ColumnStatistics {
+    ColumnStatistics {
+        never_null: !format.nullable,
+        distinct: format.range().map(|range| range.count().min(rows.into()) as f64),
+        bounds: match format.domain {
+            Domain::Int(range) => scalar_bounds(range, data_type),
+            _ => None,
+        },
+        ..ColumnStatistics::default()
+    }
+}
+
 impl Table for MemoryTable {
     fn describe(&self) -> String {
         "memory".into()
@@ -115,18 +128,8 @@ impl Table for MemoryTable {
     }
 
     fn statistics(&self, column: usize) -> &ColumnStatistics {
-        self.statistics[column].get_or_init(|| {
-            let format = &self.formats[column];
-            ColumnStatistics {
-                never_null: !format.nullable,
-                distinct: format.range().map(|range| range.count().min(self.rows.into()) as f64),
-                bounds: match format.domain {
-                    Domain::Int(range) => scalar_bounds(range, &self.schema[column].data_type),
-                    _ => None,
-                },
-                ..ColumnStatistics::default()
-            }
-        })
+        self.statistics[column]
+            .get_or_init(|| statistics_of(&self.formats[column], &self.schema[column].data_type, self.rows))
     }
 
     fn scan(self: Arc<Self>, request: &ScanRequest<'_>) -> Result<Arc<dyn Scan>> {

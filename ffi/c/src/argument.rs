@@ -3,7 +3,7 @@
 use std::ffi::{CStr, c_char, c_void};
 use std::mem::MaybeUninit;
 
-use engine::{Column, Error, Result};
+use engine::{Column, Error, Result, Session};
 
 use crate::column::SinterColumn;
 
@@ -107,4 +107,12 @@ pub fn hand_over<T>(out: Option<&mut MaybeUninit<Option<Box<T>>>>, create: impl 
 /// A destructor has no way to report a panic, and must not pass it on.
 pub fn free<T>(handle: T) {
     std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| drop(handle))).ok();
+}
+
+/// In the child of a `fork`, dropping a session could wait for a lock that no thread is left to release.
+pub fn free_unless_inherited<T>(handle: Option<Box<T>>, session_of: impl FnOnce(&T) -> &Session) {
+    match handle {
+        Some(handle) if session_of(&handle).check_process().is_err() => std::mem::forget(handle),
+        handle => free(handle),
+    }
 }

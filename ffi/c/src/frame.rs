@@ -33,6 +33,11 @@ const SET_OPERATIONS: [(&str, Combine); 7] = [
     ("except all", DataFrame::except_all),
 ];
 
+pub fn usable_frame<'a>(frame: Option<&'a SinterDataFrame>, name: &str) -> Result<&'a DataFrame> {
+    let frame = &required(frame, name)?.0;
+    frame.session().check_process().map(|()| frame)
+}
+
 /// As in Spark, the call that makes a mistake is the one that fails.
 pub fn derive(
     frame: Option<&SinterDataFrame>,
@@ -41,7 +46,7 @@ pub fn derive(
 ) -> Option<Box<SinterError>> {
     guard(|| {
         hand_over(out, || {
-            let derived = transform(&required(frame, "frame")?.0)?;
+            let derived = transform(usable_frame(frame, "frame")?)?;
             derived.schema().map(|_| SinterDataFrame(derived))
         })
     })
@@ -108,7 +113,7 @@ extern "C" fn sinter_dataframe_join(
     out: Option<&mut MaybeUninit<Option<Box<SinterDataFrame>>>>,
 ) -> Option<Box<SinterError>> {
     derive(frame, out, |frame| {
-        let (right, kind) = (&required(right, "right")?.0, kind.choose("kind", &JOINS)?);
+        let (right, kind) = (usable_frame(right, "right")?, kind.choose("kind", &JOINS)?);
         match (condition, shared.get("shared")?) {
             (None, names) if names.is_empty() => Ok(frame.join(right, "true", kind)),
             (None, names) => Ok(frame.join_using(right, names, kind)),
@@ -165,7 +170,9 @@ extern "C" fn sinter_dataframe_combine(
     other: Option<&SinterDataFrame>,
     out: Option<&mut MaybeUninit<Option<Box<SinterDataFrame>>>>,
 ) -> Option<Box<SinterError>> {
-    derive(frame, out, |frame| Ok(operation.choose("operation", &SET_OPERATIONS)?(frame, &required(other, "other")?.0)))
+    derive(frame, out, |frame| {
+        Ok(operation.choose("operation", &SET_OPERATIONS)?(frame, usable_frame(other, "other")?))
+    })
 }
 
 /// Runs the query, and makes a frame over its rows in memory.
@@ -179,11 +186,14 @@ extern "C" fn sinter_dataframe_cache(
 
 /// Lets SQL read the frame under `name`, in place of any temporary view of that name.
 #[unsafe(no_mangle)]
-extern "C" fn sinter_dataframe_create_temp_view(frame: Option<&SinterDataFrame>, name: Text) -> Option<Box<SinterError>> {
-    guard(|| required(frame, "frame")?.0.create_or_replace_temp_view(name.get("name")?))
+extern "C" fn sinter_dataframe_create_temp_view(
+    frame: Option<&SinterDataFrame>,
+    name: Text,
+) -> Option<Box<SinterError>> {
+    guard(|| usable_frame(frame, "frame")?.create_or_replace_temp_view(name.get("name")?))
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn sinter_dataframe_free(frame: Option<Box<SinterDataFrame>>) {
-    argument::free(frame);
+    argument::free_unless_inherited(frame, |frame| frame.0.session());
 }

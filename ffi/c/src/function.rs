@@ -1,14 +1,20 @@
 //! The host's functions in SQL.
 
 use std::ffi::c_void;
+use std::ptr;
 
+use arrow_array::ffi::{FFI_ArrowArray, from_ffi_and_data_type};
+use arrow_array::make_array;
+use arrow_buffer::MutableBuffer;
+use arrow_data::ArrayData;
 use bumpalo::Bump;
-use engine::{Arguments, DataType, Datum, Result, Udf};
+use engine::{Arguments, DataType, Datum, Field, Result, Udf};
 use smallvec::SmallVec;
 
 use crate::argument::{HostData, Text, Texts, invalid, required};
 use crate::error::{SinterError, guard, outcome};
-use crate::session::SinterSession;
+use crate::session::{SinterSession, usable};
+use crate::stream;
 use crate::value::SinterValue;
 
 /// The function is given the rows of a whole group or window frame, perhaps none, rather than one row.
@@ -49,14 +55,9 @@ extern "C" fn sinter_session_register(
     release: Option<extern "C" fn(data: *mut c_void)>,
 ) -> Option<Box<SinterError>> {
     let data = HostData { pointer: data, release };
-    guard(move || {
-        if flags & !(SINTER_AGGREGATE | SINTER_NONDETERMINISTIC) != 0 {
-            return Err(invalid(format!("{flags} is not a set of known flags.")));
-        }
-        let parameters = parameters.get("parameters")?.into_iter().map(engine::parse_data_type).collect::<Result<Vec<_>>>()?;
-        let (function, data_type) = (required(function, "function")?, engine::parse_data_type(result.get("result")?)?);
-        let aggregates = flags & SINTER_AGGREGATE != 0;
-        let mut udf = Udf::untyped(&parameters, data_type.clone(), move |arena, arguments| {
+    register(session, name, parameters, result, flags, move |parameters, data_type| {
+        let (function, aggregates) = (required(function, "function")?, flags & SINTER_AGGREGATE != 0);
+        let udf = Udf::untyped(parameters, data_type.clone(), move |arena, arguments| {
             let (mut values, mut rows, data) = (SmallVec::<[SinterValue; 8]>::new(), 0, &data);
             let mut add = |row: Arguments<'_, '_>| {
                 values.extend(row.values().map(SinterValue::of));
@@ -67,9 +68,95 @@ extern "C" fn sinter_session_register(
             let mut result = SinterResult { arena, data_type: &data_type, value: Datum::Null };
             outcome(function(data.pointer, values.as_ptr(), rows, &mut result)).map(|()| result.value)
         })?;
-        udf = if aggregates { udf.untyped_aggregate() } else { udf };
-        udf = if flags & SINTER_NONDETERMINISTIC != 0 { udf.nondeterministic() } else { udf };
-        required(session, "session")?.0.register(name.get("name")?, &udf)
+        Ok(if aggregates { udf.untyped_aggregate() } else { udf })
+    })
+}
+
+fn register(
+    session: Option<&SinterSession>,
+    name: Text,
+    parameters: Texts,
+    result: Text,
+    flags: u32,
+    define: impl FnOnce(&[DataType], DataType) -> Result<Udf>,
+) -> Option<Box<SinterError>> {
+    guard(move || {
+        if flags & !(SINTER_AGGREGATE | SINTER_NONDETERMINISTIC) != 0 {
+            return Err(invalid(format!("{flags} is not a set of known flags.")));
+        }
+        let parameters = parameters.get("parameters")?.into_iter().map(engine::parse_data_type);
+        let udf = define(&parameters.collect::<Result<Vec<_>>>()?, engine::parse_data_type(result.get("result")?)?)?;
+        let udf = if flags & SINTER_NONDETERMINISTIC != 0 { udf.nondeterministic() } else { udf };
+        usable(session)?.register(name.get("name")?, &udf)
+    })
+}
+
+/// Takes the results of one batch, in Arrow's layout.
+#[repr(C)]
+pub struct SinterBatchResult {
+    /// If the type is boolean or of a fixed width, room for a value for each row, all zero. Otherwise NULL.
+    values: *mut c_void,
+    /// A bit for each row of `values`, all set. To give NULL, clear it.
+    validity: *mut u8,
+    /// Released. For a result of any type, the function may store an array here, which Sinter takes instead.
+    array: FFI_ArrowArray,
+}
+
+/// A function's body for up to 4,096 rows at once. `arguments` is a struct array with a child for each parameter, in the
+/// types of `sinter_dataframe_to_arrow`, and every offset is 0. The pointers last for the call.
+pub type SinterBatchFunction = Option<
+    extern "C" fn(
+        data: *mut c_void,
+        arguments: &FFI_ArrowArray,
+        result: &mut SinterBatchResult,
+    ) -> Option<Box<SinterError>>,
+>;
+
+/// As `sinter_session_register`, for a scalar function of batches. `result` may be any type. The function may see rows
+/// whose result is not used. Where only some rows reach it, as in a branch of CASE, it is given one at a time.
+#[unsafe(no_mangle)]
+extern "C" fn sinter_session_register_batched(
+    session: Option<&SinterSession>,
+    name: Text,
+    parameters: Texts,
+    result: Text,
+    flags: u32,
+    function: SinterBatchFunction,
+    data: *mut c_void,
+    release: Option<extern "C" fn(data: *mut c_void)>,
+) -> Option<Box<SinterError>> {
+    let data = HostData { pointer: data, release };
+    register(session, name, parameters, result, flags, move |parameters, data_type| {
+        if flags & SINTER_AGGREGATE != 0 {
+            return Err(invalid("An aggregate is registered with `sinter_session_register`."));
+        }
+        let (function, fields) = (required(function, "function")?, [Field::new("", data_type.clone(), true)].into());
+        let arrow_type = engine::to_arrow_schema(&fields).field(0).data_type().clone();
+        let bits =
+            arrow_type.primitive_width().map(|bytes| 8 * bytes).or((data_type == DataType::Boolean).then_some(1));
+        Ok(Udf::batched(parameters, data_type, move |batch| {
+            let (rows, data) = (batch.num_rows(), &data);
+            let mut values = MutableBuffer::from_len_zeroed((rows * bits.unwrap_or(0)).div_ceil(8));
+            let mut validity = vec![u8::MAX; rows.div_ceil(8)];
+            let mut result = SinterBatchResult {
+                values: bits.map_or(ptr::null_mut(), |_| values.as_mut_ptr().cast()),
+                validity: validity.as_mut_ptr(),
+                array: FFI_ArrowArray::empty(),
+            };
+            outcome(function(data.pointer, &stream::export_batch(batch.clone()), &mut result))?;
+            if result.array.is_released() && bits.is_none() {
+                return Err(invalid("The function stored no array."));
+            }
+            let array = stream::catching(|| {
+                let own = ArrayData::builder(arrow_type.clone()).len(rows).add_buffer(values.into());
+                match result.array.is_released() {
+                    true => own.null_bit_buffer(Some(validity.into())).align_buffers(true).build().map(make_array),
+                    // SAFETY: the header says that the array is of the result's type.
+                    false => unsafe { from_ffi_and_data_type(result.array, arrow_type.clone()) }.map(make_array),
+                }
+            })?;
+            stream::validate(std::slice::from_ref(&array)).map(|()| array)
+        }))
     })
 }
 

@@ -10,8 +10,8 @@ use engine::{DataFrame, ExplainMode, Result, SaveMode};
 
 use crate::argument::{Text, Texts, hand_over, required, store};
 use crate::error::{SinterError, c_string, guard};
-use crate::frame::SinterDataFrame;
-use crate::session::SinterSession;
+use crate::frame::{SinterDataFrame, usable_frame};
+use crate::session::{SinterSession, usable};
 use crate::stream;
 
 const SAVE_MODES: [(&str, SaveMode); 4] =
@@ -41,7 +41,7 @@ extern "C" fn sinter_read(
     out: Option<&mut MaybeUninit<Option<Box<SinterDataFrame>>>>,
 ) -> Option<Box<SinterError>> {
     let read = || {
-        let reader = required(session, "session")?.0.read().format(format.get("format")?);
+        let reader = usable(session)?.read().format(format.get("format")?);
         let reader = schema.optional("schema")?.into_iter().fold(reader, |reader, schema| reader.schema(schema));
         let reader = options.pairs("options")?.into_iter().fold(reader, |reader, [key, value]| reader.option(key, value));
         reader.load([path.get("path")?])
@@ -61,13 +61,17 @@ extern "C" fn sinter_dataframe_write(
     partition_by: Texts,
 ) -> Option<Box<SinterError>> {
     guard(|| {
-        let writer = required(frame, "frame")?.0.write().format(format.get("format")?).mode(mode.choose("mode", &SAVE_MODES)?);
-        let writer = options.pairs("options")?.into_iter().fold(writer, |writer, [key, value]| writer.option(key, value));
+        let writer =
+            usable_frame(frame, "frame")?.write().format(format.get("format")?).mode(mode.choose("mode", &SAVE_MODES)?);
+        let writer =
+            options.pairs("options")?.into_iter().fold(writer, |writer, [key, value]| writer.option(key, value));
         writer.partition_by(partition_by.get("partition_by")?).save(path.get("path")?)
     })
 }
 
-/// Checks and copies all of the stream's rows. The stream is released, even if the call fails.
+/// Reads and checks all of the stream's arrays, and releases the stream, even if the call fails. Numbers, dates,
+/// timestamps and strings are not copied: the arrays are released, on any thread, when no frame, view or result needs
+/// them. For a copy, use `sinter_dataframe_cache`.
 #[unsafe(no_mangle)]
 extern "C" fn sinter_dataframe_from_arrow(
     session: Option<&SinterSession>,
@@ -75,8 +79,8 @@ extern "C" fn sinter_dataframe_from_arrow(
     out: Option<&mut MaybeUninit<Option<Box<SinterDataFrame>>>>,
 ) -> Option<Box<SinterError>> {
     let stream = stream.map(|stream| std::mem::replace(stream, FFI_ArrowArrayStream::empty()));
-    let copy = || stream::copy(&required(session, "session")?.0, stream::import(required(stream, "stream")?)?);
-    guard(|| hand_over(out, || copy().map(SinterDataFrame)))
+    let view = || stream::view(usable(session)?, stream::import(required(stream, "stream")?)?);
+    guard(|| hand_over(out, || view().map(SinterDataFrame)))
 }
 
 /// Starts the query and streams its rows. Each call runs it anew.
@@ -91,7 +95,7 @@ extern "C" fn sinter_dataframe_to_arrow(
 ) -> Option<Box<SinterError>> {
     guard(|| {
         store(out, FFI_ArrowArrayStream::empty(), || {
-            let batches = required(frame, "frame")?.0.to_arrow()?;
+            let batches = usable_frame(frame, "frame")?.to_arrow()?;
             Ok(stream::export(batches.schema().clone(), batches))
         })
     })
@@ -103,7 +107,9 @@ extern "C" fn sinter_dataframe_schema(
     frame: Option<&SinterDataFrame>,
     out: Option<&mut MaybeUninit<FFI_ArrowSchema>>,
 ) -> Option<Box<SinterError>> {
-    guard(|| store(out, FFI_ArrowSchema::empty(), || stream::export_schema(&*required(frame, "frame")?.0.arrow_schema()?)))
+    guard(|| {
+        store(out, FFI_ArrowSchema::empty(), || stream::export_schema(&*usable_frame(frame, "frame")?.arrow_schema()?))
+    })
 }
 
 fn describe(
@@ -111,7 +117,7 @@ fn describe(
     out: Option<&mut MaybeUninit<OwnedText>>,
     text: impl FnOnce(&DataFrame) -> Result<String>,
 ) -> Option<Box<SinterError>> {
-    let owned = || Ok(OwnedText(c_string(&text(&required(frame, "frame")?.0)?).into_raw()));
+    let owned = || Ok(OwnedText(c_string(&text(usable_frame(frame, "frame")?)?).into_raw()));
     guard(|| store(out, OwnedText(ptr::null_mut()), owned))
 }
 

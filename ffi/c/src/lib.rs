@@ -11,6 +11,7 @@ mod error;
 mod frame;
 mod function;
 mod io;
+mod log;
 mod partitions;
 mod rows;
 mod session;

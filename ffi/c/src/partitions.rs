@@ -8,7 +8,7 @@ use arrow_array::ffi_stream::FFI_ArrowArrayStream;
 use engine::rdd::{Elements, Task};
 use engine::{Error, Result};
 
-use crate::argument::{HostData, Text, required};
+use crate::argument::{Columns, HostData, Text, required};
 use crate::error::{SinterError, outcome};
 use crate::frame::{SinterDataFrame, derive};
 use crate::stream;
@@ -25,13 +25,15 @@ pub type SinterPartitionFunction = Option<
     ) -> Option<Box<SinterError>>,
 >;
 
-/// Spark's `mapInArrow`: cuts the rows, in their order, into `partitions` parts, and has `function` turn each into rows
-/// of `schema`, such as "id BIGINT, score DOUBLE". Each query that reads the new frame calls it anew, unless that frame
-/// is cached. The input is computed once, and stays in memory as long as the new frame does.
+/// Spark's `repartition` and `mapInArrow`: cuts the rows into `partitions` parts, by the hash of the list `keys`, or in
+/// their order if it is empty, and has `function` turn each part into rows of `schema`, such as "id BIGINT, x DOUBLE".
+/// Each query that reads the new frame calls it anew, unless that frame is cached. The input is computed once, and
+/// stays in memory as long as the new frame does.
 #[unsafe(no_mangle)]
 extern "C" fn sinter_dataframe_map_partitions(
     frame: Option<&SinterDataFrame>,
     partitions: usize,
+    keys: Columns,
     schema: Text,
     function: SinterPartitionFunction,
     data: *mut c_void,
@@ -48,7 +50,7 @@ extern "C" fn sinter_dataframe_map_partitions(
             outcome(function(data.pointer, partition, &mut input, &mut output))?;
             if output.get_next().is_none() { Ok(Vec::new()) } else { stream::read_all(stream::import(output)?) }
         };
-        let mapped = frame.arrow_rdd(partitions)?.map_partitions_with_index(move |partition, batches| {
+        let mapped = frame.arrow_rdd(partitions, &keys.get())?.map_partitions_with_index(move |partition, batches| {
             call(partition, batches).unwrap_or_else(|error| {
                 Task::current().inspect(|task| task.fail(error));
                 Vec::new()

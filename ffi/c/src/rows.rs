@@ -8,7 +8,7 @@ use engine::{Error, Result, Rows, Schema};
 
 use crate::argument::{self, hand_over, invalid, required, store};
 use crate::error::{SinterError, c_string, guard};
-use crate::frame::SinterDataFrame;
+use crate::frame::{SinterDataFrame, usable_frame};
 use crate::value::{SINTER_NESTED, SINTER_STRING, SinterValue};
 
 /// A running query's rows.
@@ -32,7 +32,7 @@ extern "C" fn sinter_dataframe_rows(
     out: Option<&mut MaybeUninit<Option<Box<SinterRows>>>>,
 ) -> Option<Box<SinterError>> {
     let start = || {
-        let frame = &required(frame, "frame")?.0;
+        let frame = usable_frame(frame, "frame")?;
         let (schema, rows) = (frame.schema()?, frame.rows()?);
         let labels = schema.iter().map(|field| [c_string(&field.name), c_string(&field.data_type.to_string())]).collect();
         let values = Vec::with_capacity(schema.len());

@@ -15,6 +15,11 @@ pub struct SinterConfig(Settings);
 /// Settings, a catalog, a memory budget and threads.
 pub struct SinterSession(pub(crate) Session);
 
+pub fn usable(session: Option<&SinterSession>) -> Result<&Session> {
+    let session = &required(session, "session")?.0;
+    session.check_process().map(|()| session)
+}
+
 /// Makes a configuration with the defaults.
 #[unsafe(no_mangle)]
 extern "C" fn sinter_config_new(out: Option<&mut MaybeUninit<Option<Box<SinterConfig>>>>) -> Option<Box<SinterError>> {
@@ -45,19 +50,19 @@ extern "C" fn sinter_session_new(
 /// Sets a key for the queries that start afterwards, as `SET key = value` does.
 #[unsafe(no_mangle)]
 extern "C" fn sinter_session_set(session: Option<&SinterSession>, key: Text, value: Text) -> Option<Box<SinterError>> {
-    guard(|| required(session, "session")?.0.set(key.get("key")?, value.get("value")?))
+    guard(|| usable(session)?.set(key.get("key")?, value.get("value")?))
 }
 
 /// Makes the session's running queries and open results fail with SPARK_JOB_CANCELLED. Later ones run as usual.
 #[unsafe(no_mangle)]
 extern "C" fn sinter_session_interrupt(session: Option<&SinterSession>) -> Option<Box<SinterError>> {
-    guard(|| required(session, "session").map(|session| session.0.interrupt()))
+    guard(|| usable(session).map(Session::interrupt))
 }
 
 /// The session's threads and memory are returned once its frames and results are freed too.
 #[unsafe(no_mangle)]
 extern "C" fn sinter_session_free(session: Option<Box<SinterSession>>) {
-    argument::free(session);
+    argument::free_unless_inherited(session, |session| &session.0);
 }
 
 /// Runs a command at once, or analyses a query.
@@ -67,7 +72,7 @@ extern "C" fn sinter_sql(
     sql: Text,
     out: Option<&mut MaybeUninit<Option<Box<SinterDataFrame>>>>,
 ) -> Option<Box<SinterError>> {
-    guard(|| hand_over(out, || required(session, "session")?.0.sql(sql.get("sql")?).map(SinterDataFrame)))
+    guard(|| hand_over(out, || usable(session)?.sql(sql.get("sql")?).map(SinterDataFrame)))
 }
 
 /// As `sinter_sql`, with `count` values. They fill the `?` markers in order, or the `:name` markers if the list `names`
@@ -82,7 +87,7 @@ extern "C" fn sinter_sql_with(
     out: Option<&mut MaybeUninit<Option<Box<SinterDataFrame>>>>,
 ) -> Option<Box<SinterError>> {
     let run = || {
-        let (session, sql, names) = (&required(session, "session")?.0, sql.get("sql")?, names.get("names")?);
+        let (session, sql, names) = (usable(session)?, sql.get("sql")?, names.get("names")?);
         // SAFETY: the header says that there are `count` of them.
         let values = unsafe { values.get(count) }?.iter().map(SinterValue::to_column).collect::<Result<Vec<_>>>()?;
         match names.len() {

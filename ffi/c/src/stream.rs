@@ -3,9 +3,10 @@
 use std::ffi::{CString, c_char, c_int};
 use std::ptr::{self, NonNull};
 
+use arrow_array::cast::AsArray;
 use arrow_array::ffi::{FFI_ArrowArray, FFI_ArrowSchema};
 use arrow_array::ffi_stream::{RecordBatchStreamReader, FFI_ArrowArrayStream};
-use arrow_array::{Array, RecordBatch, RecordBatchReader, StructArray};
+use arrow_array::{Array, ArrayRef, RecordBatch, RecordBatchReader, StructArray};
 use arrow_schema::{ArrowError, Schema, SchemaRef};
 use engine::{DataFrame, Error, Result, Session};
 
@@ -24,7 +25,7 @@ fn malformed(cause: impl std::fmt::Display) -> Error {
 }
 
 /// The `arrow` crate panics on some malformed input.
-fn catching<T>(read: impl FnOnce() -> Result<T, ArrowError>) -> Result<T> {
+pub fn catching<T>(read: impl FnOnce() -> Result<T, ArrowError>) -> Result<T> {
     Error::catch(|| Ok(read())).map_err(|panic| malformed(panic.message()))?.map_err(malformed)
 }
 
@@ -33,9 +34,35 @@ pub fn import(stream: FFI_ArrowArrayStream) -> Result<RecordBatchStreamReader> {
 }
 
 /// Checks offsets, keys and text, which the C interface takes on trust.
+pub fn validate(arrays: &[ArrayRef]) -> Result<()> {
+    catching(|| arrays.iter().try_for_each(|array| validate_array(array)))
+}
+
+fn validate_array(array: &dyn Array) -> Result<(), ArrowError> {
+    let data = array.to_data();
+    let Some(texts) = array.as_string_opt::<i32>() else { return data.validate_full() };
+    // The `arrow` crate would check all of a heap for each slice of it.
+    data.validate().and_then(|()| data.validate_nulls())?;
+    let (offsets, invalid) = (texts.value_offsets(), |what: &str| Err(ArrowError::InvalidArgumentError(what.into())));
+    if !offsets.windows(2).fold(true, |ascends, pair| ascends & (pair[0] <= pair[1])) {
+        return invalid("the offsets of a string column fall");
+    }
+    let bytes = &texts.value_data()[offsets[0] as usize..offsets[texts.len()] as usize];
+    let is_whole = |text: &str| offsets.iter().all(|offset| text.is_char_boundary((offset - offsets[0]) as usize));
+    if bytes.is_ascii() || str::from_utf8(bytes).is_ok_and(is_whole) {
+        Ok(())
+    } else {
+        invalid("a string is not UTF-8")
+    }
+}
+
 pub fn read_all(reader: impl RecordBatchReader) -> Result<Vec<RecordBatch>> {
-    let check = |batch: RecordBatch| batch.columns().iter().try_for_each(|array| array.to_data().validate_full()).map(|()| batch);
-    catching(|| reader.map(|batch| check(batch?)).collect())
+    let batches: Vec<_> = catching(|| reader.collect())?;
+    batches.iter().try_for_each(|batch: &RecordBatch| validate(batch.columns())).map(|()| batches)
+}
+
+pub fn view(session: &Session, reader: impl RecordBatchReader) -> Result<DataFrame> {
+    session.view_arrow(&reader.schema(), &read_all(reader)?)
 }
 
 pub fn copy(session: &Session, reader: impl RecordBatchReader) -> Result<DataFrame> {
@@ -46,7 +73,14 @@ pub fn export_schema(schema: &Schema) -> Result<FFI_ArrowSchema> {
     schema.try_into().map_err(|error| Error::unsupported(format_args!("these columns in Arrow's C interface ({error})")))
 }
 
-pub fn export(schema: SchemaRef, batches: impl Iterator<Item = Result<RecordBatch>> + Send + 'static) -> FFI_ArrowArrayStream {
+pub fn export_batch(batch: RecordBatch) -> FFI_ArrowArray {
+    FFI_ArrowArray::new(&StructArray::from(batch).into_data())
+}
+
+pub fn export(
+    schema: SchemaRef,
+    batches: impl Iterator<Item = Result<RecordBatch>> + Send + 'static,
+) -> FFI_ArrowArrayStream {
     let state = Box::into_raw(Box::new(State { schema, batches: Box::new(batches), failure: None }));
     // SAFETY: the callbacks below follow the stream interface, and expect this private data.
     unsafe {
@@ -96,7 +130,7 @@ unsafe extern "C" fn get_schema(stream: *mut FFI_ArrowArrayStream, out: *mut FFI
 unsafe extern "C" fn get_next(stream: *mut FFI_ArrowArrayStream, out: *mut FFI_ArrowArray) -> c_int {
     let produce = |state: &mut State| {
         let batch = state.batches.next().transpose()?;
-        Ok(batch.map_or_else(FFI_ArrowArray::empty, |batch| FFI_ArrowArray::new(&StructArray::from(batch).into_data())))
+        Ok(batch.map_or_else(FFI_ArrowArray::empty, export_batch))
     };
     // SAFETY: the stream interface demands both of the consumer.
     unsafe {

@@ -12,6 +12,7 @@ use sinter_rdd::Scheduler;
 use sinter_storage::{MemoryTable, arrow};
 
 use crate::query::{Analyzed, Environment};
+use crate::session::check_process;
 use crate::{Row, Value};
 
 /// Below this many values, converting batches takes less time than handing them to another thread.
@@ -23,6 +24,7 @@ pub(crate) struct Batches {
     ready: vec::IntoIter<Batch>,
     cursor: Option<Cursor>,
     sql: Option<Arc<str>>,
+    process: u32,
 }
 
 impl Batches {
@@ -32,12 +34,13 @@ impl Batches {
 
     pub fn of_query(environment: &Environment, query: &Analyzed, sql: Option<Arc<str>>) -> Result<Self> {
         let cursor = Error::catch(|| environment.execute(query)).map_err(|error| quote(error, sql.as_deref()))?;
-        Ok(Self { cursor: Some(cursor), sql, ..Self::default() })
+        Ok(Self { cursor: Some(cursor), sql, process: std::process::id(), ..Self::default() })
     }
 
     /// The next few batches, or none at the end.
     fn next_wave(&mut self) -> Result<Vec<Batch>> {
         let Some(cursor) = &mut self.cursor else { return Ok(self.ready.by_ref().collect()) };
+        check_process(self.process)?;
         let wave = Error::catch(|| cursor.next_batches()).map_err(|error| quote(error, self.sql.as_deref()));
         if !wave.as_ref().is_ok_and(|wave| !wave.is_empty()) {
             self.cursor = None;

@@ -163,7 +163,7 @@ impl<T: Encoder> Dataset<T> {
 
     /// As [`DataFrame::rdd`].
     pub fn rdd(&self) -> Result<Rdd<T>> {
-        self.reader().map(|(frame, read)| frame.rdd_of(None, read))
+        self.reader().map(|(frame, read)| frame.rdd_of(read))
     }
 }
 

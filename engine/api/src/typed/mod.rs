@@ -1,10 +1,12 @@
 //! Rust's own types and closures in queries.
 
+mod batched;
 mod dataset;
 mod encoder;
 mod rdd;
 mod udf;
 
+pub(crate) use batched::batched_function;
 pub use dataset::{Dataset, KeyedDataset};
 pub use encoder::Encoder;
 pub(crate) use rdd::import;

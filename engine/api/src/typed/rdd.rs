@@ -8,51 +8,60 @@ use bumpalo::Bump;
 use sinter_core::memory::Budget;
 use sinter_core::nested::Struct;
 use sinter_core::table::{BATCH_ROWS, ColumnStatistics, Scan, ScanRequest, Table};
-use sinter_core::{Batch, Error, Result, Schema, bail};
+use sinter_core::{Batch, Error, Repr, Result, Schema, bail};
 use sinter_storage::{ColumnBuilder, MemoryTable, arrow};
 
 use super::encoder::{Slot, schema_of};
 use super::{Dataset, Encoder};
+use crate::functions::{call_function, col};
 use crate::rdd::{Compute, Elements, Rdd, Source, Task};
-use crate::{DataFrame, Row, Session};
+use crate::{Column, DataFrame, Row, Session};
 
 /// What the optimizer is told of an RDD, whose size is not known until it has run.
 const ASSUMED_ROWS: u64 = 1_000_000;
+const PARTITION: &str = "__sinter_partition";
 
 impl DataFrame {
     /// The rows in their order, in a partition for each of the session's threads. The query runs with the RDD's first
     /// action, and its result stays in memory as long as the RDD does.
     pub fn rdd(&self) -> Result<Rdd<Row>> {
         let (schema, zone) = (self.schema()?, self.session().environment().settings.time_zone.clone());
-        Ok(self.rdd_of(None, move |batch, rows| Ok(rows.map(|row| Row::of_batch(batch, row, &schema, &zone)).collect())))
+        Ok(self.rdd_of(move |batch, rows| Ok(rows.map(|row| Row::of_batch(batch, row, &schema, &zone)).collect())))
     }
 
-    /// As [`Self::rdd`], with the rows in Arrow batches and in as many partitions as asked.
-    pub fn arrow_rdd(&self, partitions: usize) -> Result<Rdd<RecordBatch>> {
-        let fields = self.schema()?;
+    /// As [`Self::rdd`], with the rows in Arrow batches and in as many partitions as asked. If there are `keys`, each
+    /// row is in the partition that Spark's `repartition` would give it, so equal keys are together.
+    pub fn arrow_rdd(&self, partitions: usize, keys: &[Column]) -> Result<Rdd<RecordBatch>> {
+        let (fields, partitions) = (self.schema()?, partitions.max(1));
         let schema = arrow::to_arrow_schema(&fields);
-        Ok(self.rdd_of(Some(partitions), move |batch, rows| {
+        let read = move |batch: &Batch, rows: Range<usize>| {
             Ok(vec![arrow::to_record_batch(batch, &fields, &schema)?.slice(rows.start, rows.len())])
-        }))
+        };
+        let mut frame = self.clone();
+        if !keys.is_empty() {
+            let partition = call_function("pmod", [call_function("hash", keys.to_vec()), (partitions as i64).into()]);
+            frame = self.select([col("*"), partition.alias(PARTITION)]).sort([PARTITION]);
+            frame.schema()?;
+        }
+        let rows = FrameRows { frame, partitions, is_keyed: !keys.is_empty(), result: OnceLock::new(), read };
+        Ok(self.session().context().rdd(rows))
     }
 
     pub(super) fn rdd_of<T: 'static>(
-        &self, partitions: Option<usize>,
+        &self,
         read: impl Fn(&Batch, Range<usize>) -> Result<Vec<T>> + Send + Sync + 'static,
     ) -> Rdd<T> {
-        let context = self.session().context();
-        context.rdd(FrameRows {
-            frame: self.clone(),
-            partitions: partitions.unwrap_or_else(|| context.default_parallelism()).max(1),
-            result: OnceLock::new(),
-            read,
-        })
+        let (context, frame) = (self.session().context(), self.clone());
+        let partitions = context.default_parallelism();
+        context.rdd(FrameRows { frame, partitions, is_keyed: false, result: OnceLock::new(), read })
     }
 }
 
 struct FrameRows<F> {
     frame: DataFrame,
     partitions: usize,
+    /// Whether the last column holds each row's partition, in ascending order.
+    is_keyed: bool,
     result: OnceLock<MemoryTable>,
     read: F,
 }
@@ -81,13 +90,27 @@ impl<T: 'static, F: Fn(&Batch, Range<usize>) -> Result<Vec<T>> + Send + Sync + '
         let [start, end] = [partition, partition + 1].map(|cut| result.rows() as usize * cut / self.partitions);
         let (mut pieces, mut passed, task) = (Vec::new(), 0, task.clone());
         for batch in result.batches() {
-            let own = start.saturating_sub(passed)..batch.rows.min(end.saturating_sub(passed));
+            let own = match self.is_keyed {
+                true => rows_before(batch, partition)..rows_before(batch, partition + 1),
+                false => start.saturating_sub(passed)..batch.rows.min(end.saturating_sub(passed)),
+            };
             pieces.extend((!own.is_empty()).then(|| (batch.clone(), own)));
             passed += batch.rows;
         }
         let read = move |(batch, rows)| (self.read)(&batch, rows).map_err(|error| task.fail(error)).ok();
         Ok(pieces.into_iter().map_while(read).flatten())
     }
+}
+
+/// How many of a batch's rows have a lower partition in their last column.
+fn rows_before(batch: &Batch, partition: usize) -> usize {
+    let (mut low, mut high) = (0, batch.rows);
+    while low < high {
+        let middle = low.midpoint(high);
+        let is_lower = batch.get(middle, batch.columns.len() - 1, Repr::Int).exact() < partition as i128;
+        (low, high) = if is_lower { (middle + 1, high) } else { (low, middle) };
+    }
+    low
 }
 
 impl Session {

@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use arrow_array::{ArrayRef, RecordBatch};
 use bumpalo::Bump;
 use jiff::tz::TimeZone;
 use sinter_catalyst::analyzer::UserFunction;
@@ -12,7 +13,9 @@ use sinter_core::nested::{Array, Struct};
 use sinter_core::{DataType, Datum, Error, Result, Schema, bail, error};
 use sinter_functions::coercion::{Expected, implicit_type};
 use sinter_functions::{Context, Expr, Function, cast};
+use sinter_storage::arrow::BatchFunction;
 
+use super::batched_function;
 use super::encoder::{Encoded, Encoder, Shape, Slot};
 use crate::column::expressions;
 use crate::literal::check_flat;
@@ -29,12 +32,19 @@ pub struct Udf {
     result: DataType,
     is_deterministic: bool,
     aggregates: bool,
-    body: Arc<Body>,
+    body: Body,
     /// Tells this function from others of its name.
     id: usize,
 }
 
-type Body = dyn for<'a> Fn(Slot<'a, '_>, Arguments<'a, '_>) -> Encoded<'a> + Send + Sync;
+#[derive(Clone)]
+enum Body {
+    OfRow(Arc<OfRow>),
+    OfBatch(Arc<OfBatch>),
+}
+
+type OfRow = dyn for<'a> Fn(Slot<'a, '_>, Arguments<'a, '_>) -> Encoded<'a> + Send + Sync;
+type OfBatch = dyn Fn(&RecordBatch) -> Result<ArrayRef> + Send + Sync;
 
 #[derive(Clone)]
 pub struct Parameter {
@@ -77,9 +87,22 @@ impl Udf {
         result: DataType,
         body: impl for<'a> Fn(Slot<'a, '_>, Arguments<'a, '_>) -> Encoded<'a> + Send + Sync + 'static,
     ) -> Self {
+        Self::of_body(parameters, result, Body::OfRow(Arc::new(body)))
+    }
+
+    fn of_body(parameters: Vec<Parameter>, result: DataType, body: Body) -> Self {
         static NEXT: AtomicUsize = AtomicUsize::new(0);
-        let (body, id) = (Arc::new(body), NEXT.fetch_add(1, Relaxed));
-        Self { parameters, result, is_deterministic: true, aggregates: false, body, id }
+        Self { parameters, result, is_deterministic: true, aggregates: false, body, id: NEXT.fetch_add(1, Relaxed) }
+    }
+
+    /// Spark's `arrow_udf`. `body` is given the arguments of up to 4,096 rows, with NULLs, and returns a value for each.
+    /// It may see rows whose result is not used, such as those in which another operand is NULL.
+    pub fn batched(
+        parameters: &[DataType],
+        result: DataType,
+        body: impl Fn(&RecordBatch) -> Result<ArrayRef> + Send + Sync + 'static,
+    ) -> Self {
+        Self::of_body(parameters.iter().map(Parameter::exactly).collect(), result, Body::OfBatch(Arc::new(body)))
     }
 
     /// The result is NULL, without a call, if an argument is NULL whose parameter is no `Option`.
@@ -108,9 +131,10 @@ impl Udf {
         body: impl for<'a> Fn(&'a Bump, Arguments<'a, '_>) -> Result<Datum<'a>> + Send + Sync + 'static,
     ) -> Result<Self> {
         check_flat(Datum::Null, &result)?;
-        let check = |_: &DataType| Err(Error::new("CANNOT_UP_CAST_DATATYPE", "It cannot be cast implicitly."));
-        let parameters = parameters.iter().map(|data_type| Parameter { data_type: data_type.clone(), check });
-        Ok(Self::assemble(parameters.collect(), result, move |slot, arguments| check_flat(body(slot.arena, arguments)?, slot.data_type)))
+        let parameters = parameters.iter().map(Parameter::exactly);
+        Ok(Self::assemble(parameters.collect(), result, move |slot, arguments| {
+            check_flat(body(slot.arena, arguments)?, slot.data_type)
+        }))
     }
 
     /// Makes an [untyped](Self::untyped) function an aggregate, which reads its group by [`Arguments::for_each_row`].
@@ -175,18 +199,25 @@ impl UserFunction for Named {
                 args.into_iter().zip(&wanted).map(|(arg, to)| cast::coerce(context, arg, to)).collect::<Result<_>>()?
             }
         };
-        let row_type = DataType::Struct(
-            args.iter().map(|arg| sinter_core::Field::new("", arg.data_type().clone(), true)).collect(),
-        );
-        let (body, result, zone, own_name) =
-            (Arc::clone(&udf.body), udf.result.clone(), context.settings.time_zone.clone(), name.clone());
-        let function = Function::native("udf", move |arena, values| {
-            let arguments = Arguments { values, row_type: &row_type, zone: &zone };
-            Error::catch(|| body(Slot { arena, data_type: &result }, arguments)).map_err(|error| {
-                let condition = if error.condition() == "INTERNAL_ERROR" { FAILED } else { error.condition() };
-                error!(condition, "`{own_name}` failed: {}", error.message())
-            })
-        });
+        let fields: Schema =
+            args.iter().map(|arg| sinter_core::Field::new("", arg.data_type().clone(), true)).collect();
+        let (result, zone, own_name) = (udf.result.clone(), context.settings.time_zone.clone(), name.clone());
+        let function = match udf.body.clone() {
+            Body::OfRow(body) => {
+                let row_type = DataType::Struct(fields);
+                Function::native("udf", move |arena, values| {
+                    let arguments = Arguments { values, row_type: &row_type, zone: &zone };
+                    blaming(&own_name, || body(Slot { arena, data_type: &result }, arguments))
+                })
+            }
+            Body::OfBatch(body) => {
+                let result = sinter_core::Field::new(name.clone(), result, true);
+                batched_function(
+                    "udf",
+                    BatchFunction::of_arrow(fields, result, move |batch| blaming(&own_name, || body(batch))),
+                )
+            }
+        };
         let function = function.detail(format_args!("{name}#{}", udf.id)).sees_nulls();
         Ok(if udf.is_deterministic { function } else { function.nondeterministic() }.apply(args, udf.result.clone()))
     }
@@ -215,7 +246,21 @@ impl Named {
     }
 }
 
+/// Names the function in an error or a panic of its body.
+#[inline]
+fn blaming<T>(name: &Name, body: impl FnOnce() -> Result<T>) -> Result<T> {
+    Error::catch(body).map_err(|error| {
+        let condition = if error.condition() == "INTERNAL_ERROR" { FAILED } else { error.condition() };
+        error!(condition, "`{name}` failed: {}", error.message())
+    })
+}
+
 impl Parameter {
+    fn exactly(data_type: &DataType) -> Self {
+        let check = |_: &DataType| Err(Error::new("CANNOT_UP_CAST_DATATYPE", "It cannot be cast implicitly."));
+        Self { data_type: data_type.clone(), check }
+    }
+
     fn of<T: Encoder>() -> Self {
         Self { data_type: T::data_type(), check: T::check }
     }

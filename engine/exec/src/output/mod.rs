@@ -1,6 +1,7 @@
 //! Rows that leave the kernels as batches of columns.
 
 mod collector;
+mod relay;
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -173,7 +174,7 @@ impl Rdd for Stream {
                 (stage.start(runner, split)?, collector.map_or_else(|| Collector::new(&self.shape, None), Ok)?)
             }
         };
-        let outcome = stage.advance(&mut runner, &mut collector, context);
+        let outcome = stage.advance(&mut runner, &mut collector, &|| context.check());
         stage.account_rows(&mut runner);
         (task.batches, task.bytes) = collector.take()?;
         match outcome {

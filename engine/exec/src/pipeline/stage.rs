@@ -70,13 +70,13 @@ pub(crate) struct Runner {
 
 /// What a kernel in a long loop consults.
 pub(super) struct Watch<'a> {
-    task: &'a TaskContext<'a>,
+    check: &'a dyn Fn() -> Result<()>,
     budget: &'a Budget,
 }
 
 pub(super) extern "C" fn look_out(watch: &Watch<'_>, _: usize, frame: &mut Frame) -> i64 {
     let temporaries = frame.arena.allocated_bytes();
-    frame.guard(|| watch.task.check().and_then(|()| watch.budget.reserve(temporaries))).is_some().into()
+    frame.guard(|| (watch.check)().and_then(|()| watch.budget.reserve(temporaries))).is_some().into()
 }
 
 impl Execution<'_> {
@@ -187,17 +187,17 @@ impl Stage {
     }
 
     /// Returns whether the split is done; if not, the kernel has paused.
-    pub fn advance<S: Sink>(&self, runner: &mut Runner, sink: &mut S, task: &TaskContext<'_>) -> Result<bool> {
+    pub fn advance<S: Sink>(&self, runner: &mut Runner, sink: &mut S, check: &dyn Fn() -> Result<()>) -> Result<bool> {
         let Some(kernel) = &self.kernel else { return Ok(true) };
-        let watch = Watch { task, budget: &self.budget };
+        let watch = Watch { check, budget: &self.budget };
         loop {
-            task.check()?;
+            check()?;
             while !runner.is_paused && runner.rest.is_empty() {
                 if runner.is_in_morsel && runner.feed.next(&mut runner.state)? {
                     runner.rest = runner.state[word::START]..runner.state[word::END];
                     continue;
                 }
-                task.check()?;
+                check()?;
                 runner.is_in_morsel = false;
                 let Some(morsel) = runner.morsels.next() else { return Ok(true) };
                 runner.feed.open(morsel)?;
@@ -277,6 +277,6 @@ impl<S: Sink> Rdd for Draining<'_, S> {
         let (runner, sink) = &mut *self.workers[task.worker()].lock();
         let started = self.stage.start(runner.take(), split)?;
         let sink = if let Some(sink) = sink { sink } else { sink.insert((self.new_sink)()?) };
-        self.stage.advance(runner.insert(started), sink, task).map(drop)
+        self.stage.advance(runner.insert(started), sink, &|| task.check()).map(drop)
     }
 }

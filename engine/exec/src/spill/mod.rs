@@ -74,6 +74,7 @@ impl Execution<'_> {
             let sorted = plan.input().clone().then(Operator::Sort { keys: keys.clone(), limit: None });
             return self.open(&sorted.then(Operator::Limit { offset: 0, limit: *limit }), demand);
         }
+        log::info!("An operator does not fit in memory, and spills to disk.");
         let columns = demand.columns_of(plan);
         let results = self.with_own_strings(|execution| execution.run_in_pieces(plan, &columns)).0?;
         let (positions, mut pipelines) = (columns.into_iter().enumerate().collect::<Vec<_>>(), Vec::new());

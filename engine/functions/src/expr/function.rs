@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use bumpalo::Bump;
-use sinter_core::{DataType, Datum, Range, Result};
+use sinter_core::{DataType, Datum, KeepAlive, Range, Result};
 
 use super::{Expr, Kind};
 use crate::emit::{Emitter, Value};
@@ -37,6 +37,7 @@ pub struct Function {
     pub(crate) deterministic: bool,
     pub(crate) range: Range,
     costly: bool,
+    batch_body: Option<KeepAlive>,
 }
 
 impl Function {
@@ -52,6 +53,7 @@ impl Function {
             deterministic: true,
             range: Range::ALL,
             costly: false,
+            batch_body: None,
         }
     }
 
@@ -115,6 +117,16 @@ impl Function {
     pub fn costly(mut self) -> Self {
         self.costly = true;
         self
+    }
+
+    /// Gives a native function a second body, which the executor may call on whole batches.
+    pub fn batched(mut self, body: KeepAlive) -> Self {
+        self.batch_body = Some(body);
+        self
+    }
+
+    pub fn batch_body(&self) -> Option<&KeepAlive> {
+        self.batch_body.as_ref()
     }
 
     pub fn nondeterministic(mut self) -> Self {

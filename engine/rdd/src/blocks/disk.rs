@@ -4,6 +4,7 @@ use std::fs::File;
 use std::hash::BuildHasher;
 use std::io;
 use std::os::unix::fs::FileExt;
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -29,8 +30,8 @@ pub(super) struct Extent {
 }
 
 impl Disk {
-    pub fn create() -> io::Result<Self> {
-        Ok(Self { file: tempfile::tempfile()?, end: 0.into(), process: std::process::id() })
+    pub fn create(folder: &Path) -> io::Result<Self> {
+        Ok(Self { file: tempfile::tempfile_in(folder)?, end: 0.into(), process: std::process::id() })
     }
 
     pub fn is_inherited(&self) -> bool {

@@ -57,6 +57,7 @@ struct Shared {
     budget: Budget,
     registry: Mutex<Registry>,
     disk: Mutex<Weak<Disk>>,
+    folder: Mutex<Option<String>>,
 }
 
 #[derive(Default)]
@@ -117,11 +118,16 @@ impl StorageLevel {
 
 impl BlockManager {
     pub fn new(budget: Budget) -> Self {
-        Self(Arc::new(Shared { budget, registry: Mutex::default(), disk: Mutex::default() }))
+        Self(Arc::new(Shared { budget, registry: Mutex::default(), disk: Mutex::default(), folder: Mutex::default() }))
     }
 
     pub(crate) fn budget(&self) -> &Budget {
         &self.0.budget
+    }
+
+    /// Where the next file of blocks is made, if not in the system's temporary folder.
+    pub(crate) fn set_folder(&self, folder: Option<&String>) {
+        *self.0.folder.lock() = folder.cloned();
     }
 
     /// In the order in which they were stored.
@@ -202,17 +208,27 @@ impl BlockManager {
     }
 
     fn write(&self, bytes: &[u8]) -> Result<Stored> {
+        let folder = self.0.folder.lock().as_ref().map_or_else(std::env::temp_dir, Into::into);
         let open = || {
             let mut shared = self.0.disk.lock();
             let disk = shared.upgrade().filter(|disk| !disk.is_inherited());
-            let disk = disk.map_or_else(|| Disk::create().map(Arc::new), Ok)?;
+            let disk = disk.map_or_else(|| Disk::create(&folder).map(Arc::new), Ok)?;
             *shared = Arc::downgrade(&disk);
             Ok(disk)
         };
         let extent = open().and_then(|disk: Arc<Disk>| disk.write(bytes)).map_err(|cause| {
-            error!("FAILED_FILE_OPERATION", "Cannot write a block in {}: {cause}.", std::env::temp_dir().display())
+            error!(
+                "FAILED_FILE_OPERATION",
+                "Cannot write a block in {}: {cause}. `spark.local.dir` names the folder.",
+                folder.display()
+            )
         })?;
         Ok(Stored::Disk(Arc::new(extent)))
+    }
+
+    #[cfg(test)]
+    pub(crate) fn erase_disk(&self) {
+        self.0.disk.lock().upgrade().unwrap().file.set_len(0).unwrap();
     }
 
     #[cfg(test)]

@@ -113,6 +113,7 @@ impl Context {
 
     pub(super) fn job(&self) -> Job {
         let (scheduler, settings) = (self.current)();
+        self.blocks.set_folder(settings.entries.get("spark.local.dir"));
         Job { scheduler, settings, blocks: self.blocks.clone() }
     }
 }

@@ -120,6 +120,7 @@ impl<R> Stage<'_, R> {
                 let is_panic = error.condition() == "INTERNAL_ERROR";
                 return Err(Error::new(if is_panic { "TASK_FAILED" } else { error.condition() }, message));
             }
+            log::warn!("Partition {} of `{}` is tried again after {error}", slot.partition, self.lineage.name);
         }
         Ok(())
     }

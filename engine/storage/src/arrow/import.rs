@@ -18,19 +18,29 @@ const MILLIS_PER_DAY: i64 = 86_400_000;
 
 /// Copies the rows. `schema` must be [`from_arrow_schema`](super::from_arrow_schema) of the batch's.
 pub fn from_record_batch(batch: &RecordBatch, schema: &Schema, budget: &Budget) -> Result<Batch> {
-    if batch.num_columns() != schema.len() {
-        bail!("ARROW_TYPE_MISMATCH", "Expected {} Arrow columns, but got {}.", schema.len(), batch.num_columns());
-    }
+    check_width(batch, schema)?;
     let columns =
         batch.columns().iter().zip(schema.iter()).map(|(array, field)| to_checked_column(array, field, budget));
     Ok(Batch { rows: batch.num_rows(), columns: columns.collect::<Result<_>>()? })
 }
 
-pub(super) fn to_checked_column(array: &dyn Array, field: &Field, budget: &Budget) -> Result<Column> {
+pub(super) fn check_width(batch: &RecordBatch, schema: &Schema) -> Result<()> {
+    if batch.num_columns() != schema.len() {
+        bail!("ARROW_TYPE_MISMATCH", "Expected {} Arrow columns, but got {}.", schema.len(), batch.num_columns());
+    }
+    Ok(())
+}
+
+pub(super) fn check_type(array: &dyn Array, field: &Field) -> Result<()> {
     let found = from_arrow_type(array.data_type())?;
-    if found.to_string() != field.data_type.to_string() {
+    if found != field.data_type && found.to_string() != field.data_type.to_string() {
         bail!("ARROW_TYPE_MISMATCH", "Expected {} for `{}`, but got {found}.", field.data_type, field.name);
     }
+    Ok(())
+}
+
+pub(super) fn to_checked_column(array: &dyn Array, field: &Field, budget: &Budget) -> Result<Column> {
+    check_type(array, field)?;
     to_column(array, &field.data_type, budget)
 }
 

@@ -1,14 +1,21 @@
 //! Arrow, the format at the boundary.
 
+mod computed;
 mod export;
 mod files;
+mod function;
 mod import;
+mod lent;
+mod table;
 mod types;
 
+pub use computed::{Computation, ComputedTable};
 pub use export::to_record_batch;
 pub(crate) use export::{cells_to_record_batch, to_array};
 pub(crate) use files::ArrowFiles;
+pub use function::BatchFunction;
 pub use import::from_record_batch;
+pub use table::ArrowTable;
 pub use types::{from_arrow_schema, to_arrow_schema};
 
 use sinter_core::Error;

@@ -1,3 +1,4 @@
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use sinter_core::Error;
@@ -19,6 +20,45 @@ fn only_a_lost_partition_runs_again() -> Result<()> {
         context.block_manager().remove(context.block_manager().blocks().last().unwrap().id);
         assert_eq!((rdd.collect()?, runs.take()), (expected, 1));
     }
+    Ok(())
+}
+
+#[test]
+fn of_blocks_and_tasks_lost_at_random_only_those_run_again() -> Result<()> {
+    const PARTITIONS: usize = 12;
+    for seed in 0..20 {
+        let (context, runs, mut random) = (context(), Runs::default(), fastrand::Rng::with_seed(seed));
+        let failing = random.choose_multiple(0..PARTITIONS, seed as usize % 4);
+        let (failures, is_armed) = (failing.len(), Arc::new(AtomicBool::new(true)));
+        let armed = Arc::clone(&is_armed);
+        let pairs = runs.watch(&context.range(0..120, PARTITIONS)).map(move |n| {
+            if armed.load(Relaxed) && task().attempt() == 0 && failing.contains(&task().partition()) {
+                task().fail(Error::new("INJECTED", "a fault"));
+            }
+            (n % 7, n)
+        });
+        // Either way, each partition of `pairs` leaves one block.
+        let kept = if seed % 2 == 0 { pairs.cache() } else { pairs.partition_by(1) };
+        let expected: Vec<_> = (0..120).map(|n| (n % 7, n)).collect();
+        assert_eq!((&kept.collect()?, runs.take()), (&expected, PARTITIONS + failures));
+        is_armed.store(false, Relaxed);
+        let count = random.usize(..=PARTITIONS);
+        let lost = random.choose_multiple(context.block_manager().blocks(), count);
+        lost.iter().for_each(|block| context.block_manager().remove(block.id));
+        assert_eq!((kept.collect()?, runs.take()), (expected, count));
+    }
+    Ok(())
+}
+
+#[test]
+fn an_erased_shuffle_file_costs_only_its_own_stage() -> Result<()> {
+    let (context, early, late) = (context_with(100_000, Settings::default()), Runs::default(), Runs::default());
+    let cached = early.watch(&context.range(0..4, 4)).cache();
+    let shuffled = late.watch(&cached).flat_map(|n| ["x".repeat(60_000 + n as usize)]).repartition(1);
+    let expected = shuffled.collect()?;
+    assert_eq!((early.take(), late.take()), (4, 4));
+    context.block_manager().erase_disk();
+    assert_eq!((shuffled.collect()? == expected, early.take(), late.take()), (true, 0, 4));
     Ok(())
 }
 

@@ -1,0 +1,89 @@
+// The workloads on Sinter.
+
+#include "workloads.h"
+
+static sinter_session *session;
+
+static void check(sinter_error *error) {
+  if (!error) return;
+  fprintf(stderr, "%s\n", sinter_error_message(error));
+  exit(EXIT_FAILURE);
+}
+
+static void execute(const char *command) {
+  sinter_dataframe *frame;
+  check(sinter_sql(session, command, &frame));
+  sinter_dataframe_free(frame);
+}
+
+static int64_t only_value(const char *sql, const sinter_value *parameter) {
+  sinter_dataframe *frame;
+  sinter_rows *rows;
+  const sinter_value *row;
+  check(sinter_sql_with(session, sql, parameter, parameter != NULL, NULL, &frame));
+  check(sinter_dataframe_rows(frame, &rows));
+  check(sinter_rows_next(rows, &row));
+  const int64_t value = row->integer;
+  sinter_rows_free(rows);
+  sinter_dataframe_free(frame);
+  return value;
+}
+
+static sinter_error *call_total(void *data, const struct ArrowArray *arguments, sinter_batch_result *result) {
+  (void)data;
+  total(arguments->children[0]->buffers[1], arguments->children[1]->buffers[1], result->values, arguments->length);
+  return NULL;
+}
+
+static void open_engine(void) {
+  const char *const parameters[] = {"bigint", "int", NULL};
+  check(sinter_session_new(NULL, &session));
+  check(sinter_session_register_batched(session, "total", parameters, "bigint", 0, call_total, NULL, NULL));
+  execute("CACHE TABLE small AS " SMALL);
+}
+
+static int64_t prepared(void) {
+  int64_t checksum = 0;
+  for (int n = 0; n < LOOKUPS; n++) checksum += only_value(LOOKUP, &(sinter_value){.kind = SINTER_INTEGER, .integer = n % KEYS});
+  return checksum;
+}
+
+static void attach(const char *name) {
+  struct ArrowArrayStream stream = sales_stream();
+  sinter_dataframe *frame;
+  check(sinter_dataframe_from_arrow(session, &stream, &frame));
+  check(sinter_dataframe_create_temp_view(frame, name));
+  sinter_dataframe_free(frame);
+}
+
+static void drop_sales(void) { execute("DROP VIEW sales"); }
+
+static int64_t rows_in(void) {
+  attach("sales");
+  execute("CACHE TABLE sales");
+  return only_value(READ_ALL("sales"), NULL);
+}
+
+static int64_t rows_in_place(void) {
+  attach("lent");
+  return only_value(READ_ALL("lent"), NULL);
+}
+
+static int64_t rows_out(void) {
+  sinter_dataframe *frame;
+  struct ArrowArrayStream stream;
+  struct ArrowArray batch;
+  int64_t checksum = 0;
+  check(sinter_sql(session, "SELECT * FROM sales", &frame));
+  check(sinter_dataframe_to_arrow(frame, &stream));
+  while (stream.get_next(&stream, &batch) == 0 && batch.release) {
+    const int64_t *ids = batch.children[0]->buffers[1];
+    for (int64_t row = 0; row < batch.length; row++) checksum += ids[row];
+    batch.release(&batch);
+  }
+  stream.release(&stream);
+  sinter_dataframe_free(frame);
+  return checksum;
+}
+
+static int64_t batch_function(void) { return only_value(CALL, NULL); }

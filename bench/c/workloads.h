@@ -1,0 +1,130 @@
+// What both engines' programs share: the data, the queries and the clock.
+//
+// Usage: PROGRAM RUNS ROWS WORKLOAD...
+
+#include <sinter.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+enum { COLUMNS = 4, BATCH_ROWS = 122880, LOOKUPS = 5000, KEYS = 100 };
+
+#define SMALL "SELECT id % 100 AS k, id * 7 AS v FROM range(1000) AS r(id)"
+#define LOOKUP "SELECT max(v) FROM small WHERE k = ?"
+#define READ_ALL(table) \
+  "SELECT CAST(sum(id) + sum(quantity) + CAST(max(price) AS BIGINT) + count(nullif(note, 'note 7')) AS BIGINT) FROM " table
+#define CALL "SELECT CAST(sum(total(id, quantity)) AS BIGINT) FROM sales"
+
+// Each engine defines these. A workload returns its checksum.
+static void open_engine(void);
+static int64_t prepared(void);
+static int64_t rows_in(void);
+static int64_t rows_in_place(void);
+static int64_t rows_out(void);
+static int64_t batch_function(void);
+static void drop_sales(void);
+
+static inline void total(const int64_t *ids, const int32_t *quantities, int64_t *restrict out, size_t rows) {
+  for (size_t row = 0; row < rows; row++) out[row] = ids[row] * 3 + quantities[row];
+}
+
+static struct {
+  int64_t rows, *ids;
+  int32_t *quantities, *offsets;
+  double *prices;
+  char *notes;
+} sales;
+
+static void generate(int64_t rows) {
+  sales.rows = rows;
+  sales.ids = malloc(rows * sizeof(int64_t));
+  sales.quantities = malloc(rows * sizeof(int32_t));
+  sales.prices = malloc(rows * sizeof(double));
+  sales.offsets = calloc(rows + 1, sizeof(int32_t));
+  sales.notes = malloc(rows * 12);
+  if (!sales.ids || !sales.quantities || !sales.prices || !sales.offsets || !sales.notes) abort();
+  for (int64_t row = 0; row < rows; row++) {
+    const uint32_t mixed = (uint32_t)row * 2654435761u;
+    sales.ids[row] = row;
+    sales.quantities[row] = (int32_t)(mixed % 50);
+    sales.prices[row] = mixed % 100003 / 4.0;
+    sales.offsets[row + 1] = sales.offsets[row] + sprintf(sales.notes + sales.offsets[row], "note %u", mixed % 999983);
+  }
+}
+
+static void release_schema(struct ArrowSchema *schema) { schema->release = NULL; }
+static void release_stream(struct ArrowArrayStream *stream) { stream->release = NULL; }
+static const char *no_error(struct ArrowArrayStream *stream) { return (void)stream, NULL; }
+
+static void release_array(struct ArrowArray *array) {
+  free(array->private_data);
+  array->release = NULL;
+}
+
+static int get_schema(struct ArrowArrayStream *stream, struct ArrowSchema *out) {
+  static const char *const names[] = {"id", "quantity", "price", "note"}, *const formats[] = {"l", "i", "g", "u"};
+  static struct ArrowSchema fields[COLUMNS], *children[COLUMNS];
+  (void)stream;
+  for (int n = 0; n < COLUMNS; n++) {
+    fields[n] = (struct ArrowSchema){.format = formats[n], .name = names[n], .release = release_schema};
+    children[n] = &fields[n];
+  }
+  *out = (struct ArrowSchema){.format = "+s", .name = "", .n_children = COLUMNS, .children = children, .release = release_schema};
+  return 0;
+}
+
+// The stream's private data is the next row's number.
+static int get_next(struct ArrowArrayStream *stream, struct ArrowArray *out) {
+  const int64_t start = (intptr_t)stream->private_data, left = sales.rows - start, rows = left < BATCH_ROWS ? left : BATCH_ROWS;
+  out->release = NULL;
+  if (rows == 0) return 0;
+  struct {
+    struct ArrowArray columns[COLUMNS], *children[COLUMNS];
+    const void *buffers[COLUMNS][3];
+  } *batch = calloc(1, sizeof *batch);
+  const void *values[] = {sales.ids + start, sales.quantities + start, sales.prices + start, sales.offsets + start};
+  for (int n = 0; n < COLUMNS; n++) {
+    batch->buffers[n][1] = values[n];
+    batch->buffers[n][2] = sales.notes;
+    batch->columns[n] = (struct ArrowArray){.length = rows, .n_buffers = n < 3 ? 2 : 3, .buffers = batch->buffers[n], .release = release_array};
+    batch->children[n] = &batch->columns[n];
+  }
+  *out = (struct ArrowArray){.length = rows, .n_buffers = 1, .buffers = batch->buffers[0], .n_children = COLUMNS,
+                             .children = batch->children, .release = release_array, .private_data = batch};
+  stream->private_data = (void *)(intptr_t)(start + rows);
+  return 0;
+}
+
+static struct ArrowArrayStream sales_stream(void) {
+  return (struct ArrowArrayStream){get_schema, get_next, no_error, release_stream, NULL};
+}
+
+static double milliseconds(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return now.tv_sec * 1e3 + now.tv_nsec / 1e6;
+}
+
+int main(int argc, char **argv) {
+  const struct {
+    const char *name;
+    int64_t (*run)(void);
+  } workloads[] = {{"prepared", prepared}, {"rows-in", rows_in}, {"rows-in-place", rows_in_place},
+                   {"rows-out", rows_out}, {"batch-function", batch_function}};
+  if (argc < 3) return EXIT_FAILURE;
+  generate(atoll(argv[2]));
+  open_engine();
+  rows_in();
+  for (int argument = 3; argument < argc; argument++) {
+    for (size_t n = 0; n < sizeof workloads / sizeof *workloads; n++) {
+      for (int run = 0; run < atoi(argv[1]) && strcmp(argv[argument], workloads[n].name) == 0; run++) {
+        if (workloads[n].run == rows_in) drop_sales();
+        const double start = milliseconds();
+        const int64_t checksum = workloads[n].run();
+        printf("%s\t%.3f\t%lld\n", workloads[n].name, milliseconds() - start, (long long)checksum);
+      }
+    }
+  }
+  return fflush(stdout);
+}

@@ -1,0 +1,29 @@
+//! RDDs and typed Datasets beside Spark's Java API, and the scheduler's own costs.
+
+mod limits;
+mod workloads;
+
+use sinter::Session;
+
+use crate::programs::{self, SPARK_WORKLOADS};
+use crate::{Options, Result};
+
+pub fn run(options: &Options) -> Result<bool> {
+    let all = limits::ALL.iter().map(|(name, _)| *name).chain(workloads::ALL.iter().map(|(name, _)| *name));
+    let chosen = options.choose(all)?;
+    for (name, measure) in limits::ALL.iter().filter(|(name, _)| chosen.contains(name)) {
+        println!("{name}: {}", measure(options)?);
+    }
+    let (session, folder) = (Session::new()?, tempfile::tempdir()?);
+    let (mut names, mut ours) = (Vec::new(), Vec::new());
+    for (name, prepare) in workloads::ALL.iter().filter(|(name, _)| chosen.contains(name)) {
+        names.push(*name);
+        ours.push(programs::time(options.runs, prepare(&session, folder.path())?));
+    }
+    let mut engines = vec![("sinter", ours)];
+    if !names.is_empty() && options.wants_peer("spark") {
+        let source = options.queries.as_deref().unwrap_or(SPARK_WORKLOADS.as_ref());
+        engines.push(("spark", programs::run_on_spark(source, &names)?));
+    }
+    Ok(programs::compare(&names, &engines))
+}

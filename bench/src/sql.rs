@@ -1,0 +1,43 @@
+//! The suites of SQL queries, whose answers are checked against DuckDB's.
+
+use crate::peers::{self, Python};
+use crate::suite::{self, Suite};
+use crate::timing::{self, Workload};
+use crate::{Options, Result, answers, report};
+
+/// The peer whose answers count as right.
+pub const REFERENCE: &str = "duckdb";
+
+pub fn run(options: &Options) -> Result<bool> {
+    let (suite, &Options { scale, cached, runs, .. }) = (options.suite.parse::<Suite>()?, options);
+    let mut queries = suite.queries(options.queries.as_deref(), scale)?;
+    if let Some(only) = &options.only {
+        queries = suite::select(queries, only)?;
+    }
+    let peers = peers::parse_names(options.peers.as_deref().unwrap_or(suite.peers()))?;
+    let python = Python::install()?;
+    let workload = Workload { tables: suite.tables(scale, &python)?, queries, cached, runs };
+
+    let mut engines = vec![("sinter", timing::time_sinter(&workload)?)];
+    for peer in peers {
+        engines.push((peer, python.time(peer, &workload, peer == REFERENCE)?));
+    }
+    let reference = match engines.iter().find(|(name, _)| *name == REFERENCE) {
+        Some((_, outcomes)) => outcomes.clone(),
+        None => python.time(REFERENCE, &Workload { cached: false, runs: 1, ..workload.clone() }, true)?,
+    };
+    let mut all_right = true;
+    for ((query, ours), theirs) in workload.queries.iter().zip(&engines[0].1).zip(&reference) {
+        let fault = match (ours, theirs) {
+            (Ok(ours), Ok(theirs)) => answers::difference(&ours.rows, &theirs.rows),
+            (Err(error), _) => Some(error.clone()),
+            (_, Err(error)) => Some(format!("{REFERENCE} gave no answer: {error}")),
+        };
+        if let Some(fault) = fault {
+            println!("WRONG {}: {fault}", query.name);
+            all_right = false;
+        }
+    }
+    report::print(&workload.queries.iter().map(|query| query.name.as_str()).collect::<Vec<_>>(), &engines);
+    Ok(all_right)
+}

@@ -1,0 +1,114 @@
+//! A host's Arrow arrays, as tables and through functions.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::Int64Type;
+use arrow_array::{ArrayRef, Decimal128Array, Int64Array, RecordBatch, StringArray};
+use sinter::functions::{col, lit, pmod};
+use sinter::{DataType, Result, Udf};
+
+use crate::{condition, lines, session};
+
+#[test]
+fn a_view_of_arrow_has_the_rows_of_a_copy() -> Result<()> {
+    let (session, _folder) = session();
+    let columns = [
+        "tinyint(id % 256 - 128)",
+        "int(id * 14000 - 1000000000)",
+        "if(id % 2 = 0, 9223372036854775807 - id, id - 9223372036854775807 - 1)",
+        "float(id) / 3",
+        "if(id = 5, double('NaN'), id / 7)",
+        "CAST(id / 8 AS DECIMAL(20, 3))",
+        "date_from_unix_date(int(id))",
+        "timestamp_micros(id)",
+        "repeat('é', int(id % 5))",
+        "if(id < 3, 'early', '')",
+        "binary(string(id))",
+        "id % 3 = 0",
+        "array(id)",
+    ];
+    let with_nulls = columns.map(|column| format!("if(id % 11 = 3 AND id > 4000, NULL, {column})"));
+    let all = session.range(0..70_000)?.select_expr(columns.map(String::from).into_iter().chain(with_nulls));
+    let all = all.to_df((0..2 * columns.len()).map(|at| format!("c{at}")));
+    let mut batches = all.to_arrow()?.collect::<Result<Vec<_>>>()?;
+    batches.extend([batches[0].slice(7, 300), batches[0].slice(0, 0)]);
+    let schema = batches[0].schema();
+    let (view, copy) = (session.view_arrow(&schema, &batches)?, session.from_arrow(&schema, &batches)?);
+    for filter in ["true", "c1 > -900000000 AND c21 LIKE '%éé%'", "c22 LIKE '%ear%' OR c15 IS NULL"] {
+        let digest = ["count(*)", "bit_xor(xxhash64(*))", "count(c15)", "max(c21)"];
+        assert_eq!(lines(&view.filter(filter).select_expr(digest)), lines(&copy.filter(filter).select_expr(digest)));
+    }
+    assert_eq!(session.view_arrow(&schema, &[])?.count()?, 0);
+    Ok(())
+}
+
+#[test]
+fn a_view_of_arrow_copies_no_numbers_and_checks_them() -> Result<()> {
+    let (session, _folder) = session();
+    let view = |array: ArrayRef| {
+        let batch = RecordBatch::try_from_iter([("n", array)]).unwrap();
+        session.view_arrow(&batch.schema(), &[batch])
+    };
+    let numbers = view(Arc::new(Int64Array::from_iter_values(0..200_000)))?;
+    assert_eq!(session.memory_used(), 0);
+    assert_eq!(lines(&numbers.select_expr(["sum(n)"])), ["19999900000"]);
+    let too_long = Decimal128Array::from(vec![1000]).with_precision_and_scale(3, 0).unwrap();
+    assert_eq!(condition(view(Arc::new(too_long))), "NUMERIC_VALUE_OUT_OF_RANGE");
+    Ok(())
+}
+
+#[test]
+fn a_batched_function_agrees_with_sql_in_few_calls() -> Result<()> {
+    let ((session, _folder), calls) = (session(), Arc::new(AtomicUsize::new(0)));
+    let counter = Arc::clone(&calls);
+    let label = Udf::batched(&[DataType::Long], DataType::String, move |batch| {
+        counter.fetch_add(1, Relaxed);
+        let numbers = batch.column(0).as_primitive::<Int64Type>();
+        Ok(Arc::new(numbers.iter().map(|n| Some(format!("{}", n? % 1000))).collect::<StringArray>()))
+    });
+    session.register("label", &label)?;
+    session
+        .sql("SELECT id, nullif(id, 7) AS n, 'text ' || id AS s FROM range(50000)")?
+        .cache()?
+        .create_temp_view("t")?;
+    for query in [
+        "SELECT max(F[n]), count(F[n]) FROM t",
+        "SELECT s, F[n + 1], F[bigint(F[id]) * 3] FROM t ORDER BY 2, 1 LIMIT 5",
+        "SELECT F[id] AS k, max(s) FROM t WHERE id % 3 = 0 AND F[n] LIKE '9%' GROUP BY k ORDER BY k",
+        "SELECT count(*), max(F[a.id + b.id]) FROM t a FULL JOIN t b ON a.id = b.n + 100",
+        "SELECT min(F[id]), max(F[id]) FROM (SELECT id FROM t WHERE id < 5 UNION ALL SELECT id FROM range(990, 995))",
+        "SELECT max(CASE WHEN id < 3 THEN F[id] END), transform(array(1, 2), x -> F[x]) FROM t",
+    ] {
+        let ours = lines(&session.sql(&query.replace("F[", "label((").replace(']', "))"))?);
+        assert_eq!(ours, lines(&session.sql(&query.replace("F[", "string((").replace(']', ") % 1000)"))?), "{query}");
+        assert!((1..100).contains(&calls.swap(0, Relaxed)), "{query}");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_batched_function_must_return_its_type_for_each_row() -> Result<()> {
+    let (session, _folder) = session();
+    let run = |result: ArrayRef| {
+        let function = Udf::batched(&[DataType::Long], DataType::Long, move |_| Ok(Arc::clone(&result)));
+        condition(session.range(0..2).and_then(|ids| ids.select([function.call(["id"])]).collect()))
+    };
+    assert_eq!(run(Arc::new(Int64Array::from(vec![1]))), "RESULT_ROWS_MISMATCH");
+    assert_eq!(run(Arc::new(StringArray::from(vec!["a", "b"]))), "ARROW_TYPE_MISMATCH");
+    Ok(())
+}
+
+#[test]
+fn keyed_partitions_are_sparks() -> Result<()> {
+    let (session, _folder) = session();
+    let numbers = session.range(0..20_000)?;
+    let sizes = numbers
+        .arrow_rdd(3, &[col("id")])?
+        .run_job(|_, batches| Ok(batches.map(|batch| batch.num_rows()).sum::<usize>()))?;
+    let partition = pmod(sinter::functions::expr("hash(id)"), lit(3)).alias("p");
+    let expected = lines(&numbers.group_by([partition]).count().sort(["p"]).select(["count"]));
+    assert_eq!(sizes.iter().map(usize::to_string).collect::<Vec<_>>(), expected);
+    Ok(())
+}
