@@ -96,6 +96,7 @@ impl Session {
     fn statement(&self, sql: &str, parameters: &Parameters) -> Result<DataFrame> {
         log::info!("{sql}");
         Error::catch(|| {
+            let sql = &*self.environment().settings.substitute(sql);
             let result = match parser::parse_statement(sql, parameters)? {
                 Statement::Query(plan) => DataFrame::bind(self, plan, Some(sql)),
                 Statement::Command(command) => commands::run(self, *command, sql),

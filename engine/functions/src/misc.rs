@@ -19,6 +19,7 @@ pub(crate) static DEFINITIONS: &[Definition] = &[
         Ok(raise(call.arg(0, &T::String)?))
     }),
     Definition::scalar(&["assert_true"], 1..=2, "expr[, message]", "NULL if `expr` is true; otherwise fails.", |call| {
+        call.exact_arg(0, &T::Boolean)?;
         let mut args = call.args_as(&[T::Boolean, T::String])?;
         args.resize(2, Expr::string("An assertion is not true."));
         Ok(Expr::case([(args[0].clone(), Expr::null(T::Null))], raise(args[1].clone())))
@@ -35,6 +36,9 @@ pub(crate) static DEFINITIONS: &[Definition] = &[
     Definition::scalar(&["current_catalog"], 0..=0, "", "The catalog's name.", |_| Ok(Expr::string("spark_catalog"))),
     Definition::scalar(&["current_database", "current_schema"], 0..=0, "", "The database in use.", |call| {
         Ok(Expr::string(&call.context.database))
+    }),
+    Definition::scalar(&["current_path"], 0..=0, "", "Where the names of functions are looked up.", |call| {
+        Ok(Expr::string(&format!("system.builtin,system.session,spark_catalog.{}", call.context.database)))
     }),
     Definition::scalar(&["spark_partition_id"], 0..=0, "", "The number of the row's partition.", |call| {
         let function = Function::stateful(call.name, |partition| Box::new(move |_, _| Ok(Datum::Int(partition as i64))));
@@ -118,7 +122,7 @@ fn uuid(call: Call<'_>) -> Result<Expr> {
 fn random_string(call: Call<'_>) -> Result<Expr> {
     const CHARACTERS: &[u8; 62] = b"0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
     let length = match call.constant(0, &T::Int)? {
-        Scalar::Int(length @ ..0) => bail!("INVALID_PARAMETER_VALUE.LENGTH", "`randstr` cannot give {length} characters."),
+        Scalar::Int(length @ ..0) => bail!("DATATYPE_MISMATCH.VALUE_OUT_OF_RANGE", "`randstr` cannot give {length} characters."),
         Scalar::Int(length) => length as usize,
         _ => 0,
     };

@@ -5,6 +5,8 @@ use sinter_jit::Comparison;
 
 use crate::call::sql_name;
 use crate::coercion::{Expected, common_type, comparable, comparison_operand, same_structure};
+use crate::collection::struct_field;
+use crate::coercion::sort_key;
 use crate::registry::{ANY, Call, Definition};
 use crate::{Expr, Function};
 
@@ -100,7 +102,31 @@ fn compare(call: Call<'_>, op: Comparison) -> Result<Expr> {
     } else {
         comparable(call.context, call.args[0].clone(), call.args[1].clone())?
     };
-    Ok(Expr::compare(op, a, b))
+    Ok(field_by_field(op, &a, &b).unwrap_or_else(|| Expr::compare(op, a, b)))
+}
+
+/// Orders the sort keys of two small structs without making the keys.
+fn field_by_field(op: Comparison, a: &Expr, b: &Expr) -> Option<Expr> {
+    const MOST_FIELDS: usize = 8;
+    let row = |key: &Expr| key.as_call().filter(|call| call.name() == "sort_key" && key.is_deterministic()).map(|_| key.args()[0].clone());
+    let (a, b) = (row(a)?, row(b)?);
+    let T::Struct(fields) = a.data_type() else { return None };
+    let smaller = match op {
+        _ if fields.len() > MOST_FIELDS => return None,
+        Comparison::Less | Comparison::LessOrEqual => 0,
+        Comparison::Greater | Comparison::GreaterOrEqual => 1,
+        _ => return None,
+    };
+    let is_either_null = (Expr::or([a.clone().is_null(), b.clone().is_null()]), Expr::null(T::Boolean));
+    let decisions = (0..fields.len()).map(|index| {
+        let pair = [&a, &b].map(|row| sort_key(struct_field(row.clone(), index)));
+        let [x, y] = pair.clone();
+        let verdict = Expr::coalesce(vec![Expr::compare(op, x.clone(), y.clone()), pair[smaller].clone().is_null()]);
+        (Expr::null_safe_equal(x, y).negate(), verdict)
+    });
+    let if_equal = Expr::boolean(matches!(op, Comparison::LessOrEqual | Comparison::GreaterOrEqual));
+    let branches: Vec<_> = (a.nullable() || b.nullable()).then_some(is_either_null).into_iter().chain(decisions).collect();
+    Some(if branches.is_empty() { if_equal } else { Expr::case(branches, if_equal) })
 }
 
 fn is_in(call: Call<'_>) -> Result<Expr> {

@@ -79,7 +79,8 @@ impl RecordOptions {
             (T::Timestamp, _) => parse_timestamp(text, &self.zone),
             (T::TimestampNtz, [.., Some(pattern)]) => pattern.parse(text, &TimeZone::UTC),
             (T::TimestampNtz, _) => Stamp::parse(text).filter(|stamp| stamp.zone.is_none()).and_then(|s| s.date?.at(s.time)),
-            _ => interval_text::parse_ansi(text, data_type),
+            (T::YearMonthInterval(..) | T::DayTimeInterval(..), _) => interval_text::parse_ansi(text, data_type),
+            _ => None,
         }
     }
 

@@ -1,10 +1,13 @@
 //! URLs as `java.net.URI` takes them apart, and the encoding of HTML forms.
 
 use std::net::Ipv6Addr;
+use std::sync::LazyLock;
 
+use bumpalo::Bump;
 use sinter_core::{DataType as T, Datum, Result, bail};
 
-use crate::cast::written_in;
+use crate::prepared::Prepared;
+use crate::regexp::Regex;
 use crate::registry::{Call, Definition};
 use crate::text::utf8;
 use crate::{Expr, Function};
@@ -20,7 +23,7 @@ pub(crate) static DEFINITIONS: &[Definition] = &[
     Definition::scalar(&["try_parse_url"], 2..=3, "url, part[, key]", "As `parse_url`, but NULL where that fails.", parse_url),
     Definition::scalar(&["url_encode"], 1..=1, "str", "`str` as `application/x-www-form-urlencoded`.", |call| {
         let function = Function::native("url_encode", |arena, args| {
-            Ok(Datum::Bytes(written_in(arena, |out| encode(out, utf8::valid(arena, args[0].bytes())))))
+            Ok(Datum::Bytes(encode(arena, utf8::valid(arena, args[0].bytes()))))
         });
         Ok(function.total().apply(call.args_as(&[T::String])?, T::String))
     }),
@@ -137,8 +140,26 @@ fn is_host(host: &str) -> bool {
     labels.clone().all(is_label) && (is_name() || is_address())
 }
 
+/// Spark reads a key as a regular expression.
+fn value_of<'a>(query: &'a str, key: &[u8], patterns: Option<&Prepared<Regex>>) -> Result<Option<&'a str>> {
+    let is_plain = key.iter().all(|byte| const { Allowed::ALPHANUMERIC.and(b"_-%") }.has(*byte));
+    let Some(patterns) = patterns.filter(|_| !is_plain) else {
+        let pair = query.split('&').find(|pair| pair.as_bytes().strip_prefix(key).is_some_and(|rest| rest.starts_with(b"=")));
+        return Ok(pair.map(|pair| &pair[key.len() + 1..]));
+    };
+    let mut value = None;
+    patterns.with(key, |regex| {
+        regex.for_each(query, 2, |_, captures| {
+            value = captures.group(2).map(|range| &query[range]);
+            Ok(false)
+        })
+    })?;
+    Ok(value)
+}
+
 fn parse_url(call: Call<'_>) -> Result<Expr> {
     let fails = call.ansi() && call.name == "parse_url";
+    let keys = call.args.get(2).map(|key| Prepared::new(key, |key| Regex::new(&[b"(&|^)", key, b"=([^&]*)"].concat())));
     let function = Function::native("parse_url", move |arena, args| {
         let (text, part) = (utf8::valid(arena, args[0].bytes()), args[1].bytes());
         if args.len() == 3 && part != b"QUERY" {
@@ -158,25 +179,31 @@ fn parse_url(call: Call<'_>) -> Result<Expr> {
             b"QUERY" => url.query,
             b"REF" => url.fragment,
             _ => None,
-        }
-        .map(str::as_bytes);
+        };
         if let (Some(query), Some(key)) = (found, args.get(2)) {
-            found = query.split(|byte| *byte == b'&').find_map(|pair| pair.strip_prefix(key.bytes())?.strip_prefix(b"="));
+            found = value_of(query, key.bytes(), keys.as_ref())?;
         }
-        Ok(found.map_or(Datum::Null, Datum::Bytes))
+        Ok(found.map_or(Datum::Null, |found| Datum::Bytes(found.as_bytes())))
     });
     Ok(function.can_fail(fails).apply(call.args_as(&[T::String])?, T::String))
 }
 
-fn encode(out: &mut Vec<u8>, text: &str) {
-    let digit = |nibble: u8| b"0123456789ABCDEF"[usize::from(nibble & 15)];
-    for byte in text.bytes() {
-        match byte {
-            _ if const { Allowed::ALPHANUMERIC.and(b".-*_") }.has(byte) => out.push(byte),
-            b' ' => out.push(b'+'),
-            _ => out.extend([b'%', digit(byte >> 4), digit(byte)]),
-        }
+fn encode<'a>(arena: &'a Bump, text: &str) -> &'a [u8] {
+    /// Three bytes, and how many of them count.
+    static FORMS: LazyLock<[[u8; 4]; 256]> = LazyLock::new(|| {
+        let digit = |nibble: u8| b"0123456789ABCDEF"[usize::from(nibble & 15)];
+        std::array::from_fn(|code| match code as u8 {
+            byte if Allowed::ALPHANUMERIC.and(b".-*_").has(byte) => [byte, 0, 0, 1],
+            b' ' => [b'+', 0, 0, 1],
+            byte => [b'%', digit(byte >> 4), digit(byte), 3],
+        })
+    });
+    let (forms, out, mut length) = (&*FORMS, arena.alloc_slice_fill_copy(3 * text.len() + 1, 0), 0);
+    for form in text.bytes().map(|byte| forms[usize::from(byte)]) {
+        out[length..length + 4].copy_from_slice(&form);
+        length += usize::from(form[3]);
     }
+    &out[..length]
 }
 
 fn url_decode(call: Call<'_>) -> Result<Expr> {

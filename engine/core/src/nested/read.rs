@@ -6,10 +6,6 @@ use crate::{DataType, Datum, Field};
 impl Slot {
     #[inline(always)]
     fn read(self, bytes: &[u8], at: usize) -> Datum<'_> {
-        let pointed_to = || {
-            let word = u64::from_le_bytes(chunk(bytes, at));
-            &bytes[(word >> 32) as usize..][..word as u32 as usize]
-        };
         match self {
             Self::Byte => Datum::Int((bytes[at] as i8).into()),
             Self::Short => Datum::Int(i16::from_le_bytes(chunk(bytes, at)).into()),
@@ -18,10 +14,16 @@ impl Slot {
             Self::Float => Datum::Float(f32::from_le_bytes(chunk(bytes, at)).into()),
             Self::Double => Datum::Float(f64::from_le_bytes(chunk(bytes, at))),
             Self::Compact => Datum::Decimal(i64::from_le_bytes(chunk(bytes, at)).into()),
-            Self::Wide => Datum::Decimal(read_wide_decimal(pointed_to())),
-            Self::Interval | Self::Bytes => Datum::Bytes(pointed_to()),
+            Self::Wide => Datum::Decimal(read_wide_decimal(pointed_to(bytes, chunk(bytes, at)))),
+            Self::Interval | Self::Bytes => Datum::Bytes(pointed_to(bytes, chunk(bytes, at))),
         }
     }
+}
+
+#[inline(always)]
+fn pointed_to(bytes: &[u8], slot: [u8; WORD]) -> &[u8] {
+    let word = u64::from_le_bytes(slot);
+    &bytes[(word >> 32) as usize..][..word as u32 as usize]
 }
 
 /// The decimal whose big-endian bytes a [wide](Slot::Wide) slot points to.
@@ -69,7 +71,39 @@ impl<'a> Array<'a> {
 
     #[inline]
     pub fn has_null(&self) -> bool {
-        self.bytes[WORD..self.slots].iter().any(|bits| *bits != 0)
+        self.bytes[WORD..self.slots].as_chunks::<WORD>().0.iter().any(|bits| *bits != [0; WORD])
+    }
+
+    /// The slots, if they are of this kind and none is NULL.
+    #[inline(always)]
+    fn dense<const N: usize>(&self, slot: Slot) -> Option<std::slice::Iter<'a, [u8; N]>> {
+        (self.slot == slot && !self.has_null()).then(|| self.bytes[self.slots..].as_chunks().0[..self.len].iter())
+    }
+
+    /// The elements, if they have 32 bits and none is NULL.
+    #[inline(always)]
+    pub fn ints(&self) -> Option<impl ExactSizeIterator<Item = i32> + use<'a>> {
+        Some(self.dense(Slot::Int)?.map(|slot| i32::from_le_bytes(*slot)))
+    }
+
+    /// The elements, if they are integers of 64 bits and none is NULL.
+    #[inline(always)]
+    pub fn longs(&self) -> Option<impl ExactSizeIterator<Item = i64> + use<'a>> {
+        Some(self.dense(Slot::Long)?.map(|slot| i64::from_le_bytes(*slot)))
+    }
+
+    /// The elements, if they are bytes and none is NULL.
+    #[inline(always)]
+    pub fn texts(&self) -> Option<impl ExactSizeIterator<Item = &'a [u8]> + use<'a>> {
+        let bytes = self.bytes;
+        Some(self.dense(Slot::Bytes)?.map(move |slot| pointed_to(bytes, *slot)))
+    }
+
+    /// For an array whose slots point to nothing and hold no NULL: the width of a slot, and all of them.
+    #[inline(always)]
+    pub(super) fn plain_slots(&self) -> Option<(usize, &'a [u8])> {
+        let width = self.slot.width();
+        (!self.slot.points_away() && !self.has_null()).then(|| (width, &self.bytes[self.slots..][..self.len * width]))
     }
 
     #[inline(always)]
@@ -105,8 +139,8 @@ impl<'a> IntoIterator for Array<'a> {
 
 #[derive(Clone)]
 pub struct Elements<'a> {
-    array: Array<'a>,
-    indexes: std::ops::Range<usize>,
+    pub(super) array: Array<'a>,
+    pub(super) indexes: std::ops::Range<usize>,
 }
 
 impl<'a> Iterator for Elements<'a> {

@@ -4,7 +4,7 @@
 
 use bumpalo::Bump;
 
-use super::{Slot, WORD, null_bitmap_size};
+use super::{Elements, Slot, WORD, null_bitmap_size};
 use crate::{DataType, Datum, Field};
 
 /// What a struct sets aside for a long decimal or an interval, even a NULL one.
@@ -16,11 +16,13 @@ pub fn decimal_size(value: i128) -> usize {
 }
 
 impl Slot {
+    #[inline]
     fn is_reserved(self) -> bool {
         matches!(self, Self::Wide | Self::Interval)
     }
 
-    fn points_away(self) -> bool {
+    #[inline]
+    pub(super) fn points_away(self) -> bool {
         self.is_reserved() || self == Self::Bytes
     }
 
@@ -33,6 +35,7 @@ impl Slot {
         }
     }
 
+    #[inline]
     fn field_tail_size(self, value: Datum<'_>) -> usize {
         if self.is_reserved() { RESERVED } else { self.tail_size(value) }
     }
@@ -90,14 +93,24 @@ impl<'v, I: Iterator<Item = Datum<'v>> + Clone> MeasuredArray<I> {
 
     #[inline]
     fn fill(self, out: &mut [u8]) {
-        let Self { slot, elements, len, mut tail, .. } = self;
-        out[..WORD].copy_from_slice(&(len as u64).to_le_bytes());
-        let (slots, width) = (WORD + null_bitmap_size(len), slot.width());
-        for (index, value) in elements.enumerate() {
+        out[..WORD].copy_from_slice(&(self.len as u64).to_le_bytes());
+        // The commonest slots each get a loop that asks nothing of the type.
+        match self.slot {
+            Slot::Int => self.fill_as(Slot::Int, out),
+            Slot::Long => self.fill_as(Slot::Long, out),
+            Slot::Bytes => self.fill_as(Slot::Bytes, out),
+            other => self.fill_as(other, out),
+        }
+    }
+
+    #[inline(always)]
+    fn fill_as(self, slot: Slot, out: &mut [u8]) {
+        let (slots, mut tail) = (WORD + null_bitmap_size(self.len), self.tail);
+        for (index, value) in self.elements.enumerate() {
             if value.is_null() {
                 out[WORD + index / 8] |= 1 << (index % 8);
             } else {
-                slot.write(out, slots + index * width, tail, value);
+                slot.write(out, slots + index * slot.width(), tail, value);
                 tail += slot.tail_size(value);
             }
         }
@@ -118,6 +131,24 @@ pub fn array_in<'a, 'v>(
     let array = MeasuredArray::new(element, elements.into_iter());
     let out = arena.alloc_slice_fill_copy(array.size, 0);
     array.fill(out);
+    out
+}
+
+/// An array of runs of the elements of other arrays.
+#[inline]
+pub fn splice_in<'a, 'v>(arena: &'a Bump, element: &DataType, runs: impl Iterator<Item = Elements<'v>> + Clone) -> &'a [u8] {
+    if runs.clone().any(|run| run.array.plain_slots().is_none()) {
+        return array_in(arena, element, runs.flatten());
+    }
+    let len = runs.clone().map(|run| run.len()).sum();
+    let mut at = WORD + null_bitmap_size(len);
+    let out = arena.alloc_slice_fill_copy(at + (len * Slot::of(element).width()).next_multiple_of(WORD), 0);
+    out[..WORD].copy_from_slice(&(len as u64).to_le_bytes());
+    for Elements { array, indexes } in runs.filter(|run| run.len() > 0) {
+        let (width, slots) = array.plain_slots().unwrap_or_default();
+        out[at..][..indexes.len() * width].copy_from_slice(&slots[indexes.start * width..indexes.end * width]);
+        at += indexes.len() * width;
+    }
     out
 }
 
@@ -172,12 +203,14 @@ pub fn write_map<'v>(
     write_array(out, value, values);
 }
 
+#[inline]
 fn struct_size(fields: &[Field], values: &[Datum<'_>]) -> usize {
     assert_eq!(fields.len(), values.len(), "a value for each field");
     let sizes = fields.iter().zip(values).map(|(field, value)| Slot::of(&field.data_type).field_tail_size(*value));
     null_bitmap_size(fields.len()) + fields.len() * WORD + sizes.sum::<usize>()
 }
 
+#[inline]
 fn fill_struct(out: &mut [u8], fields: &[Field], values: &[Datum<'_>]) {
     let slots = null_bitmap_size(fields.len());
     let mut tail = slots + fields.len() * WORD;

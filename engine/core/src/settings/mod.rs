@@ -2,6 +2,7 @@
 
 mod environment;
 mod keys;
+mod variables;
 mod zone;
 
 use std::collections::BTreeMap;

@@ -1,12 +1,13 @@
 //! Casts of arrays, maps and structs, part by part.
 
 use bumpalo::Bump;
-use sinter_core::nested::{Array, Map, Struct, array_in, map_in, struct_in};
+use sinter_core::nested::{Map, Struct, map_in, struct_in};
 use sinter_core::{DataType, DataType as T, Datum, Result};
 
 use super::{Cast, convert};
 use crate::checked::Mode;
 use crate::coercion::same_structure;
+use crate::collection::map_elements;
 use crate::{Attribute, Context, Expr, Function, Routine};
 
 /// The cast of an element, key, value or field.
@@ -41,10 +42,12 @@ impl Part {
 
 impl Cast {
     pub(super) fn of_nested(&self, context: &Context, value: Expr) -> Result<Expr> {
+        let relabeled = |value| Function::inline(self.name(), |_, args| args[0].clone()).total().apply(vec![value], self.to.clone());
         if same_structure(&self.from, &self.to) {
-            return Ok(Function::inline(self.name(), |_, args| args[0].clone())
-                .total()
-                .apply(vec![value], self.to.clone()));
+            return Ok(relabeled(value));
+        }
+        if let T::Array(element, _) = &self.to {
+            return map_elements(value, |part| convert(context, part, element, self.mode)).map(relabeled);
         }
         let parts = parts_of(&self.from).into_iter().zip(parts_of(&self.to));
         let parts: Vec<Part> =
@@ -67,10 +70,7 @@ impl Cast {
                     }
                     map_in(arena, &key.to, keys.iter().copied(), &value.to, values.iter().copied())
                 }
-                _ => {
-                    let elements = parts[0].all(arena, Array::new(bytes, &parts[0].from).iter())?;
-                    array_in(arena, &parts[0].to, elements.iter().copied())
-                }
+                _ => unreachable!("{} is neither a struct nor a map", cast.from),
             }))
         });
         let may_lose_key = matches!(self.to, T::Map(..));
@@ -84,7 +84,6 @@ impl Cast {
 
 fn parts_of(data_type: &DataType) -> Vec<&DataType> {
     match data_type {
-        T::Array(element, _) => vec![element],
         T::Map(key, value, _) => vec![key, value],
         T::Struct(fields) => fields.iter().map(|field| &field.data_type).collect(),
         _ => Vec::new(),

@@ -6,7 +6,7 @@ use sinter_core::nested::{Array, Map, Struct};
 use sinter_core::{DataType as T, Datum, Field, Repr, Result, Scalar, bail, error};
 use sinter_jit::Comparison;
 
-use super::distinct::are_equal;
+use super::distinct::find;
 use super::{array_of, element_type, entry_types};
 use crate::call::sql_name;
 use crate::coercion::{tightest_type, wider_without_strings};
@@ -215,7 +215,7 @@ fn map_value(map: Expr, key: Expr) -> Expr {
     let result = value_type.clone();
     let function = Function::native("map_value", move |_, args| {
         let map = Map::new(args[0].bytes(), &key_type, &value_type);
-        let index = map.keys.iter().position(|key| are_equal(key, args[1], &key_type));
+        let index = find(map.keys, args[1], &key_type);
         Ok(index.map_or(Datum::Null, |index| map.values.get(index)))
     });
     function.can_fail(false).apply(vec![map, key], result)

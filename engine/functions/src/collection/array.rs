@@ -4,8 +4,9 @@ use std::cmp::Ordering;
 use std::iter::{once, repeat_n};
 
 use bumpalo::Bump;
-use sinter_core::nested::{Array, compare, element_width, struct_in};
+use sinter_core::nested::{Array, compare, element_width, splice_in, struct_in};
 use sinter_core::{DataType as T, Datum, Field, Result, Scalar, Schema, bail};
+use smallvec::SmallVec;
 
 use super::access::name_of;
 use super::{Datums, array_of, element_type};
@@ -98,10 +99,8 @@ pub(crate) fn concat(call: &Call<'_>) -> Result<Expr> {
 }
 
 #[inline]
-fn flattened<'a>(arena: &'a Bump, element: &T, arrays: impl Iterator<Item = Datum<'a>>) -> Datum<'a> {
-    let mut elements = Datums::new();
-    arrays.for_each(|array| elements.extend(Array::new(array.bytes(), element)));
-    array_of(arena, element, elements.iter().copied())
+fn flattened<'a>(arena: &'a Bump, element: &T, arrays: impl Iterator<Item = Datum<'a>> + Clone) -> Datum<'a> {
+    Datum::Bytes(splice_in(arena, element, arrays.map(|array| Array::new(array.bytes(), element).iter())))
 }
 
 fn flatten(call: Call<'_>) -> Result<Expr> {
@@ -144,6 +143,11 @@ fn extreme(call: Call<'_>, wanted: Ordering) -> Result<Expr> {
     let (result, _) = element_type(&array);
     call.require_orderable(&result)?;
     let function = on_array(call.name, &array, move |_, array, element, _| {
+        let pick = |a: i64, b: i64| if wanted == Ordering::Less { a.min(b) } else { a.max(b) };
+        let of_integers = array.ints().map(|ints| ints.map(i64::from).reduce(pick));
+        if let Some(best) = of_integers.or_else(|| Some(array.longs()?.reduce(pick))) {
+            return Ok(best.map_or(Datum::Null, Datum::Int));
+        }
         let better = |best, next| if compare(next, best, element) == wanted { next } else { best };
         Ok(array.iter().filter(|value| !value.is_null()).reduce(better).unwrap_or(Datum::Null))
     });
@@ -194,7 +198,7 @@ fn slice(call: Call<'_>) -> Result<Expr> {
         }
         let start =
             usize::try_from(if start > 0 { start - 1 } else { array.len() as i64 + start }).unwrap_or(array.len());
-        Ok(array_of(arena, element, array.range(start..array.len().min(start + length as usize))))
+        Ok(Datum::Bytes(splice_in(arena, element, once(array.range(start..array.len().min(start + length as usize))))))
     });
     let result = array.data_type().clone();
     Ok(function.may_be_null(false).apply(vec![array, call.arg(1, &T::Int)?, call.arg(2, &T::Int)?], result))
@@ -208,18 +212,38 @@ fn sort_array(call: Call<'_>) -> Result<Expr> {
     sorted(&call, ascending, false)
 }
 
+#[inline]
+fn sort_integers(values: &mut [i64]) {
+    let mut few = [i64::MAX; 8];
+    if values.len() > few.len() {
+        return values.sort_unstable();
+    }
+    // Rounds of exchanges between neighbors have no branch to mispredict.
+    few[..values.len()].copy_from_slice(values);
+    for round in 0..few.len() {
+        for [a, b] in few[round % 2..].as_chunks_mut().0 {
+            (*a, *b) = ((*a).min(*b), (*a).max(*b));
+        }
+    }
+    values.copy_from_slice(&few[..values.len()]);
+}
+
 /// The first argument in order. NULLs are the smallest values, unless they are `nulls_last`.
 pub(super) fn sorted(call: &Call<'_>, ascending: Expr, nulls_last: bool) -> Result<Expr> {
     let array = call.array(0)?;
     call.require_orderable(array.data_type())?;
     let function = on_array(call.name, &array, move |arena, array, element, args| {
-        let mut values: Datums = array.iter().filter(|value| !value.is_null()).collect();
         let ascending = args[1].bool();
-        let order = |a: &Datum<'_>, b: &Datum<'_>| match (a, b) {
-            (Datum::Int(a), Datum::Int(b)) => a.cmp(b),
-            _ => compare(*a, *b, element),
-        };
-        values.sort_by(|a, b| if ascending { order(a, b) } else { order(b, a) });
+        let integers = array.ints().map(|ints| ints.map(i64::from).collect::<SmallVec<[i64; 32]>>());
+        if let Some(mut integers) = integers.or_else(|| Some(array.longs()?.collect())) {
+            sort_integers(&mut integers);
+            if !ascending {
+                integers.reverse();
+            }
+            return Ok(array_of(arena, element, integers.iter().copied().map(Datum::Int)));
+        }
+        let mut values: Datums = array.iter().filter(|value| !value.is_null()).collect();
+        values.sort_by(|a, b| if ascending { compare(*a, *b, element) } else { compare(*b, *a, element) });
         let nulls = array.len() - values.len();
         let before = if ascending && !nulls_last { nulls } else { 0 };
         let elements = repeat_n(Datum::Null, before).chain(values.iter().copied());

@@ -2,10 +2,11 @@
 
 use std::hash::{Hash, Hasher};
 
-use sinter_core::nested::{compare, write_sort_key};
+use sinter_core::nested::{Array, compare, write_sort_key};
 use sinter_core::{DataType, Datum, HashMap};
 
 use super::Datums;
+use crate::text::short::are_same;
 
 /// Up to this many values are searched one by one.
 const MOST_SCANNED: usize = 16;
@@ -14,8 +15,21 @@ const MOST_SCANNED: usize = 16;
 pub(super) fn are_equal(a: Datum<'_>, b: Datum<'_>, data_type: &DataType) -> bool {
     match (a, b) {
         (Datum::Int(a), Datum::Int(b)) => a == b,
-        (Datum::Bytes(a), Datum::Bytes(b)) if !data_type.is_nested() => a == b,
+        (Datum::Bytes(a), Datum::Bytes(b)) if !data_type.is_nested() => are_same(a, b),
         _ => compare(a, b, data_type).is_eq(),
+    }
+}
+
+/// The index of the first element that equals `value`, which is not NULL.
+#[inline(always)]
+pub(super) fn find(array: Array<'_>, value: Datum<'_>, element: &DataType) -> Option<usize> {
+    match value {
+        Datum::Int(value) if let Some(mut ints) = array.ints() => ints.position(|own| i64::from(own) == value),
+        Datum::Int(value) if let Some(mut longs) = array.longs() => longs.position(|own| own == value),
+        Datum::Bytes(text) if !element.is_nested() && let Some(mut texts) = array.texts() => {
+            texts.position(|own| are_same(own, text))
+        }
+        _ => array.iter().position(|own| are_equal(own, value, element)),
     }
 }
 

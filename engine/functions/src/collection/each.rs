@@ -4,14 +4,15 @@
 //! is given an element of each array, NULL past its end, and then the index.
 
 use std::fmt::Write;
+use std::sync::Arc;
 
 use bumpalo::Bump;
-use sinter_core::{DataType as T, Datum, Error, HashMap, HashSet, Range, Repr, Result, with_stack};
+use sinter_core::{DataType as T, Datum, Error, HashMap, HashSet, Range, Repr, Result, Scalar, with_stack};
 use sinter_jit::{Bool, Comparison, Frame, Int, Label};
 
 use crate::emit::{Bytes, Emitter, Value};
 use crate::registry::Lambda;
-use crate::{Attribute, ColumnId, Expr, Function, Kind};
+use crate::{Attribute, ColumnId, Expr, Function, Kind, Routine};
 
 const DATUM: usize = size_of::<Datum<'static>>();
 
@@ -49,11 +50,14 @@ impl Closure {
 
     /// Gives `function` the lambdas' traits, and applies it to `inputs` and the captured columns.
     pub fn apply(&self, function: Function, inputs: Vec<Expr>, result: T) -> Expr {
-        let bodies = || self.lambdas.iter().map(|lambda| &lambda.body);
-        let can_fail = function.can_fail || bodies().any(Expr::can_fail);
+        let can_fail = function.can_fail || self.lambdas.iter().any(|lambda| lambda.body.can_fail());
         let function = function.can_fail(can_fail).sees_nulls().costly().detail(self.fingerprint());
-        let function = if bodies().all(Expr::is_deterministic) { function } else { function.nondeterministic() };
+        let function = if self.is_deterministic() { function } else { function.nondeterministic() };
         function.apply(inputs.into_iter().chain(self.captured.iter().cloned()).collect(), result)
+    }
+
+    fn is_deterministic(&self) -> bool {
+        self.lambdas.iter().all(|lambda| lambda.body.is_deterministic())
     }
 
     /// A text that is the same for lambdas that differ only in the names of their variables.
@@ -156,10 +160,10 @@ fn looping(
     (can_fail, may_be_null): (bool, bool),
     body: impl Fn(&mut Emitter, &Closure, Arrays, &[Value]) -> Value + Send + Sync + 'static,
 ) -> Expr {
-    let ((name, result), closure) = (function, std::sync::Arc::new(Closure::new(lambdas)));
+    let ((name, result), closure) = (function, Arc::new(Closure::new(lambdas)));
     let types: Vec<_> = inputs[..collections].iter().map(|input| input.data_type().clone()).collect();
-    let (shared, repr) = (std::sync::Arc::clone(&closure), result.repr());
-    let function = Function::inline(name, move |e, args| {
+    let (shared, repr) = (Arc::clone(&closure), result.repr());
+    let emit = Arc::new(move |e: &mut Emitter, args: &[Value]| {
         let present = args[..collections].iter().fold(Bool::TRUE, |present, input| e.and_not(present, input.is_null));
         if present.known() == Some(false) {
             return Value::null(repr);
@@ -168,6 +172,23 @@ fn looping(
             let arrays = Arrays::new(e, &types, args);
             body(e, &shared, arrays, args)
         })
+    });
+    // On constants the loop is run at once, as a native function would be.
+    let variables = inputs.iter().chain(&closure.captured).map(|arg| Attribute::fresh("", arg.data_type().clone(), true));
+    let (variables, own_emit): (Vec<_>, _) = (variables.collect(), Arc::clone(&emit));
+    let reprs: Vec<_> = variables.iter().map(|variable| variable.data_type.repr()).collect();
+    let call = Function::inline(name, move |e, args| own_emit(e, args)).sees_nulls();
+    let call = call.apply(variables.iter().map(Attribute::expr).collect(), result.clone());
+    let routine = closure.is_deterministic().then(|| Routine::new(variables, call));
+    let function = Function::inline(name, move |e, args| {
+        let known: Option<Vec<_>> = args.iter().zip(&reprs).map(|(arg, repr)| e.known_value(arg, *repr)).collect();
+        let folded = routine.as_ref().zip(known).and_then(|(routine, known)| {
+            routine.call(&Bump::new(), &known.iter().map(Scalar::datum).collect::<Vec<_>>()).map(Datum::to_scalar).ok()
+        });
+        match folded {
+            Some(value) => e.constant(&value, repr),
+            None => emit(e, args),
+        }
     });
     let may_be_null = may_be_null || inputs[..collections].iter().any(Expr::nullable);
     closure.apply(function.can_fail(can_fail).may_be_null(may_be_null), inputs, result)
@@ -183,11 +204,20 @@ extern "C" fn allocate(frame: &mut Frame, count: usize) -> *mut u8 {
     room.map_or(std::ptr::null_mut(), std::ptr::NonNull::as_ptr)
 }
 
-/// Gives `finish` the first input and the lambda's result for each element. It may fail only if `can_fail`.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Kept {
+    /// The lambda's result for each element.
+    Results,
+    /// The elements for which the lambda is true.
+    Passing,
+}
+
+/// Gives `finish` the first input and the values that are `kept`. It may fail only if `can_fail`.
 pub(super) fn collect(
     (name, result): (&'static str, T),
     inputs: Vec<Expr>,
     lambda: Lambda,
+    kept: Kept,
     can_fail: bool,
     finish: impl for<'a> Fn(&'a Bump, &'a [u8], &[Datum<'a>]) -> Result<&'a [u8]> + Send + Sync + 'static,
 ) -> Expr {
@@ -208,14 +238,21 @@ pub(super) fn collect(
             let results = e.pointer(address);
             let is_missing = e.is_null_pointer(results);
             e.jump_if(is_missing, failure);
+            let count = e.int_variable(Bytes::LENGTHS, 0);
             arrays.for_each(e, |e, mut values, index, _| {
+                let element = values[0].clone();
                 values.push(index.into());
                 let value = closure.emit(e, 0, values, args);
-                let slot = e.element(results, index, DATUM);
+                let (value, repr, is_kept) = match kept {
+                    Kept::Results => (value, repr, Bool::TRUE),
+                    Kept::Passing => (element, arrays.arrays[0].1.repr(), e.is_true(&value)),
+                };
+                let before = e.get(count);
+                let (slot, after) = (e.element(results, before, DATUM), e.add(before, is_kept.as_int()));
                 e.store_datum(slot, 0, &value, repr);
+                e.set(count, after.assume(Bytes::LENGTHS));
             });
-            let parts =
-                [(args[0].bytes().into(), Repr::Bytes), (address.into(), Repr::Int), (arrays.len.into(), Repr::Int)];
+            let parts = [(args[0].bytes().into(), Repr::Bytes), (address.into(), Repr::Int), (e.get(count).into(), Repr::Int)];
             e.call_native(&finish, &parts, &result)
         },
     )

@@ -4,12 +4,12 @@ use sinter_core::nested::{Array, Map, array_in, map_in, map_of_arrays_in, struct
 use sinter_core::{DataType as T, Datum, Field, Result, Schema, bail};
 
 use super::distinct::Distinct;
-use super::each::{self, Closure};
+use super::each::{self, Closure, Kept};
 use super::map::MapMaker;
 use super::{Datums, array, array_of, element_type, entry_types};
 use crate::call::sql_name;
 use crate::coercion::{may_become_null, same_structure, wider_type};
-use crate::registry::{Call, Definition, Lambda, LambdaArguments};
+use crate::registry::{Call, Definition, Expected, Lambda, LambdaArguments};
 use crate::{Attribute, Context, Expr, Function, Routine};
 
 macro_rules! definition {
@@ -73,6 +73,20 @@ struct Invocation<'a> {
 }
 
 impl Invocation<'_> {
+    /// Unlike other functions, these take no untyped NULL for a collection.
+    fn collection(&self, index: usize, kind: Expected) -> Result<Expr> {
+        let value = self.call.args[index].clone();
+        if kind.accepts(value.data_type()) { Ok(value) } else { Err(self.call.wrong_type(index, kind)) }
+    }
+
+    fn array(&self, index: usize) -> Result<Expr> {
+        self.collection(index, Expected::Array)
+    }
+
+    fn map(&self, index: usize) -> Result<Expr> {
+        self.collection(index, Expected::Map)
+    }
+
     fn lambda(&mut self, parameters: &[(T, bool)]) -> Result<Lambda> {
         self.arguments.lambda(self.call.args.len(), parameters)
     }
@@ -106,7 +120,7 @@ fn entry_parameters(map: &Expr) -> [(T, bool); 2] {
 fn array_of_results(name: &'static str, arrays: Vec<Expr>, lambda: Lambda) -> Expr {
     let element = lambda.body.data_type().clone();
     let result = T::array(element.clone(), lambda.body.nullable());
-    each::collect((name, result), arrays, lambda, false, move |arena, _, results| {
+    each::collect((name, result), arrays, lambda, Kept::Results, false, move |arena, _, results| {
         Ok(array_in(arena, &element, results.iter().copied()))
     })
 }
@@ -122,28 +136,14 @@ pub fn map_elements(array: Expr, body: impl FnOnce(Expr) -> Result<Expr>) -> Res
     ))
 }
 
-/// `transform_values` and then `transform_keys`, with bodies that are built here.
-pub fn map_entries(
-    map: Expr,
-    key: impl FnOnce(Expr) -> Result<Expr>,
-    value: impl FnOnce(Expr) -> Result<Expr>,
-    context: &Context,
-) -> Result<Expr> {
-    let attributes = |map: &Expr| entry_parameters(map).map(|(part, nullable)| Attribute::fresh("", part, nullable));
-    let parameters = attributes(&map);
-    let map = with_values(map, Lambda { body: value(parameters[1].expr())?, parameters: parameters.into() });
-    let parameters = attributes(&map);
-    with_keys(map, Lambda { body: key(parameters[0].expr())?, parameters: parameters.into() }, context)
-}
-
 fn transform(mut this: Invocation<'_>) -> Result<Expr> {
-    let array = this.call.array(0)?;
+    let array = this.array(0)?;
     let lambda = this.lambda(&this.indexed(&array))?;
     Ok(array_of_results("transform", vec![array], lambda))
 }
 
 fn zip_with(mut this: Invocation<'_>) -> Result<Expr> {
-    let arrays = [this.call.array(0)?, this.call.array(1)?];
+    let arrays = [this.array(0)?, this.array(1)?];
     let lambda = this.lambda(&arrays.each_ref().map(|array| (element_type(array).0, true)))?;
     Ok(array_of_results("zip_with", arrays.into(), lambda))
 }
@@ -155,25 +155,22 @@ fn passing<'a>(array: Array<'a>, verdicts: &[Datum<'_>]) -> impl Iterator<Item =
 }
 
 fn filter(mut this: Invocation<'_>) -> Result<Expr> {
-    let array = this.call.array(0)?;
+    let array = this.array(0)?;
     let (lambda, (element, _)) = (this.predicate(&this.indexed(&array))?, element_type(&array));
-    Ok(each::collect(
-        ("filter", array.data_type().clone()),
-        vec![array],
-        lambda,
-        false,
-        move |arena, array, verdicts| Ok(array_in(arena, &element, passing(Array::new(array, &element), verdicts))),
-    ))
+    let function = ("filter", array.data_type().clone());
+    Ok(each::collect(function, vec![array], lambda, Kept::Passing, false, move |arena, _, passing| {
+        Ok(array_in(arena, &element, passing.iter().copied()))
+    }))
 }
 
 fn quantify(mut this: Invocation<'_>) -> Result<Expr> {
-    let array = this.call.array(0)?;
+    let array = this.array(0)?;
     let lambda = this.predicate(&[element_type(&array)])?;
     Ok(each::search(this.call.name, array, lambda, this.call.name == "exists"))
 }
 
 fn aggregate(mut this: Invocation<'_>) -> Result<Expr> {
-    let (array, start) = (this.call.array(0)?, this.call.args[1].clone());
+    let (array, start) = (this.array(0)?, this.call.args[1].clone());
     let state = (super::all_nullable(start.data_type()), true);
     let merge = this.lambda(&[state.clone(), element_type(&array)])?;
     if !same_structure(merge.body.data_type(), &state.0) {
@@ -193,10 +190,10 @@ fn aggregate(mut this: Invocation<'_>) -> Result<Expr> {
 }
 
 fn array_sort(mut this: Invocation<'_>) -> Result<Expr> {
+    let array = this.array(0)?;
     if this.arguments.count() == 1 {
         return array::sorted(&this.call, Expr::boolean(true), true);
     }
-    let array = this.call.array(0)?;
     let lambda = this.lambda(&[element_type(&array), element_type(&array)])?;
     if *lambda.body.data_type() != T::Int {
         let found = sql_name(lambda.body.data_type());
@@ -248,16 +245,16 @@ fn merge_sort<'a>(
 }
 
 fn map_filter(mut this: Invocation<'_>) -> Result<Expr> {
-    let map = this.call.map(0)?;
+    let map = this.map(0)?;
     let (lambda, (key, value, _)) = (this.predicate(&entry_parameters(&map))?, entry_types(&map));
-    Ok(each::collect(("map_filter", map.data_type().clone()), vec![map], lambda, false, move |arena, map, verdicts| {
+    Ok(each::collect(("map_filter", map.data_type().clone()), vec![map], lambda, Kept::Results, false, move |arena, map, verdicts| {
         let map = Map::new(map, &key, &value);
         Ok(map_in(arena, &key, passing(map.keys, verdicts), &value, passing(map.values, verdicts)))
     }))
 }
 
 fn transform_keys(mut this: Invocation<'_>) -> Result<Expr> {
-    let map = this.call.map(0)?;
+    let map = this.map(0)?;
     let lambda = this.lambda(&entry_parameters(&map))?;
     with_keys(map, lambda, this.call.context)
 }
@@ -268,16 +265,14 @@ fn with_keys(map: Expr, lambda: Lambda, context: &Context) -> Result<Expr> {
     Ok(each::collect(
         ("transform_keys", maker.data_type(nullable)),
         vec![map],
-        lambda,
-        true,
-        move |arena, map, keys| {
+        lambda, Kept::Results, true, move |arena, map, keys| {
             maker.make(arena, keys.iter().copied().zip(Map::new(map, &key, &value).values)).map(Datum::bytes)
         },
     ))
 }
 
 fn transform_values(mut this: Invocation<'_>) -> Result<Expr> {
-    let map = this.call.map(0)?;
+    let map = this.map(0)?;
     let lambda = this.lambda(&entry_parameters(&map))?;
     Ok(with_values(map, lambda))
 }
@@ -285,7 +280,7 @@ fn transform_values(mut this: Invocation<'_>) -> Result<Expr> {
 fn with_values(map: Expr, lambda: Lambda) -> Expr {
     let (key, value) = (entry_types(&map).0, lambda.body.data_type().clone());
     let result = T::map(key.clone(), value.clone(), lambda.body.nullable());
-    each::collect(("transform_values", result), vec![map], lambda, false, move |arena, map, values| {
+    each::collect(("transform_values", result), vec![map], lambda, Kept::Results, false, move |arena, map, values| {
         let keys = Map::new(map, &key, &value).keys;
         Ok(map_of_arrays_in(arena, keys.bytes(), array_in(arena, &value, values.iter().copied())))
     })
@@ -293,7 +288,7 @@ fn with_values(map: Expr, lambda: Lambda) -> Expr {
 
 fn map_zip_with(mut this: Invocation<'_>) -> Result<Expr> {
     let call = &this.call;
-    let maps = [call.map(0)?, call.map(1)?];
+    let maps = [this.map(0)?, this.map(1)?];
     let [(first_key, first, _), (second_key, second, _)] = maps.each_ref().map(entry_types);
     let holds_both = |key: &T| !may_become_null(&first_key, key) && !may_become_null(&second_key, key);
     let Some(key) = wider_type(&first_key, &second_key, call.ansi()).filter(holds_both) else {
@@ -311,7 +306,7 @@ fn map_zip_with(mut this: Invocation<'_>) -> Result<Expr> {
     let (aligned, fields) = align(maps, parameters.map(|(part, _)| part));
     let value = lambda.body.data_type().clone();
     let result = T::map(key, value.clone(), lambda.body.nullable());
-    Ok(each::collect(("map_zip_with", result), vec![aligned], lambda, false, move |arena, aligned, values| {
+    Ok(each::collect(("map_zip_with", result), vec![aligned], lambda, Kept::Results, false, move |arena, aligned, values| {
         let keys = sinter_core::nested::Struct::new(aligned, &fields).get(0).bytes();
         Ok(map_of_arrays_in(arena, keys, array_in(arena, &value, values.iter().copied())))
     }))

@@ -166,10 +166,14 @@ fn has_maps(data_type: &T) -> bool {
     data_type.any(&|part| matches!(part, T::Map(..)))
 }
 
-/// The same value with the entries of every map in it in the order of their keys, as Spark groups by it.
+fn has_several_forms(data_type: &T) -> bool {
+    data_type.any(&|part| matches!(part, T::Map(..)) || part.is_floating())
+}
+
+/// A nested value as Spark groups by it: with each map in the order of its keys, and no negative zero.
 pub fn sort_maps(value: Expr) -> Expr {
     let data_type = value.data_type().clone();
-    if !has_maps(&data_type) {
+    if !data_type.is_nested() || !has_several_forms(&data_type) {
         return value;
     }
     let result = data_type.clone();
@@ -178,8 +182,12 @@ pub fn sort_maps(value: Expr) -> Expr {
 }
 
 fn with_sorted_maps<'a>(arena: &'a Bump, value: Datum<'a>, data_type: &T) -> Datum<'a> {
-    let Datum::Bytes(bytes) = value else { return value };
-    let part = |part, data_type: &T| if has_maps(data_type) { with_stack(|| with_sorted_maps(arena, part, data_type)) } else { part };
+    let bytes = match value {
+        Datum::Bytes(bytes) => bytes,
+        Datum::Float(value) => return Datum::Float(value + 0.0),
+        flat => return flat,
+    };
+    let part = |part, data_type: &T| if has_several_forms(data_type) { with_stack(|| with_sorted_maps(arena, part, data_type)) } else { part };
     match data_type {
         T::Array(element, _) => {
             let elements: Datums = Array::new(bytes, element).iter().map(|item| part(item, element)).collect();

@@ -4,7 +4,7 @@ use sinter_core::nested::Array;
 use sinter_core::{DataType as T, Datum, Result, bail};
 
 use super::array::on_array;
-use super::distinct::{Distinct, are_equal};
+use super::distinct::{Distinct, are_equal, find};
 use super::{array_of, element_type};
 use crate::Expr;
 use crate::call::sql_name;
@@ -41,18 +41,17 @@ fn contains(call: Call<'_>) -> Result<Expr> {
     let (array, value) = call.array_and_element(wider_without_strings)?;
     call.require_orderable(value.data_type())?;
     let function = on_array("array_contains", &array, |_, array, element, args| {
-        let is_found = array.iter().any(|item| are_equal(item, args[1], element));
+        let is_found = find(array, args[1], element).is_some();
         Ok(if !is_found && array.has_null() { Datum::Null } else { is_found.into() })
     });
     Ok(function.total().may_be_null(element_type(&array).1).apply(vec![array, value], T::Boolean))
 }
 
 fn position(call: Call<'_>) -> Result<Expr> {
-    call.refuse_untyped_nulls()?;
     let (array, value) = call.array_and_element(tightest_type)?;
     call.require_orderable(value.data_type())?;
     let function = on_array("array_position", &array, |_, array, element, args| {
-        let index = array.iter().position(|item| are_equal(item, args[1], element));
+        let index = find(array, args[1], element);
         Ok(Datum::Int(index.map_or(0, |index| index as i64 + 1)))
     });
     Ok(function.total().apply(vec![array, value], T::Long))
@@ -80,7 +79,13 @@ fn union(call: Call<'_>) -> Result<Expr> {
     Ok(distinct_of_all(arrays, T::array(element, first || second)))
 }
 
+/// Flat elements are put right one by one.
+fn without_negative_zeros(array: Expr) -> Expr {
+    if element_type(&array).0.is_nested() { super::sort_maps(array) } else { array }
+}
+
 fn distinct_of_all(arrays: Vec<Expr>, result: T) -> Expr {
+    let arrays: Vec<_> = arrays.into_iter().map(without_negative_zeros).collect();
     let function = on_array("array_distinct", &arrays[0], |arena, _, element, args| {
         let mut distinct = Distinct::new(element);
         args.iter().for_each(|array| distinct.extend(Array::new(array.bytes(), element)));

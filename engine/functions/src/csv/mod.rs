@@ -16,6 +16,7 @@ use crate::output::written;
 use crate::collection::Datums;
 use crate::record::{ParseMode, RecordOptions, malformed_record, type_in_sql};
 use crate::registry::{Call, Definition, Expected};
+use crate::text::utf8;
 use crate::{Expr, Function};
 
 pub(crate) static DEFINITIONS: &[Definition] = &[
@@ -55,6 +56,7 @@ impl CsvOptions {
             None => Ok(default),
             Some([] | [0]) => Ok(None),
             Some([byte]) => Ok(Some(*byte)),
+            Some(text) if utf8::count(text) > 1 => bail!("OPTION_VALUE_EXCEEDS_ONE_CHARACTER", "The option `{name}` must be one character."),
             Some(_) => Err(options.invalid(name, "one ASCII character")),
         };
         let (quote, escape) = (character("quote", Some(b'"'))?, character("escape", Some(b'\\'))?);
@@ -138,13 +140,18 @@ fn from_csv(call: Call<'_>) -> Result<Expr> {
 
 fn to_csv(call: Call<'_>) -> Result<Expr> {
     let options = call.options(1)?;
-    let T::Struct(fields) = call.data_type(0).clone() else { return Err(call.wrong_type(0, Expected::Struct)) };
+    let fields = match call.data_type(0) {
+        T::Struct(fields) => fields.clone(),
+        T::Null => return Ok(Expr::null(T::String)),
+        _ => return Err(call.wrong_type(0, Expected::Struct)),
+    };
     let writer = CsvWriter::new(&options, &call.context.settings)?;
     let function = Function::native("to_csv", move |arena, args| {
         let values = Struct::new(args[0].bytes(), &fields).iter();
-        written(arena, |out| writer.write_row(out, &fields, values))
+        let record = written(arena, |out| writer.write_row(out, &fields, values))?;
+Ok(if record.bytes().is_empty() { Datum::Null } else { record })
     });
-    Ok(function.detail(format_args!("{options:?}")).total().apply(call.args[..1].to_vec(), T::String))
+    Ok(function.detail(format_args!("{options:?}")).can_fail(false).apply(call.args[..1].to_vec(), T::String))
 }
 
 fn schema_of_csv(call: Call<'_>) -> Result<Expr> {

@@ -53,7 +53,7 @@ impl CsvOptions {
         let fits = |data_type: &T| match data_type {
             T::Date if !self.common.has_date_pattern() && !matches!(text, [_, _, _, _, b'-', _, _, b'-', _, _]) => false,
             T::Date if !self.prefers_dates => false,
-            T::Decimal(..) => matches!(decimal_type(text), Some(T::Decimal(_, 0))),
+            T::Decimal(..) => !text.contains(&b',') && matches!(decimal_type(text), Some(T::Decimal(_, 0))),
             _ => self.parse_field(field, data_type).is_some(),
         };
         static CANDIDATES: [T; 7] = [T::Int, T::Long, T::Decimal(38, 0), T::Double, T::Date, T::Timestamp, T::Boolean];

@@ -1,6 +1,7 @@
 //! Rows as records.
 
-use sinter_core::{DataType as T, Datum, Field, Options, Result, Settings};
+use sinter_core::nested::{Array, Map, Struct};
+use sinter_core::{DataType as T, Datum, Field, Options, Result, Settings, with_stack};
 
 use super::CsvOptions;
 use crate::cast::pretty_text;
@@ -30,18 +31,48 @@ impl CsvWriter {
             match (value, data_type) {
                 (Datum::Null, _) => self.write_verbatim(out, &self.options.null_value),
                 (Datum::Bytes(text), T::String | T::Char(_) | T::Varchar(_)) => self.write_text(out, text, index == 0),
-                (Datum::Bytes(_), _) => {
-                    self.write_text(out, pretty_text(value, data_type, &self.options.common.zone).as_bytes(), false);
-                }
                 _ => {
                     let start = out.len();
-                    self.options.common.write_text(out, value, data_type)?;
+                    self.write_value(out, value, data_type)?;
                     if self.needs_quotes(&out[start..], false) {
                         let text = out.split_off(start);
                         self.write_text(out, &text, false);
                     }
                 }
             }
+        }
+        Ok(())
+    }
+
+    fn write_value(&self, out: &mut Vec<u8>, value: Datum<'_>, data_type: &T) -> Result<()> {
+        let part = |out: &mut Vec<u8>, lead: &str, value: Datum<'_>, data_type: &T| {
+            let is_blank = value.is_null() && self.options.null_value.is_empty();
+            out.extend_from_slice(if is_blank { lead.trim_end() } else { lead }.as_bytes());
+            with_stack(|| self.write_value(out, value, data_type))
+        };
+        let comma = |index: usize| if index == 0 { "" } else { ", " };
+        match (value, data_type) {
+            (Datum::Null, _) => out.extend_from_slice(&self.options.null_value),
+            (_, T::Binary) => out.extend(pretty_text(value, data_type, &self.options.common.zone).bytes()),
+            (Datum::Bytes(array), T::Array(element, _)) => {
+                out.push(b'[');
+                Array::new(array, element).iter().enumerate().try_for_each(|(at, item)| part(out, comma(at), item, element))?;
+                out.push(b']');
+            }
+            (Datum::Bytes(map), T::Map(key_type, value_type, _)) => {
+                out.push(b'{');
+                for (at, (key, value)) in Map::new(map, key_type, value_type).iter().enumerate() {
+                    part(out, comma(at), key, key_type).and_then(|()| part(out, " -> ", value, value_type))?;
+                }
+                out.push(b'}');
+            }
+            (Datum::Bytes(row), T::Struct(fields)) => {
+                out.push(b'{');
+                let mut values = Struct::new(row, fields).iter().enumerate();
+                values.try_for_each(|(at, value)| part(out, comma(at), value, &fields[at].data_type))?;
+                out.push(b'}');
+            }
+            _ => self.options.common.write_text(out, value, data_type)?,
         }
         Ok(())
     }

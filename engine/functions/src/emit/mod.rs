@@ -20,6 +20,7 @@ use std::rc::Rc;
 use sinter_core::{HashMap, Repr, with_stack};
 use sinter_jit::{Bool, Builder, Label};
 
+pub(crate) use native::Native;
 pub use routine::{Routine, evaluate, fold};
 pub use tabulate::Tabulated;
 pub use value::{Bytes, Data, Merge, Value};

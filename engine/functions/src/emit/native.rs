@@ -1,13 +1,16 @@
 //! Calls from generated code to Rust closures, and errors.
 
+use std::mem::MaybeUninit;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use bumpalo::Bump;
-use sinter_core::{DataType, Datum, Error, Range, Repr, Result, Scalar, bail};
+use sinter_core::{DataType, Datum, Error, KeepAlive, Range, Repr, Result, Scalar, error};
 use sinter_jit::{Bool, Comparison, Frame, Ptr};
 
 use super::{Bytes, Data, Emitter, Value};
 use crate::expr::function::Body;
+use crate::output::LARGEST_VALUE;
 use crate::{Function, PerPartition};
 
 pub(super) const DATUM: usize = size_of::<Datum<'static>>();
@@ -20,52 +23,100 @@ struct Site {
 }
 
 impl Site {
+    /// Puts a result in the first slot, or an error in the frame. Returns zero on failure.
     /// Kernels rely on a result's kind and range for memory safety.
-    #[inline]
-    fn check<'a>(&self, result: Datum<'a>) -> Result<Datum<'a>> {
-        let is_valid = match (result, self.repr) {
-            (Datum::Null, _) => self.function.may_be_null,
-            (Datum::Int(_), Repr::Int) | (Datum::Decimal(_), Repr::Decimal) => self.range.contains(result.exact()),
-            (Datum::Float(_), Repr::Float) => true,
-            (Datum::Bytes(bytes), Repr::Bytes) if bytes.len() > i32::MAX as usize => {
-                bail!("EXCEED_LIMIT_LENGTH", "The result of `{}` is over the limit of 2 GiB.", self.function.name())
-            }
-            (Datum::Bytes(_), Repr::Bytes) => true,
-            _ => false,
+    #[inline(always)]
+    fn deliver<'a>(&self, outcome: Result<Datum<'a>>, slot: &mut MaybeUninit<Datum<'a>>, error: &mut Option<Error>) -> i64 {
+        // Each variant is written by itself: a copy of the whole would wait for the stores that built it.
+        match (outcome, self.repr) {
+            (Ok(Datum::Null), _) if self.function.may_be_null => slot.write(Datum::Null),
+            (Ok(Datum::Int(value)), Repr::Int) if self.range.contains(value.into()) => slot.write(Datum::Int(value)),
+            (Ok(Datum::Decimal(value)), Repr::Decimal) if self.range.contains(value) => slot.write(Datum::Decimal(value)),
+            (Ok(Datum::Float(value)), Repr::Float) => slot.write(Datum::Float(value)),
+            (Ok(Datum::Bytes(bytes)), Repr::Bytes) if bytes.len() <= LARGEST_VALUE => slot.write(Datum::Bytes(bytes)),
+            (Ok(result), _) => return self.fail(None, matches!(result, Datum::Bytes(_)), error),
+            (Err(cause), _) => return self.fail(Some(cause), false, error),
         };
-        if is_valid {
-            Ok(result)
-        } else {
-            Err(Error::internal(format_args!("`{}` returned {result:?}", self.function.name())))
-        }
+        1
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn fail(&self, cause: Option<Error>, gave_bytes: bool, error: &mut Option<Error>) -> i64 {
+        let name = self.function.name();
+        *error = Some(cause.unwrap_or_else(|| match gave_bytes && self.repr == Repr::Bytes {
+            true => error!("EXCEED_LIMIT_LENGTH", "The result of `{name}` is over the limit of 2 GiB."),
+            false => Error::internal(format_args!("`{name}` returned a value of another type")),
+        }));
+        0
     }
 }
 
-/// Replaces the first of `count` arguments by the result. Returns zero on failure.
-unsafe extern "C" fn invoke(site: &Site, frame: &mut Frame, slots: *mut Datum<'_>, count: usize) -> i64 {
-    let Frame { arena, error, partition, states } = frame;
-    // SAFETY: the kernel has written `count` arguments, and the arena is not reset while it runs.
-    let (args, arena) = unsafe { (std::slice::from_raw_parts(slots, count), &*(&raw const *arena)) };
-    let outcome = Error::catch(|| {
-        site.check(match &site.function.body {
-            Body::Native(body) => body(arena, args)?,
-            Body::Stateful(start) => {
-                let key = std::ptr::from_ref(site) as usize;
-                let at = states.iter().position(|(owner, _)| *owner == key).unwrap_or_else(|| {
-                    states.push((key, Box::new(start(*partition))));
-                    states.len() - 1
-                });
-                states[at].1.downcast_mut::<PerPartition>().expect("this site's state")(arena, args)?
-            }
-            Body::Identity | Body::Inline(_) => unreachable!("not a native function"),
-        })
-    });
-    match outcome {
-        // SAFETY: there is at least one slot.
-        Ok(result) => unsafe { slots.write(result) },
-        Err(cause) => *error = Some(cause),
+/// Replaces the first of `count` arguments by the result. There must be a slot even if there is no argument.
+type Entry = unsafe extern "C" fn(&Site, &mut Frame, *mut Datum<'_>, usize, *const ()) -> i64;
+
+/// A closure with an entry point of its own, into which it is inlined.
+#[derive(Clone)]
+pub(crate) struct Native {
+    closure: KeepAlive,
+    entry: Entry,
+}
+
+impl Native {
+    pub fn new<F: for<'a> Fn(&'a Bump, &[Datum<'a>]) -> Result<Datum<'a>> + Send + Sync + 'static>(closure: F) -> Self {
+        Self { closure: Arc::new(closure), entry: enter::<F> }
     }
-    error.is_none().into()
+
+    fn address(&self) -> *const () {
+        Arc::as_ptr(&self.closure).cast()
+    }
+}
+
+unsafe extern "C" fn enter<F: for<'a> Fn(&'a Bump, &[Datum<'a>]) -> Result<Datum<'a>>>(
+    site: &Site,
+    frame: &mut Frame,
+    slots: *mut Datum<'_>,
+    count: usize,
+    closure: *const (),
+) -> i64 {
+    // SAFETY: the closure is this entry's own, and the slots are as `Entry` says.
+    unsafe { run(site, &frame.arena, &mut frame.error, slots, count, &*closure.cast::<F>()) }
+}
+
+unsafe extern "C" fn enter_stateful(site: &Site, frame: &mut Frame, slots: *mut Datum<'_>, count: usize, _: *const ()) -> i64 {
+    let Frame { arena, error, partition, states, .. } = frame;
+    let key = std::ptr::from_ref(site) as usize;
+    // SAFETY: the slots are as `Entry` says.
+    unsafe {
+        run(site, arena, error, slots, count, |arena, args| {
+            let Body::Stateful(start) = &site.function.body else { unreachable!("not a stateful function") };
+            let at = states.iter().position(|(owner, _)| *owner == key).unwrap_or_else(|| {
+                states.push((key, Box::new(start(*partition))));
+                states.len() - 1
+            });
+            states[at].1.downcast_mut::<PerPartition>().expect("this site's state")(arena, args)
+        })
+    }
+}
+
+/// # Safety
+/// `slots` must hold `count` arguments, and have room for one.
+#[inline(always)]
+unsafe fn run(
+    site: &Site,
+    arena: &Bump,
+    error: &mut Option<Error>,
+    slots: *mut Datum<'_>,
+    count: usize,
+    body: impl for<'a> FnOnce(&'a Bump, &[Datum<'a>]) -> Result<Datum<'a>>,
+) -> i64 {
+    let status = catch_unwind(AssertUnwindSafe(|| {
+        // SAFETY: the caller's word.
+        let outcome = body(arena, unsafe { std::slice::from_raw_parts(slots, count) });
+        // SAFETY: likewise, and the result does not borrow the slots.
+        site.deliver(outcome, unsafe { &mut *slots.cast() }, error)
+    }));
+    status.unwrap_or_else(|payload| site.fail(Some(Error::from_panic(payload)), false, error))
 }
 
 impl Emitter {
@@ -140,8 +191,11 @@ impl Emitter {
         let (Body::Native(body), true) = (&site.function.body, site.function.deterministic) else { return None };
         let known: Vec<Scalar> =
             args.iter().zip(types).map(|(arg, repr)| self.known_value(arg, *repr)).collect::<Option<_>>()?;
-        let (arena, datums) = (Bump::new(), known.iter().map(Scalar::datum).collect::<Vec<_>>());
-        body(&arena, &datums).and_then(|result| site.check(result)).ok().map(Datum::to_scalar)
+        let mut slots: Vec<_> = known.iter().map(Scalar::datum).chain([Datum::Null]).collect();
+        let mut frame = Frame::default();
+        // SAFETY: the slots are as `Entry` says, and the frame outlives the result.
+        let status = unsafe { (body.entry)(site, &mut frame, slots.as_mut_ptr(), known.len(), body.address()) };
+        (status != 0).then(|| slots[0].to_scalar())
     }
 
     fn invoke(&mut self, site: Site, args: &[Value], types: &[Repr]) -> (Ptr, Bool) {
@@ -149,9 +203,12 @@ impl Emitter {
         for (index, (arg, repr)) in args.iter().zip(types).enumerate() {
             self.store_datum(slots, index * DATUM, arg, *repr);
         }
-        let (site, frame) = (self.keep(Arc::new(site)), self.frame());
-        let status = self
-            .call(invoke as _, &[site.into(), frame.into(), slots.into(), sinter_jit::Int::from(args.len()).into()]);
+        let (entry, closure): (Entry, _) = match &site.function.body {
+            Body::Native(native) => (native.entry, native.address()),
+            _ => (enter_stateful, std::ptr::dangling()),
+        };
+        let (site, frame, count) = (self.keep(Arc::new(site)), self.frame(), sinter_jit::Int::from(args.len()));
+        let status = self.call(entry as _, &[site.into(), frame.into(), slots.into(), count.into(), Ptr::to(closure).into()]);
         (slots, self.compare(Comparison::NotEqual, status, 0))
     }
 

@@ -7,10 +7,9 @@ use bumpalo::Bump;
 use sinter_core::{DataType, Datum, KeepAlive, Range, Result};
 
 use super::{Expr, Kind};
-use crate::emit::{Emitter, Value};
+use crate::emit::{Emitter, Native, Value};
 
 pub(crate) type Inline = dyn Fn(&mut Emitter, &[Value]) -> Value + Send + Sync;
-pub(crate) type Native = dyn for<'a> Fn(&'a Bump, &[Datum<'a>]) -> Result<Datum<'a>> + Send + Sync;
 /// What a [stateful](Function::stateful) function runs on the rows of one partition.
 pub type PerPartition = Box<dyn for<'a> FnMut(&'a Bump, &[Datum<'a>]) -> Result<Datum<'a>> + Send>;
 
@@ -18,7 +17,7 @@ pub type PerPartition = Box<dyn for<'a> FnMut(&'a Bump, &[Datum<'a>]) -> Result<
 pub(crate) enum Body {
     Identity,
     Inline(Arc<Inline>),
-    Native(Arc<Native>),
+    Native(Native),
     Stateful(Arc<dyn Fn(usize) -> PerPartition + Send + Sync>),
 }
 
@@ -71,7 +70,7 @@ impl Function {
         name: &'static str,
         body: impl for<'a> Fn(&'a Bump, &[Datum<'a>]) -> Result<Datum<'a>> + Send + Sync + 'static,
     ) -> Self {
-        Self::new(name, Body::Native(Arc::new(body)))
+        Self::new(name, Body::Native(Native::new(body)))
     }
 
     /// Is not deterministic. `start` is given a partition's number, and what it returns sees that partition's rows.

@@ -6,9 +6,49 @@ pub(crate) mod printf;
 
 use std::fmt::LowerExp;
 use std::io::Write;
+use std::iter::repeat;
 
-use sinter_core::{DataType, Datum};
+use sinter_core::nested::{Array, Map, Struct};
+use sinter_core::{DataType, Datum, with_stack};
 use smallvec::SmallVec;
+
+use crate::cast::text::{write_decimal_with_exponent, write_text};
+
+/// Spark hands Java a value as it holds it, so a date is its number of days.
+fn held_as(data_type: &DataType) -> &DataType {
+    match data_type {
+        DataType::Date | DataType::YearMonthInterval(..) => &DataType::Int,
+        DataType::Timestamp | DataType::TimestampNtz | DataType::DayTimeInterval(..) => &DataType::Long,
+        other => other,
+    }
+}
+
+/// What Java's `toString` gives for a value as Spark holds it.
+pub(crate) fn write_as_held(out: &mut Vec<u8>, value: Datum<'_>, data_type: &DataType) {
+    fn list<'a, 't>(out: &mut Vec<u8>, parts: impl Iterator<Item = (Datum<'a>, &'t DataType)>) {
+        out.push(b'[');
+        for (index, (part, data_type)) in parts.enumerate() {
+            out.extend((index > 0).then_some(b','));
+            with_stack(|| write_as_held(out, part, data_type));
+        }
+        out.push(b']');
+    }
+    match (value, held_as(data_type)) {
+        (Datum::Bytes(row), DataType::Struct(fields)) => {
+            list(out, Struct::new(row, fields).iter().zip(fields.iter().map(|field| &field.data_type)));
+        }
+        (Datum::Bytes(array), DataType::Array(element, _)) => list(out, Array::new(array, element).iter().zip(repeat(&**element))),
+        (Datum::Bytes(map), DataType::Map(key, value, _)) => {
+            let Map { keys, values } = Map::new(map, key, value);
+            for (label, parts, data_type) in [("keys: ", keys, key), (", values: ", values, value)] {
+                out.extend_from_slice(label.as_bytes());
+                list(out, parts.iter().zip(repeat(&**data_type)));
+            }
+        }
+        (Datum::Decimal(unscaled), DataType::Decimal(_, scale)) => write_decimal_with_exponent(out, unscaled, *scale),
+        (_, held) => write_text(out, value, held, &jiff::tz::TimeZone::UTC),
+    }
+}
 
 /// A finite number in decimal notation.
 #[derive(Clone, Default)]

@@ -98,7 +98,6 @@ impl Picture {
         let fraction = if has_point { text.take_while(|byte| is_member(byte) && *byte != b',') } else { &[] };
         is_negative ^= is_minus(&mut text, self.signs[1]);
         let is_closed = !is_bracketed || text.eat(b'>');
-        text.spaces();
         let has_digits = count(whole) + count(fraction) > 0;
         (is_closed && text.is_done() && has_digits && (whole.is_empty() || given.next().is_none())).then_some(())?;
         let zeros = std::iter::repeat_n(&b'0', self.scale.checked_sub(count(fraction))?);
@@ -132,7 +131,7 @@ impl Picture {
             }
             for _ in 0..*count {
                 left -= 1;
-                match left < numeral.whole_length() || *is_exact || left == 0 && self.has_point {
+                match left < numeral.whole_length() || *is_exact {
                     _ if overflows => out.push(b'#'),
                     true => out.push(numeral.digit(numeral.point - 1 - left as i64)),
                     false => blank(out),
@@ -140,6 +139,9 @@ impl Picture {
             }
         }
         if self.has_point {
+            if let Some(last @ b' ') = out.last_mut() {
+                *last = b'0';
+            }
             out.push(if self.scale == 0 { b' ' } else { b'.' });
             if overflows { out.resize(out.len() + self.scale, b'#') } else { numeral.write_fraction(out, self.scale) }
         }

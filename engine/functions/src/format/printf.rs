@@ -4,10 +4,9 @@ use std::io::Write;
 
 use sinter_core::{DataType as T, Datum, Error, Result, bail, error};
 
-use super::{Numeral, Ties};
+use super::{Numeral, Ties, held_as, write_as_held};
 use crate::cast::parse::Scanner;
-use crate::cast::text::{write_decimal_with_exponent, write_padded};
-use crate::cast::write_text;
+use crate::cast::text::write_padded;
 use crate::output::{Room, written};
 use crate::prepared::Prepared;
 use crate::registry::{ANY, Call, Definition};
@@ -57,8 +56,7 @@ fn parse(format: &[u8]) -> Result<Vec<Piece>> {
         }
         let flags: Box<[u8]> = text.take_while(|byte| b"-#+ 0,(<".contains(byte)).into();
         let width = text.number(1..=9).unwrap_or(0) as usize;
-        let precision =
-            text.eat(b'.').then(|| text.number(1..=9).ok_or_else(|| invalid("a precision is missing"))).transpose()?;
+        let precision = text.eat(b'.').then(|| text.number(1..=9).ok_or_else(|| invalid("a precision is missing"))).transpose()?;
         let letter = *text.0.split_off_first().ok_or_else(|| invalid("it ends with %"))?;
         let (allowed, takes_precision): (&[u8], _) = match letter {
             b's' | b'S' | b'b' | b'B' => (b"-<", true),
@@ -68,10 +66,7 @@ fn parse(format: &[u8]) -> Result<Vec<Piece>> {
             b'e' | b'E' => (b"-#+ 0(<", true),
             b'f' | b'g' | b'G' => (b"-#+ 0,(<", true),
             b'a' | b'A' | b'h' | b'H' | b't' | b'T' => {
-                return Err(Error::unsupported(format_args!(
-                    "the conversion %{} in `format_string`",
-                    char::from(letter)
-                )));
+                return Err(Error::unsupported(format_args!("the conversion %{} in `format_string`", char::from(letter))));
             }
             _ => return Err(invalid(format_args!("%{} is not a conversion", letter.escape_ascii()))),
         };
@@ -86,23 +81,7 @@ fn parse(format: &[u8]) -> Result<Vec<Piece>> {
         }
         let argument = if b"%n".contains(&letter) { 0 } else { last.ok_or_else(|| invalid("%< comes first"))? };
         let (precision, is_upper) = (precision.map(|precision| precision as usize), letter.is_ascii_uppercase());
-        pieces.push(Piece::Conversion(Conversion {
-            argument,
-            flags,
-            width,
-            precision,
-            letter: letter.to_ascii_lowercase(),
-            is_upper,
-        }));
-    }
-}
-
-/// Spark hands Java a value as it holds it, so a date is its number of days.
-fn held_as(data_type: &T) -> &T {
-    match data_type {
-        T::Date | T::YearMonthInterval(..) => &T::Int,
-        T::Timestamp | T::TimestampNtz | T::DayTimeInterval(..) => &T::Long,
-        other => other,
+        pieces.push(Piece::Conversion(Conversion { argument, flags, width, precision, letter: letter.to_ascii_lowercase(), is_upper }));
     }
 }
 
@@ -120,28 +99,14 @@ impl Conversion {
                 let is_false = value.is_null() || *data_type == T::Boolean && !value.bool();
                 out.extend_from_slice(if is_false { b"false" } else { b"true" });
             }
-            (b's', Datum::Decimal(unscaled)) if let T::Decimal(_, scale) = data_type => {
-                write_decimal_with_exponent(out, unscaled, *scale)
-            }
-            (b's', _) | (_, Datum::Null) => write_text(out, value, data_type, &jiff::tz::TimeZone::UTC),
+            (b's', _) | (_, Datum::Null) => write_as_held(out, value, data_type),
             (b'c', Datum::Int(code)) if data_type.is_integral() && *data_type != T::Long => {
-                utf8::push(
-                    out,
-                    u32::try_from(code).ok().and_then(char::from_u32).ok_or_else(|| invalid("%c has no character"))?,
-                );
+                utf8::push(out, u32::try_from(code).ok().and_then(char::from_u32).ok_or_else(|| invalid("%c has no character"))?);
             }
             (b'd', Datum::Int(_)) if data_type.is_integral() => self.write_number(out, Numeral::new(value, data_type)),
-            (b'x' | b'o', Datum::Int(number))
-                if let Some(range) = data_type.range().filter(|_| data_type.is_integral()) =>
-            {
+            (b'x' | b'o', Datum::Int(number)) if let Some(range) = data_type.range().filter(|_| data_type.is_integral()) => {
                 let bits = number as u64 & (range.max - range.min) as u64;
-                out.extend_from_slice(if !self.has(b'#') {
-                    b""
-                } else if self.letter == b'x' {
-                    b"0x"
-                } else {
-                    b"0"
-                });
+                out.extend_from_slice(if !self.has(b'#') { b"" } else if self.letter == b'x' { b"0x" } else { b"0" });
                 let digits = out.len();
                 let _ = if self.letter == b'x' { write!(out, "{bits:x}") } else { write!(out, "{bits:o}") };
                 self.pad_with_zeros(out, start, digits);
@@ -151,15 +116,8 @@ impl Conversion {
                 let (before, after) = self.signs(number < 0.0);
                 out.extend([before, "Infinity", after].concat().bytes());
             }
-            (b'e' | b'f' | b'g', Datum::Float(_) | Datum::Decimal(_)) => {
-                self.write_number(out, Numeral::new(value, data_type))
-            }
-            _ => {
-                return Err(invalid(format_args!(
-                    "%{} cannot take a value of the type {data_type}",
-                    char::from(self.letter)
-                )));
-            }
+            (b'e' | b'f' | b'g', Datum::Float(_)) => self.write_number(out, Numeral::new(value, data_type)),
+            _ => return Err(invalid(format_args!("%{} cannot take a value of the type {data_type}", char::from(self.letter)))),
         }
         if let Some(precision) = self.precision.filter(|_| value.is_null() || b"sb".contains(&self.letter)) {
             out.truncate(start + utf8::offset(&out[start..], precision));
@@ -169,8 +127,7 @@ impl Conversion {
             out.splice(start.., upper.bytes());
         }
         if self.width > 0 {
-            let (at, missing) =
-                (if self.has(b'-') { out.len() } else { start }, self.width.saturating_sub(utf8::count(&out[start..])));
+            let (at, missing) = (if self.has(b'-') { out.len() } else { start }, self.width.saturating_sub(utf8::count(&out[start..])));
             out.splice(at..at, std::iter::repeat_n(b' ', missing));
         }
         Ok(())
@@ -213,7 +170,7 @@ impl Conversion {
         numeral.write_fraction(out, places as usize);
         if let Some(exponent) = exponent {
             out.extend_from_slice(if exponent < 0 { b"e-" } else { b"e+" });
-            write_padded(out, exponent.unsigned_abs().into(), 2);
+            write_padded(out, exponent.abs(), 2);
         }
         out.extend_from_slice(after.as_bytes());
         self.pad_with_zeros(out, start, start + before.len());
@@ -232,8 +189,7 @@ fn format_string(call: Call<'_>) -> Result<Expr> {
                 Ok(())
             }
             Piece::Conversion(conversion @ Conversion { argument, width, precision, .. }) => {
-                let value =
-                    args.get(*argument).ok_or_else(|| invalid(format_args!("there is no argument {argument}")))?;
+                let value = args.get(*argument).ok_or_else(|| invalid(format_args!("there is no argument {argument}")))?;
                 room.check(arena, out.len() + width + precision.unwrap_or(0))?;
                 conversion.write(out, *value, &types[*argument])
             }

@@ -96,9 +96,9 @@ fn from_json(call: Call<'_>) -> Result<Expr> {
     let parser = JsonParser::of_type(&result, &options);
     let function = Function::native("from_json", move |arena, args| match (parser.value(arena, args[0].bytes()), corrupt) {
         ((_, true), _) if fails => Err(malformed_record(args[0].bytes())),
-        ((row, true), Some(corrupt)) => {
-            let mut values: Datums = Struct::new(row.bytes(), &fields).iter().collect();
-            values[corrupt] = args[0];
+        ((Datum::Bytes(row), is_malformed), Some(corrupt)) => {
+            let mut values: Datums = Struct::new(row, &fields).iter().collect();
+            values[corrupt] = if is_malformed { args[0] } else { Datum::Null };
             Ok(Datum::Bytes(struct_in(arena, &fields, &values)))
         }
         ((value, _), _) => Ok(value),
@@ -108,7 +108,7 @@ fn from_json(call: Call<'_>) -> Result<Expr> {
 
 fn to_json(call: Call<'_>) -> Result<Expr> {
     let (data_type, options) = (call.data_type(0).clone(), call.options(1)?);
-    if !data_type.is_nested() {
+    if !data_type.is_nested() && data_type != T::Null {
         bail!("DATATYPE_MISMATCH.INVALID_JSON_SCHEMA", "`to_json` takes a struct, array or map, not {}.", sql_name(&data_type));
     }
     let writer = JsonWriter::new(&options, &call.context.settings)?;

@@ -10,6 +10,7 @@ use super::write::as_text;
 use crate::cast::parse;
 use crate::collection::{Datums, array_of};
 use crate::record::parse_decimal;
+use crate::text::short::are_same;
 
 /// A type, ready for its fields to be looked up.
 enum Shape {
@@ -37,6 +38,14 @@ impl Shape {
 }
 
 impl Members {
+    #[inline]
+    fn position(&self, name: &[u8]) -> Option<usize> {
+        if self.fields.len() > 4 {
+            return self.positions.get(name).copied();
+        }
+        self.fields.iter().rposition(|field| are_same(field.name.as_bytes(), name))
+    }
+
     fn new(fields: &[Field]) -> Self {
         let shapes = fields.iter().map(|field| Shape::new(&field.data_type)).collect();
         let positions = fields.iter().enumerate().map(|(at, field)| (field.name.as_bytes().into(), at)).collect();
@@ -150,8 +159,8 @@ impl<'a> Run<'a, '_> {
         let mut next = 0;
         while let Some(name) = self.reader.name()? {
             let name = name.decode(self.arena);
-            let is_next = members.fields.get(next).is_some_and(|field| field.name.as_bytes() == name);
-            let Some(position) = is_next.then_some(next).or_else(|| members.positions.get(name).copied()) else {
+            let is_next = members.fields.get(next).is_some_and(|field| are_same(field.name.as_bytes(), name));
+            let Some(position) = is_next.then_some(next).or_else(|| members.position(name)) else {
                 self.reader.skip_value()?;
                 continue;
             };

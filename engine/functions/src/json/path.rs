@@ -6,6 +6,7 @@ use sinter_core::Datum;
 use super::reader::{Dialect, Reader, Scan, Token};
 use super::write::{copy, separate};
 use crate::cast::parse::Scanner;
+use crate::text::short::are_same;
 
 enum Step {
     Name(Box<[u8]>),
@@ -30,24 +31,24 @@ impl Path {
     /// `None` for a path that leads nowhere in any document.
     pub fn new(text: &[u8]) -> Option<Self> {
         let (mut text, mut steps) = (Scanner(text), Vec::new());
-        let eat = |text: &mut Scanner<'_>, byte| {
+        fn blanks<'s, 'a>(text: &'s mut Scanner<'a>) -> &'s mut Scanner<'a> {
             text.take_while(u8::is_ascii_whitespace);
-            text.eat(byte)
-        };
+            text
+        }
         let name = |name: &[u8]| (!name.is_empty() && name != b"*").then(|| Step::Name(name.into()));
-        eat(&mut text, b'$').then_some(())?;
+        text.eat(b'$').then_some(())?;
         while !text.is_done() {
-            if eat(&mut text, b'.') {
-                steps.push(name(text.take_while(|byte| !b".[".contains(byte)))?);
+            if text.eat(b'.') {
+                steps.push(name(blanks(&mut text).take_while(|byte| !b".[".contains(byte)))?);
                 continue;
             }
-            eat(&mut text, b'[').then_some(())?;
+            text.eat(b'[').then_some(())?;
             steps.push(if text.eat(b'\'') {
-                name(text.take_while(|byte| *byte != b'\'')).filter(|_| text.eat(b'\''))?
+                name(blanks(&mut text).take_while(|byte| *byte != b'\'')).filter(|_| text.eat(b'\''))?
             } else if text.eat(b'*') {
                 Step::Each
             } else {
-                Step::Index(text.number(1..=18)?)
+                Step::Index(blanks(&mut text).number(1..=18)?)
             });
             text.eat(b']').then_some(())?;
         }
@@ -103,7 +104,7 @@ impl<'a> Walk<'a> {
         let mut is_found = false;
         while let Some(name) = self.reader.name()? {
             let token = self.reader.value()?;
-            if is_found || name.decode(self.arena) != wanted || matches!(token, Token::Null) {
+            if is_found || !are_same(name.decode(self.arena), wanted) || matches!(token, Token::Null) {
                 self.reader.skip_rest(token)?;
             } else {
                 is_found = self.deeper(steps, |walk| walk.step(token, style, steps))?;

@@ -1,5 +1,7 @@
 //! Values as JSON, and JSON in the form that Spark writes it back.
 
+use std::borrow::Cow;
+
 use bumpalo::Bump;
 use data_encoding::BASE64;
 use sinter_core::nested::{Array, Map, Struct};
@@ -7,10 +9,15 @@ use sinter_core::{DataType as T, Datum, Field, Options, Result, Settings, with_s
 
 use super::reader::{Malformed, Reader, Scan, Token, float_of, plain_length};
 use crate::cast::text::write_double;
-use crate::cast::{write_text, written_in};
+use crate::cast::written_in;
+use crate::format::write_as_held;
 use crate::record::RecordOptions;
+use crate::text::utf8::{is_ascii, push};
 
-pub(super) fn write_string(out: &mut Vec<u8>, mut text: &[u8]) {
+/// The first character that takes two UTF-16 units.
+const FIRST_PAIR: char = '\u{10000}';
+
+fn write_string(out: &mut Vec<u8>, mut text: &[u8]) {
     out.push(b'"');
     loop {
         let (plain, rest) = text.split_at(plain_length(text, b'"'));
@@ -21,6 +28,21 @@ pub(super) fn write_string(out: &mut Vec<u8>, mut text: &[u8]) {
             None => out.extend(format!("\\u{special:04X}").bytes()),
         }
         text = rest;
+    }
+}
+
+/// As [`write_string`], with the characters from `first_escaped` on written as their UTF-16 units.
+fn write_escaping(out: &mut Vec<u8>, text: &[u8], first_escaped: char) {
+    let start = out.len();
+    write_string(out, text);
+    if !is_ascii(text) {
+        for character in String::from_utf8_lossy(&out.split_off(start)).chars() {
+            if character < first_escaped {
+                push(out, character);
+            } else {
+                character.encode_utf16(&mut [0; 2]).iter().for_each(|unit| out.extend(format!("\\u{unit:04X}").bytes()));
+            }
+        }
     }
 }
 
@@ -48,7 +70,7 @@ pub(super) fn copy<'a>(out: &mut Vec<u8>, arena: &'a Bump, reader: &mut Reader<'
             out.push(b'{');
             while let Some(name) = reader.name()? {
                 separate(out);
-                write_string(out, name.decode(arena));
+                write_escaping(out, name.decode(arena), FIRST_PAIR);
                 out.push(b':');
                 member(out, reader)?;
             }
@@ -62,7 +84,7 @@ pub(super) fn copy<'a>(out: &mut Vec<u8>, arena: &'a Bump, reader: &mut Reader<'
             }
             out.push(b']');
         }
-        Token::String(text) => write_string(out, text.decode(arena)),
+        Token::String(text) => write_escaping(out, text.decode(arena), FIRST_PAIR),
         Token::Integer(text) => match text.iter().position(|digit| (b'1'..=b'9').contains(digit)) {
             Some(first) => out.extend(text[..1].iter().filter(|sign| **sign == b'-').chain(&text[first..])),
             None => out.push(b'0'),
@@ -94,6 +116,7 @@ pub struct JsonWriter {
     omits_nulls: bool,
     sorts_keys: bool,
     is_pretty: bool,
+    is_ascii: bool,
 }
 
 impl JsonWriter {
@@ -102,6 +125,7 @@ impl JsonWriter {
             common: RecordOptions::new(options, settings, false)?,
             omits_nulls: options.flag("ignoreNullFields", true)?,
             sorts_keys: options.flag("sortKeys", false)?,
+            is_ascii: options.flag("writeNonAsciiCharacterAsCodePoint", false)?,
             is_pretty: options.flag("pretty", false)?,
         })
     }
@@ -119,9 +143,10 @@ impl JsonWriter {
         let plain = |out: &mut Vec<u8>| self.common.write_text(out, value, data_type);
         match (value, data_type) {
             (Datum::Null, _) => out.extend_from_slice(b"null"),
-            (Datum::Bytes(text), T::String | T::Char(_) | T::Varchar(_)) => write_string(out, text),
+            (Datum::Bytes(text), T::String | T::Char(_) | T::Varchar(_)) => self.string(out, text),
             (Datum::Bytes(bytes), T::Binary) => write_string(out, BASE64.encode(bytes).as_bytes()),
             (Datum::Bytes(bytes), _) if data_type.is_nested() => with_stack(|| self.nested(out, bytes, data_type, depth))?,
+            (Datum::Int(value), T::Int | T::Long) => out.extend_from_slice(itoa::Buffer::new().format(value).as_bytes()),
             (Datum::Float(value), _) => quoted_if(out, !value.is_finite(), plain)?,
             _ if data_type.is_numeric() || *data_type == T::Boolean => plain(out)?,
             _ => {
@@ -137,12 +162,17 @@ impl JsonWriter {
         Ok(())
     }
 
+    #[inline]
+    fn string(&self, out: &mut Vec<u8>, text: &[u8]) {
+        if self.is_ascii { write_escaping(out, text, '\u{80}') } else { write_string(out, text) }
+    }
+
     fn nested(&self, out: &mut Vec<u8>, bytes: &[u8], data_type: &T, depth: usize) -> Result<()> {
         match data_type {
             T::Struct(fields) => self.row(out, fields, Struct::new(bytes, fields).iter(), depth),
             T::Map(key_type, value_type, _) => {
                 let entries = Map::new(bytes, key_type, value_type).iter();
-                self.object(out, entries.map(|(key, value)| (self.key(key, key_type), value, &**value_type)), depth)
+                self.object(out, entries.map(|(key, value)| (Self::key(key, key_type), value, &**value_type)), depth)
             }
             T::Array(element, _) => {
                 out.push(b'[');
@@ -159,21 +189,12 @@ Ok(())
     }
 
     /// Spark names an entry by its key as that is held, so a date is its number of days.
-    fn key<'a>(&self, key: Datum<'a>, data_type: &T) -> std::borrow::Cow<'a, [u8]> {
-        let mut out = Vec::new();
-        let mut list = |parts: &mut dyn Iterator<Item = (Datum<'_>, &T)>| {
-            let parts: Vec<_> = parts.map(|(part, data_type)| self.key(part, data_type).into_owned()).collect();
-            out = [b"[", &parts.join(&b',')[..], b"]"].concat();
-        };
-        match (key, data_type) {
-            (Datum::Bytes(text), T::String) => return text.into(),
-            (Datum::Bytes(row), T::Struct(fields)) => {
-                list(&mut Struct::new(row, fields).iter().zip(fields.iter().map(|field| &field.data_type)));
-            }
-            (Datum::Bytes(array), T::Array(element, _)) => list(&mut Array::new(array, element).iter().map(|item| (item, &**element))),
-            (Datum::Int(_), _) if *data_type != T::Boolean => write_text(&mut out, key, &T::Long, &self.common.zone),
-            _ => write_text(&mut out, key, data_type, &self.common.zone),
+    fn key<'a>(key: Datum<'a>, data_type: &T) -> Cow<'a, [u8]> {
+        if *data_type == T::String {
+            return key.bytes().into();
         }
+        let mut out = Vec::new();
+        write_as_held(&mut out, key, data_type);
         out.into()
     }
 
@@ -197,7 +218,7 @@ Ok(())
             if self.is_pretty {
                 new_line(out, depth + 1);
             }
-            write_string(out, name.as_ref());
+            self.string(out, name.as_ref());
             out.extend_from_slice(if self.is_pretty { b" : " } else { b":" });
             self.value(out, value, data_type, depth + 1)
         };

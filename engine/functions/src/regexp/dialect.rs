@@ -199,6 +199,12 @@ impl Translator {
             return if first == '{' { Ok(()) } else { Err(format!("'{first}' has nothing to repeat")) };
         };
         let atom = self.out.pattern.split_off(start);
+        if ["(?=", "(?!", "(?<"].iter().any(|opening| atom.starts_with(opening)) {
+            // Repeating a lookaround adds nothing, and the engine refuses it.
+            let is_optional = quantifier.starts_with(['*', '?']) || quantifier.starts_with("{0");
+            self.out.pattern += &if is_optional { format!("(?:{atom}|)") } else { atom };
+            return Ok(());
+        }
         let repeated = format!("{atom}{quantifier}{}", if is_lazy { "?" } else { "" });
         self.push_atom(&if is_possessive { format!("(?>{repeated})") } else { repeated });
         self.atom = None;

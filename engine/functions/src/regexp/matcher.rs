@@ -3,20 +3,22 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use memchr::memmem::Finder;
 use regex_automata::util::primitives::NonMaxUsize;
 use regex_automata::{Input, meta};
 use sinter_core::{Error, Result, error};
 use smallvec::SmallVec;
 
 use super::dialect::{Translation, translate};
+use crate::text::needle::Search;
 use crate::text::utf8;
 
 /// A search that takes more steps back is refused.
 const MOST_BACKTRACKS: usize = 100_000_000;
+/// In bytes.
+const LARGEST_AUTOMATON: usize = 64 << 20;
 
 enum Engine {
-    Literal(Box<Finder<'static>>),
+    Literal(Box<Search>, Box<[u8]>),
     Automaton(meta::Regex),
     Backtracker(Box<fancy_regex::Regex>),
 }
@@ -58,24 +60,24 @@ fn gave_up(cause: fancy_regex::Error) -> Error {
 impl Engine {
     fn new(source: &str, translation: &Translation) -> Result<Self> {
         Ok(match &translation.literal {
-            Some(literal) if !literal.is_empty() => Self::Literal(Finder::new(literal).into_owned().into()),
+            Some(literal) if !literal.is_empty() => Self::Literal(Search::of(literal.as_bytes()).into(), literal.as_bytes().into()),
             _ if translation.needs_backtracking => {
                 let built = fancy_regex::RegexBuilder::new(&translation.pattern).backtrack_limit(MOST_BACKTRACKS).build();
                 Self::Backtracker(built.map_err(|cause| invalid(source, cause))?.into())
             }
-            _ => Self::Automaton(meta::Regex::new(&translation.pattern).map_err(|cause| invalid(source, cause))?),
+            _ => {
+                let built = meta::Builder::new().configure(meta::Config::new().nfa_size_limit(Some(LARGEST_AUTOMATON))).build(&translation.pattern);
+                Self::Automaton(built.map_err(|cause| invalid(source, cause))?)
+            }
         })
     }
 
     #[inline]
     fn find(&self, text: &str, from: usize, captures: &mut Captures) -> Result<Option<Range<usize>>> {
         match self {
-            Self::Literal(finder) => {
-                let start = match finder.needle() {
-                    [byte] => memchr::memchr(*byte, &text.as_bytes()[from..]),
-                    _ => finder.find(&text.as_bytes()[from..]),
-                };
-                captures.set(0, start.map(|start| from + start..from + start + finder.needle().len()));
+            Self::Literal(search, literal) => {
+                let start = search.find(&text.as_bytes()[from..], literal);
+                captures.set(0, start.map(|start| from + start..from + start + literal.len()));
             }
             Self::Automaton(regex) => {
                 if regex.search_slots(&Input::new(text).range(from..), &mut captures.0).is_none() {
@@ -116,7 +118,7 @@ impl Regex {
     #[inline]
     pub fn is_match(&self, text: &str) -> Result<bool> {
         match self.engine(text)? {
-            Engine::Literal(finder) => Ok(finder.find(text.as_bytes()).is_some()),
+            Engine::Literal(search, literal) => Ok(search.find(text.as_bytes(), literal).is_some()),
             Engine::Automaton(regex) => Ok(regex.is_match(text)),
             Engine::Backtracker(regex) => regex.is_match(text).map_err(gave_up),
         }
@@ -154,7 +156,11 @@ impl Regex {
 
     /// Gives `part` what lies between the matches, in at most `limit` parts if that is positive.
     #[inline]
-    pub fn split<'a>(&self, text: &'a str, limit: i64, mut part: impl FnMut(&'a str)) -> Result<()> {
+    pub fn split<'a>(&self, text: &'a str, limit: i64, mut part: impl FnMut(&'a [u8])) -> Result<()> {
+        if let (Engine::Literal(search, literal), ..1) = (&self.plain, limit) {
+            search.split(text.as_bytes(), literal).for_each(part);
+            return Ok(());
+        }
         let (mut start, mut count) = (0, 1);
         self.for_each(text, 0, |found, _| {
             // The empty pattern gives no empty last part, unlike others that match nothing.
@@ -162,12 +168,12 @@ impl Regex {
                 return Ok(false);
             }
             if found.end > 0 {
-                part(&text[start..found.start]);
+                part(&text.as_bytes()[start..found.start]);
                 (start, count) = (found.end, count + 1);
             }
             Ok(true)
         })?;
-        part(&text[start..]);
+        part(&text.as_bytes()[start..]);
         Ok(())
     }
 }

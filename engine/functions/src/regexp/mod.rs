@@ -7,7 +7,7 @@ mod matcher;
 use bumpalo::Bump;
 use sinter_core::{DataType as T, Datum, Error, Result, Scalar, bail, error};
 
-use self::matcher::Regex;
+pub(crate) use self::matcher::Regex;
 use crate::collection::map::MapMaker;
 use crate::collection::{Datums, array_of};
 use crate::output::{Room, written};
@@ -78,9 +78,7 @@ fn count(call: Call<'_>) -> Result<Expr> {
 fn position(call: Call<'_>) -> Result<Expr> {
     let args = call.args_as(&[T::String, T::String, T::Int])?;
     let function = searching("regexp_instr", &args, |_, regex, text, _| {
-        // Java counts UTF-16 units.
-        let units = |before: &str| if before.is_ascii() { before.len() } else { before.encode_utf16().count() };
-        Ok(Datum::Int(regex.first(text)?.map_or(0, |found| units(&text[..found.start]) as i64 + 1)))
+        Ok(Datum::Int(regex.first(text)?.map_or(0, |found| utf8::count(&text.as_bytes()[..found.start]) as i64 + 1)))
     });
     Ok(function.apply(args, T::Int))
 }
@@ -191,7 +189,7 @@ fn split(call: Call<'_>) -> Result<Expr> {
     args.resize(3, Expr::int(-1));
     let function = searching("split", &args, |arena, regex, text, args| {
         let mut parts = Datums::new();
-        regex.split(text, args[2].int(), |part| parts.push(string(part)))?;
+        regex.split(text, args[2].int(), |part| parts.push(Datum::Bytes(part)))?;
         Ok(array_of(arena, &T::String, parts.iter().copied()))
     });
     Ok(function.apply(args, T::array(T::String, false)))
@@ -203,10 +201,10 @@ fn to_map(call: Call<'_>) -> Result<Expr> {
     let (within, maker) = (Prepared::new(&args[2], Regex::new), MapMaker::new(T::String, T::String, call.context)?);
     let result = maker.data_type(true);
     let function = searching("str_to_map", &args, move |arena, between, text, args| {
-        let (mut entries, mut parts) = (smallvec::SmallVec::<[&str; 16]>::new(), Datums::new());
+        let (mut entries, mut parts) = (smallvec::SmallVec::<[&[u8]; 16]>::new(), Datums::new());
         between.split(text, -1, |entry| entries.push(entry))?;
         for entry in entries {
-            within.with(args[2].bytes(), |within| within.split(entry, 2, |part| parts.push(string(part))))?;
+            within.with(args[2].bytes(), |within| within.split(utf8::valid(arena, entry), 2, |part| parts.push(Datum::Bytes(part))))?;
             parts.resize(parts.len().next_multiple_of(2), Datum::Null);
         }
         maker.make(arena, parts.as_chunks().0.iter().map(|[key, value]| (*key, *value)))

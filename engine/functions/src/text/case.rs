@@ -4,16 +4,16 @@ use bumpalo::Bump;
 use sinter_core::{DataType as T, Datum, Result};
 
 use super::utf8;
-use crate::output::written;
+use crate::output::{Filler, written};
 use crate::registry::{Call, Definition};
 use crate::{Expr, Function};
 
 pub(crate) static DEFINITIONS: &[Definition] = &[
     Definition::scalar(&["upper", "ucase"], 1..=1, "str", "`str` in upper case.", |call| {
-        convert(&call, "upper", <[u8]>::make_ascii_uppercase, |text, out| out.extend(text.to_uppercase().bytes()))
+        convert(&call, "upper", |out, text| out.push_mapped(text, |byte| byte.to_ascii_uppercase()), |text, out| out.extend(text.to_uppercase().bytes()))
     }),
     Definition::scalar(&["lower", "lcase"], 1..=1, "str", "`str` in lower case.", |call| {
-        convert(&call, "lower", <[u8]>::make_ascii_lowercase, |text, out| out.extend(text.to_lowercase().bytes()))
+        convert(&call, "lower", |out, text| out.push_mapped(text, |byte| byte.to_ascii_lowercase()), |text, out| out.extend(text.to_lowercase().bytes()))
     }),
     Definition::scalar(
         &["initcap"],
@@ -27,15 +27,15 @@ pub(crate) static DEFINITIONS: &[Definition] = &[
 fn convert(
     call: &Call<'_>,
     name: &'static str,
-    ascii: impl Fn(&mut [u8]) + Send + Sync + 'static,
+    ascii: impl Fn(&mut Filler<'_>, &[u8]) + Send + Sync + 'static,
     unicode: fn(&str, &mut Vec<u8>),
 ) -> Result<Expr> {
     let function = Function::native(name, move |arena: &Bump, args| {
         let text = args[0].bytes();
         if utf8::is_ascii(text) {
-            let out = arena.alloc_slice_copy(text);
-            ascii(out);
-            return Ok(Datum::Bytes(out));
+let mut out = Filler::new(arena, text.len());
+ascii(&mut out, text);
+return Ok(Datum::Bytes(out.finish()));
         }
         written(arena, |out| {
             unicode(utf8::valid(arena, text), out);
@@ -45,11 +45,11 @@ fn convert(
     Ok(function.total().apply(call.args_as(&[T::String])?, T::String))
 }
 
-fn capitalize_ascii(text: &mut [u8]) {
-    let mut starts_word = true;
+fn capitalize_ascii(out: &mut Filler<'_>, text: &[u8]) {
+    let mut last = b' ';
     for byte in text {
-        *byte = if starts_word { byte.to_ascii_uppercase() } else { byte.to_ascii_lowercase() };
-        starts_word = *byte == b' ';
+        out.push(&[if last == b' ' { byte.to_ascii_uppercase() } else { byte.to_ascii_lowercase() }]);
+        last = *byte;
     }
 }
 

@@ -1,6 +1,7 @@
 //! How far apart two strings are.
 
 use sinter_core::{DataType as T, Datum};
+use smallvec::SmallVec;
 
 use super::utf8;
 use crate::Function;
@@ -23,11 +24,36 @@ pub(crate) static DEFINITIONS: &[Definition] = &[
     Definition::scalar(&["jaro_winkler_similarity"], 2..=2, "str1, str2", "A similarity from 0 to 1.", |call| {
         let function = Function::native("jaro_winkler_similarity", |arena, args| {
             let [a, b] = [0, 1].map(|at| utf8::valid(arena, args[at].bytes()));
-            Ok(Datum::Float(strsim::jaro_winkler(a, b)))
+            Ok(Datum::Float(match a.is_ascii() && b.is_ascii() {
+                true => jaro_winkler(a.as_bytes(), b.as_bytes()),
+                false => jaro_winkler(&a.encode_utf16().collect::<Vec<_>>(), &b.encode_utf16().collect::<Vec<_>>()),
+            }))
         });
         Ok(function.total().apply(call.args_as(&[T::String])?, T::Double))
     }),
 ];
+
+/// Spark's variant counts half transpositions, and rewards a common prefix however low the similarity is.
+fn jaro_winkler<U: PartialEq>(a: &[U], b: &[U]) -> f64 {
+    if a == b {
+        return 1.0;
+    }
+    let (short, long) = if a.len() <= b.len() { (a, b) } else { (b, a) };
+    let (reach, mut is_taken) = ((long.len() / 2).saturating_sub(1), SmallVec::<[bool; 64]>::from_elem(false, long.len()));
+    let take = |(at, unit): &(usize, &U)| {
+        let mut near = at.saturating_sub(reach)..long.len().min(at + reach + 1);
+        near.find(|other| !is_taken[*other] && long[*other] == **unit).map(|other| is_taken[other] = true).is_some()
+    };
+    let matched: SmallVec<[_; 32]> = short.iter().enumerate().filter(take).collect();
+    if matched.is_empty() {
+        return 0.0;
+    }
+    let partners = long.iter().zip(&is_taken).filter(|(_, is_taken)| **is_taken);
+    let displaced = matched.iter().zip(partners).filter(|(own, partner)| own.1 != partner.0).count() as f64;
+    let (count, prefix) = (matched.len() as f64, a.iter().zip(b).take(4).take_while(|(a, b)| a == b).count() as f64);
+    let jaro = (count / a.len() as f64 + count / b.len() as f64 + (count - displaced / 2.0) / count) / 3.0;
+    jaro + prefix * 0.1 * (1.0 - jaro)
+}
 
 fn levenshtein(a: &[u8], b: &[u8]) -> usize {
     let (short, long) = if a.len() <= b.len() { (a, b) } else { (b, a) };

@@ -4,10 +4,11 @@ use bumpalo::Bump;
 use sinter_core::nested::Array;
 use sinter_core::{DataType as T, Datum, Result, Scalar, bail};
 
-use super::utf8::{self, Search};
-use super::{Unit, shared_type, string_or_binary};
+use super::needle::Search;
+use super::utf8;
+use super::{Unit, shared_type, short, string_or_binary};
 use crate::collection::array;
-use crate::output::{Room, joined, written};
+use crate::output::{Filler, Room, joined};
 use crate::registry::{ANY, Call, Definition, Expected};
 use crate::{Comparison, Expr, Function};
 
@@ -101,12 +102,12 @@ fn separated<'a, 'p>(
     let parts = parts.filter(|part| !part.is_null()).map(Datum::bytes);
     let size = parts.clone().map(|part| separator.len() + part.len()).sum();
     room.check(arena, size)?;
-    let mut out = bumpalo::collections::Vec::with_capacity_in(size, arena);
-    parts.for_each(|part| {
-        out.extend_from_slice_copy(separator);
-        out.extend_from_slice_copy(part);
-    });
-    Ok(Datum::Bytes(out.into_bump_slice().get(separator.len()..).unwrap_or_default()))
+    let mut out = Filler::new(arena, size);
+    for part in parts {
+        out.push(separator);
+        out.push(part);
+    }
+    Ok(Datum::Bytes(out.finish().get(separator.len()..).unwrap_or_default()))
 }
 
 fn concat_ws(call: Call<'_>) -> Result<Expr> {
@@ -144,7 +145,7 @@ fn elt(call: Call<'_>) -> Result<Expr> {
     let (data_type, ansi) = (shared_type(&call.args[1..]), call.ansi());
     let mut args = call.args_as(&[T::Int, data_type.clone()])?;
     for number in 1..args.len() {
-        if args[number].can_fail() && args[0].is_deterministic() {
+        if args[number].can_fail() && !args[number].is_constant() && args[0].is_deterministic() {
             let is_chosen = Expr::compare(Comparison::Equal, args[0].clone(), Expr::int(number as i32));
             args[number] = Expr::case([(is_chosen, args[number].clone())], Expr::null(data_type.clone()));
         }
@@ -167,9 +168,11 @@ fn reverse(call: Call<'_>) -> Result<Expr> {
     let (unit, data_type) = (Unit::of(&value), value.data_type().clone());
     let function = Function::native("reverse", move |arena, args| {
         let text = args[0].bytes();
-        let out = arena.alloc_slice_copy(text);
+        let mut out = Filler::new(arena, text.len());
+        out.push(text);
+        let out = out.finish();
         if unit == Unit::Byte || utf8::is_ascii(text) {
-            out.reverse();
+            short::copy_reversed(out, text);
         } else {
             let mut end = out.len();
             for character in utf8::characters(text) {
@@ -182,24 +185,14 @@ fn reverse(call: Call<'_>) -> Result<Expr> {
     Ok(function.total().apply(vec![value], data_type))
 }
 
-/// Fills `out` with copies of `pattern`, the last of which may be cut short.
-#[inline]
-fn fill(out: &mut [u8], pattern: &[u8]) {
-    match pattern {
-        [] => {}
-        [byte] => out.fill(*byte),
-        _ => out.chunks_mut(pattern.len()).for_each(|copy| copy.copy_from_slice(&pattern[..copy.len()])),
-    }
-}
-
 fn repeat(call: &Call<'_>, args: Vec<Expr>) -> Expr {
     let room = Room::new(call.context);
     let function = Function::native("repeat", move |arena, args| {
         let size = args[0].bytes().len() * args[1].int().max(0) as usize;
         room.check(arena, size)?;
-        let out = arena.alloc_slice_fill_copy(size, 0);
-        fill(out, args[0].bytes());
-        Ok(Datum::Bytes(out))
+let mut out = Filler::new(arena, size);
+out.push_repeated(args[0].bytes(), size);
+Ok(Datum::Bytes(out.finish()))
     });
     function.total().apply(args, T::String)
 }
@@ -221,11 +214,11 @@ fn pad(call: Call<'_>) -> Result<Expr> {
             false => missing / each * padding.len() + unit.offset(padding, missing % each),
         };
         room.check(arena, text.len() + added)?;
-        let out = arena.alloc_slice_fill_copy(text.len() + added, 0);
-        let (text_start, padding_start) = if is_left { (added, 0) } else { (0, text.len()) };
-        out[text_start..][..text.len()].copy_from_slice(text);
-        fill(&mut out[padding_start..][..added], padding);
-        Ok(Datum::Bytes(out))
+let mut out = Filler::new(arena, text.len() + added);
+        out.push(if is_left { &[] } else { text });
+        out.push_repeated(padding, added);
+        out.push(if is_left { text } else { &[] });
+        Ok(Datum::Bytes(out.finish()))
     });
     Ok(function.total().apply(args, data_type))
 }
@@ -236,16 +229,24 @@ fn replace(call: Call<'_>) -> Result<Expr> {
     let (search, room) = (Search::new(&args[1]), Room::new(call.context));
     let function = Function::native("replace", move |arena, args| {
         let (text, old, new) = (args[0].bytes(), args[1].bytes(), args[2].bytes());
-        let Some(first) = search.find(text, old).filter(|_| !old.is_empty()) else { return Ok(args[0]) };
-        written(arena, |out| {
-            out.extend_from_slice(&text[..first]);
-            for part in search.split(&text[first + old.len()..], old) {
-                room.check(arena, out.len() + new.len())?;
-                out.extend_from_slice(new);
-                out.extend_from_slice(part);
-            }
-            Ok(())
-        })
+        if old.is_empty() {
+            return Ok(Datum::Bytes(text));
+        }
+        let starts = search.occurrences(text, old);
+        let count = starts.clone().count();
+        if count == 0 {
+            return Ok(Datum::Bytes(text));
+        }
+        let size = text.len() - count * old.len() + count * new.len();
+        room.check(arena, size)?;
+        let (mut out, mut copied) = (Filler::new(arena, size), 0);
+        for start in starts {
+            out.push(&text[copied..start]);
+            out.push(new);
+            copied = start + old.len();
+        }
+        out.push(&text[copied..]);
+        Ok(Datum::Bytes(out.finish()))
     });
     Ok(function.total().apply(args, T::String))
 }
@@ -260,8 +261,8 @@ fn overlay(call: Call<'_>) -> Result<Expr> {
     let function = Function::native("overlay", move |arena, args| {
         let (text, new, position) = (args[0].bytes(), args[1].bytes(), args[2].int() as i32);
         let length = if args[3].int() >= 0 { args[3].int() as i32 } else { unit.count(new) as i32 };
-        let before = unit.substring(text, 1, position.wrapping_sub(1).into());
-        let after = unit.substring(text, position.wrapping_add(length).into(), i32::MAX.into());
+        let before = unit.substring(text, 1, position.saturating_sub(1).into());
+        let after = unit.substring(text, position.saturating_add(length).into(), i32::MAX.into());
         Ok(joined(arena, [before, new, after]))
     });
     Ok(function.total().apply(args, data_type))

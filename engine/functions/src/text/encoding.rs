@@ -147,7 +147,7 @@ fn to_binary(call: Call<'_>) -> Result<Expr> {
     let fails = call.name == "to_binary";
     let format = match call.args.len() {
         1 => Some("hex".into()),
-        _ => call.exact_arg(1, &T::String).and_then(|_| call.constant_text(1))?,
+        _ => call.constant_text(1)?,
     };
     match format.map(|format| format.to_lowercase()).as_deref() {
         Some("hex") => decoding(&call, "hex", from_hexadecimal, fails),

@@ -8,7 +8,7 @@ use sinter_core::{DataType as T, Datum, HashMap, Result, bail};
 use super::utf8;
 use crate::cast::written_in;
 use crate::collection::{Datums, array_of};
-use crate::output::{joined, written};
+use crate::output::{Filler, joined, written};
 use crate::prepared::Prepared;
 use crate::registry::{Call, Definition};
 use crate::{Expr, Function};
@@ -97,13 +97,18 @@ fn translate(call: Call<'_>) -> Result<Expr> {
         substitutions.with(args[1].bytes(), |Substitutions { ascii, all }| {
             let text = args[0].bytes();
             if utf8::is_ascii(text) {
-                let (out, mut length, mut is_wide) = (arena.alloc_slice_copy(text), 0, false);
-                for replacement in text.iter().map(|byte| ascii[usize::from(byte & 0x7f)]) {
-                    out[length] = replacement;
-                    length += usize::from(replacement != Substitutions::DROPPED);
-                    is_wide |= replacement == Substitutions::WIDE;
+                let mut out = Filler::new(arena, text.len());
+                out.push_mapped(text, |byte| ascii[usize::from(byte & 0x7f)]);
+                let out = out.finish();
+                if utf8::is_ascii(out) {
+                    return Ok(Datum::Bytes(out));
                 }
-                if !is_wide {
+                if !out.contains(&Substitutions::WIDE) {
+                    let mut length = 0;
+                    for at in 0..out.len() {
+                        out[length] = out[at];
+                        length += usize::from(out[at] != Substitutions::DROPPED);
+                    }
                     return Ok(Datum::Bytes(&out[..length]));
                 }
             }
@@ -209,7 +214,9 @@ fn sentences(call: Call<'_>) -> Result<Expr> {
             }
             let word;
             (word, rest) = next.split_at(word_length(next));
-            words.extend((!word.is_empty()).then_some(Datum::Bytes(word.as_bytes())));
+            // An amount is one token with its sign, and so starts with no letter or digit.
+            let is_amount = gap.ends_with(['$', '#', '£', '€', '¥']) && word.starts_with(char::is_numeric);
+            words.extend((!word.is_empty() && !is_amount).then_some(Datum::Bytes(word.as_bytes())));
             if rest.is_empty() {
                 sentences.push(array_of(arena, &T::String, words.iter().copied()));
             }

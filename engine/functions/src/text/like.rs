@@ -1,9 +1,9 @@
 //! `LIKE` and `ILIKE`.
 
-use memchr::memmem::Finder;
 use sinter_core::{DataType as T, Datum, Result, Scalar, bail};
 
-use super::utf8;
+use super::needle::Search;
+use super::{short, utf8};
 use crate::output::written;
 use crate::prepared::Prepared;
 use crate::registry::{Call, Definition};
@@ -100,7 +100,7 @@ fn tokens<'a>(pattern: &'a [u8], escape: &'a [u8]) -> impl Iterator<Item = Resul
 pub struct LikePattern {
     head: Run,
     /// The runs between two `%`, none of them empty, each with a search for its first literal.
-    middle: Vec<(Run, Finder<'static>)>,
+    middle: Vec<(Run, Search)>,
     /// What follows the last `%`, if there is one.
     tail: Option<Run>,
 }
@@ -114,7 +114,7 @@ impl Run {
     #[inline]
     fn strip_start<'a>(pieces: &[(usize, Vec<u8>)], mut text: &'a [u8]) -> Option<&'a [u8]> {
         for (wildcards, literal) in pieces {
-            text = skip(text, *wildcards)?.strip_prefix(&literal[..])?;
+            text = short::strip_prefix(skip(text, *wildcards)?, literal)?;
         }
         Some(text)
     }
@@ -122,7 +122,7 @@ impl Run {
     #[inline]
     fn strip_end<'a>(&self, mut text: &'a [u8]) -> Option<&'a [u8]> {
         for (wildcards, literal) in self.0.iter().rev() {
-            text = text.strip_suffix(&literal[..])?;
+            text = short::strip_suffix(text, literal)?;
             for _ in 0..*wildcards {
                 let last = text.len().checked_sub(1)?;
                 let start = (last.saturating_sub(3)..last).rfind(|at| at + utf8::width(text[*at]) > last);
@@ -134,11 +134,11 @@ impl Run {
 
     /// What is left of `text` after the first match.
     #[inline]
-    fn strip_through<'a>(&self, first: &Finder<'_>, text: &'a [u8]) -> Option<&'a [u8]> {
-        let mut text = skip(text, self.0[0].0)?;
+    fn strip_through<'a>(&self, first: &Search, text: &'a [u8]) -> Option<&'a [u8]> {
+        let (mut text, literal) = (skip(text, self.0[0].0)?, &self.0[0].1);
         loop {
-            text = &text[first.find(text)?..];
-            match Self::strip_start(&self.0[1..], &text[first.needle().len()..]) {
+            text = &text[first.find(text, literal)?..];
+            match Self::strip_start(&self.0[1..], &text[literal.len()..]) {
                 Some(rest) => return Some(rest),
                 None => text = text.get(1..)?,
             }
@@ -169,7 +169,7 @@ impl LikePattern {
         let mut runs = runs.into_iter();
         let Some(head) = runs.next() else { return Ok(Self { head: run, middle: Vec::new(), tail: None }) };
         let with_search = |run: Run| {
-            let first = Finder::new(&run.0.first()?.1).into_owned();
+            let first = Search::of(&run.0.first()?.1);
             Some((run, first))
         };
         Ok(Self { head, middle: runs.filter_map(with_search).collect(), tail: Some(run) })

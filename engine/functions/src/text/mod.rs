@@ -6,7 +6,9 @@ pub(crate) mod edit;
 pub(crate) mod encoding;
 pub(crate) mod letters;
 pub(crate) mod like;
+pub(crate) mod needle;
 pub(crate) mod search;
+pub(crate) mod short;
 pub(crate) mod slice;
 pub(crate) mod utf8;
 

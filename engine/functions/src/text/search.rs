@@ -2,8 +2,9 @@
 
 use sinter_core::{DataType as T, Datum, Result, bail};
 
-use super::utf8::{self, Search};
-use super::{shared_type, string_or_binary};
+use super::needle::Search;
+use super::utf8;
+use super::{shared_type, short, string_or_binary};
 use crate::emit::Bytes;
 use crate::registry::{Call, Definition};
 use crate::{Expr, Function};
@@ -15,10 +16,10 @@ pub(crate) static DEFINITIONS: &[Definition] = &[
         Ok(test("contains", args, move |text, part| search.find(text, part).is_some()))
     }),
     Definition::scalar(&["startswith"], 2..=2, "left, right", "Whether `left` starts with `right`.", |call| {
-        Ok(test("startswith", texts(&call)?, <[u8]>::starts_with))
+        Ok(test("startswith", texts(&call)?, |text, part| short::strip_prefix(text, part).is_some()))
     }),
     Definition::scalar(&["endswith"], 2..=2, "left, right", "Whether `left` ends with `right`.", |call| {
-        Ok(test("endswith", texts(&call)?, <[u8]>::ends_with))
+        Ok(test("endswith", texts(&call)?, |text, part| short::strip_suffix(text, part).is_some()))
     }),
     Definition::scalar(
         &["instr"],
@@ -69,7 +70,7 @@ fn position<'a>(index: Option<usize>) -> Datum<'a> {
 fn find_forward(search: &Search, text: &[u8], part: &[u8], skipped: usize, occurrence: i64) -> Option<usize> {
     let next = |from: usize, _| Some(from + search.find(text.get(from..)?, part)? + 1);
     let past = (0..occurrence).try_fold(utf8::offset(text, skipped), next)?;
-    Some(utf8::count(&text[..past - 1]))
+    Some(if utf8::is_ascii(text) { past - 1 } else { utf8::count(&text[..past - 1]) })
 }
 
 fn find_backward(text: &[u8], part: &[u8], from_end: usize, occurrence: i64) -> Option<usize> {
@@ -92,8 +93,8 @@ fn instr(call: Call<'_>) -> Result<Expr> {
             );
         }
         Ok(position(match start {
-            0 => None,
             _ if part.is_empty() => Some(0),
+            0 => None,
             1.. => find_forward(&search, text, part, start as usize - 1, occurrence),
             _ => find_backward(text, part, -start as usize, occurrence),
         }))

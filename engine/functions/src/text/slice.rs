@@ -2,7 +2,8 @@
 
 use sinter_core::{DataType as T, Datum, Result, bail};
 
-use super::utf8::{self, Search};
+use super::needle::Search;
+use super::utf8;
 use super::{Unit, string_or_binary};
 use crate::emit::Bytes;
 use crate::registry::{Call, Definition};
