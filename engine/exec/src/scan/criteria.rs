@@ -7,6 +7,7 @@ use sinter_core::{Datum, Domain, Format, Range, Result, Scalar};
 use sinter_functions::emit::Tabulated;
 use sinter_functions::{Attribute, Comparison, Expr, Kind, LikePattern};
 
+use super::ends::EndTest;
 use super::text::TextTest;
 use super::vector::{CellTest, Operand, ordered_bits};
 use crate::demand::{Demand, Hint};
@@ -134,7 +135,7 @@ impl Translator<'_> {
         };
         Ok(match settled {
             Some(settled) => settled,
-            None => self.table(conjunct)? || self.pattern(inner, is_negated),
+            None => self.table(conjunct)? || self.text(inner, is_negated),
         })
     }
 
@@ -239,12 +240,26 @@ impl Translator<'_> {
         self.add_set(at, &values.collect::<Vec<_>>(), false)
     }
 
-    fn pattern(&mut self, call: &Expr, is_negated: bool) -> bool {
-        let Some((text, pattern)) = LikePattern::of_call(call) else { return false };
-        let column = self.column(text).map(|(at, _)| at);
-        let Some(column) = column.filter(|at| self.stored[*at].layout == Layout::Offsets) else { return false };
-        self.add(column, Test::Text(Box::new(TextTest::new(pattern, is_negated))), false, None);
-        true
+    fn text(&mut self, predicate: &Expr, is_negated: bool) -> bool {
+        let (predicate, is_negated) = match (predicate.kind(), predicate.args()) {
+            (Kind::Compare(Comparison::NotEqual), [a, b]) => {
+                (&Expr::compare(Comparison::Equal, a.clone(), b.clone()), !is_negated)
+            }
+            _ => (predicate, is_negated),
+        };
+        if let Some((text, test)) = EndTest::of(predicate).filter(|(_, test)| test.is_exact || !is_negated) {
+            let is_exact = test.is_exact;
+            if self.add_text(text, TextTest::of_end(test, is_negated), !is_exact) && is_exact {
+                return true;
+            }
+        }
+        let pattern = LikePattern::of_call(predicate);
+        pattern.is_some_and(|(text, pattern)| self.add_text(text, TextTest::of_pattern(pattern, is_negated), false))
+    }
+
+    fn add_text(&mut self, text: &Expr, test: TextTest, is_optional: bool) -> bool {
+        let column = self.column(text).map(|(at, _)| at).filter(|at| self.stored[*at].layout == Layout::Offsets);
+        column.map(|column| self.add(column, Test::Text(Box::new(test)), is_optional, None)).is_some()
     }
 
     fn hint(&mut self, at: usize, hint: &Hint) -> Result<()> {

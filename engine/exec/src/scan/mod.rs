@@ -3,6 +3,7 @@
 #[cfg(target_arch = "x86_64")]
 mod avx512;
 mod criteria;
+mod ends;
 mod sieve;
 mod text;
 mod vector;

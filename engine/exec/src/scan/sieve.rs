@@ -44,7 +44,7 @@ impl Sieve {
     pub fn new(criteria: &[Criterion], max_rows: u64, simd: SimdLevel) -> Self {
         let cost = |criterion: &Criterion| match &criterion.test {
             Test::Cells(test) => test.cost(),
-            Test::Text(_) => 40.0,
+            Test::Text(test) => test.cost(),
         };
         let record = |(criterion, cost)| Record { criterion, cost, passing: 0.5, is_resting: false };
         let room = if criteria.is_empty() { 0 } else { max_rows.min(BATCH_ROWS as u64) as usize + SLACK };

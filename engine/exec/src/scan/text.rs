@@ -1,19 +1,24 @@
-//! `LIKE` over strings that lie end to end: one search through the whole batch finds the few rows worth matching.
+//! Tests of strings that lie end to end. For `LIKE`, one search through the whole batch finds the rows worth matching.
 
 use memchr::memmem::Finder;
 use sinter_core::table::{ColumnData, NULL_OFFSET_FLAG};
 use sinter_functions::LikePattern;
 
+use super::ends::EndTest;
 use super::vector::retain;
 
 /// A shorter needle is found too often.
 const SHORTEST_NEEDLE: usize = 3;
 
 pub(super) struct TextTest {
-    pattern: LikePattern,
-    /// Something that every match contains.
-    needle: Option<Finder<'static>>,
+    matcher: Matcher,
     is_negated: bool,
+}
+
+enum Matcher {
+    /// With something that every match contains.
+    Pattern(LikePattern, Option<Box<Finder<'static>>>),
+    End(EndTest),
 }
 
 struct Strings<'a> {
@@ -45,14 +50,23 @@ impl Strings<'_> {
 }
 
 impl TextTest {
-    pub fn new(pattern: LikePattern, is_negated: bool) -> Self {
+    pub fn of_pattern(pattern: LikePattern, is_negated: bool) -> Self {
         let longest = pattern.segments().max_by_key(|segment| segment.len());
-        let needle = longest.filter(|needle| needle.len() >= SHORTEST_NEEDLE).map(|needle| Finder::new(needle).into_owned());
-        Self { pattern, needle, is_negated }
+        let needle = longest.filter(|needle| needle.len() >= SHORTEST_NEEDLE);
+        let needle = needle.map(|needle| Box::new(Finder::new(needle).into_owned()));
+        Self { matcher: Matcher::Pattern(pattern, needle), is_negated }
+    }
+
+    pub fn of_end(test: EndTest, is_negated: bool) -> Self {
+        Self { matcher: Matcher::End(test), is_negated }
+    }
+
+    pub fn cost(&self) -> f32 {
+        if matches!(self.matcher, Matcher::End(_)) { 12.0 } else { 40.0 }
     }
 
     pub fn prefers_list(&self, left: usize, rows: usize) -> bool {
-        self.needle.is_none() || left * 4 < rows
+        !matches!(self.matcher, Matcher::Pattern(_, Some(_))) || left * 4 < rows
     }
 
     /// Clears the bytes of `mask` for the rows that fail, and counts those that are still set.
@@ -62,7 +76,8 @@ impl TextTest {
     pub unsafe fn mark(&self, data: ColumnData, mask: &mut [u8]) -> usize {
         // SAFETY: the caller's word.
         let (strings, rows) = (unsafe { Strings::new(data, mask.len()) }, mask.len());
-        let (needle, mut row) = (self.needle.as_ref().expect("a needle, or else a list"), 0);
+        let Matcher::Pattern(pattern, Some(needle)) = &self.matcher else { unreachable!("it prefers a list") };
+        let mut row = 0;
         while let Some(found) = needle.find(strings.bytes(row, rows)).map(|offset| strings.start(row) + offset) {
             // Rows are of like length, so the one that was hit is near where it would be if they were equal.
             let (first, bytes) = (row, strings.start(rows) - strings.start(row));
@@ -73,7 +88,7 @@ impl TextTest {
             while strings.start(row + 1) <= found {
                 row += 1;
             }
-            if mask[row] != 0 && self.pattern.matches(strings.bytes(row, row + 1)) {
+            if mask[row] != 0 && pattern.matches(strings.bytes(row, row + 1)) {
                 mask[row] = 2;
             }
             row += 1;
@@ -93,9 +108,17 @@ impl TextTest {
     pub unsafe fn keep(&self, data: ColumnData, rows: usize, list: &mut [u16]) -> usize {
         // SAFETY: the caller's word.
         let strings = unsafe { Strings::new(data, rows) };
-        retain(list, |row| {
-            let row = usize::from(row);
-            strings.is_present(row) && self.pattern.matches(strings.bytes(row, row + 1)) != self.is_negated
-        })
+        match &self.matcher {
+            Matcher::Pattern(pattern, _) => retain(list, |row| {
+                let row = usize::from(row);
+                strings.is_present(row) && pattern.matches(strings.bytes(row, row + 1)) != self.is_negated
+            }),
+            Matcher::End(test) => retain(list, |row| {
+                let row = usize::from(row);
+                // SAFETY: a heap may be read some way past its last string.
+                let passes = unsafe { test.passes(strings.heap, strings.start(row), strings.start(row + 1)) };
+                strings.is_present(row) & (passes != self.is_negated)
+            }),
+        }
     }
 }

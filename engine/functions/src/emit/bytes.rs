@@ -9,6 +9,9 @@ use super::{Bytes, Emitter, Value};
 
 /// Longer literals are compared by a call.
 const LONGEST_INLINE: usize = 32;
+/// A list that needs more branches or loads than these is looked up in a set.
+const MOST_LENGTHS: usize = 3;
+const MOST_LOADS: usize = 24;
 
 /// # Safety
 /// The address and length must be those of a value that is not NULL.
@@ -67,6 +70,37 @@ impl Emitter {
         if op == Comparison::Equal { same } else { self.not(same) }
     }
 
+    /// Whether `text` is one of `literals`, if they are so few and so alike that no call is needed.
+    pub(super) fn is_among(&mut self, text: Bytes, mut literals: Vec<&[u8]>) -> Option<Bool> {
+        literals.sort_by_key(|literal| literal.len());
+        let groups = literals.chunk_by(|a, b| a.len() == b.len());
+        let loads: usize = literals.iter().map(|literal| words(literal.len()).count()).sum();
+        if groups.clone().count() > MOST_LENGTHS || loads > MOST_LOADS {
+            return None;
+        }
+        Some(groups.fold(Bool::FALSE, |found, group| {
+            let same_length = self.compare(Comparison::Equal, text.len, group[0].len());
+            let any = |b: &mut sinter_jit::Builder| {
+                group.iter().fold(Bool::FALSE, |any, literal| {
+                    let same = starts_with(b, text, literal);
+                    b.or(any, same)
+                })
+            };
+            let here = self.branch(same_length, any, |_| Bool::FALSE);
+            self.or(found, here)
+        }))
+    }
+
+    /// `text` must have at least `length` bytes.
+    pub(crate) fn starts_with_ascii(&mut self, text: Bytes, length: usize) -> Bool {
+        let bits = words(length).fold(Int::from(0), |bits, (offset, width)| {
+            let word = self.load_int(text.address, offset, width);
+            self.bitwise(Bitwise::Or, bits, word)
+        });
+        let high = self.bitwise(Bitwise::And, bits, i64::from_ne_bytes([0x80; 8]));
+        self.compare(Comparison::Equal, high, 0)
+    }
+
     /// A hash that holds within one process. NULL hashes as the empty string does.
     pub fn hash_bytes(&mut self, value: &Value) -> Int {
         let bytes = self.decoded(value.clone()).bytes();
@@ -76,11 +110,16 @@ impl Emitter {
     }
 }
 
+/// The offsets and widths of loads that cover `length` bytes. The last may overlap the one before.
+fn words(length: usize) -> impl Iterator<Item = (usize, usize)> {
+    let width = 1 << length.clamp(1, 8).ilog2();
+    (0..length).step_by(width).map(move |offset| (offset.min(length - width), width))
+}
+
 /// Compares a word at a time. `text` must be at least as long as `prefix`.
 fn starts_with(b: &mut sinter_jit::Builder, text: Bytes, prefix: &[u8]) -> Bool {
-    let Some(width) = [8, 4, 2, 1].into_iter().find(|width| *width <= prefix.len()) else { return Bool::TRUE };
     let mut difference = Int::from(0);
-    for offset in (0..prefix.len()).step_by(width).map(|offset| offset.min(prefix.len() - width)) {
+    for (offset, width) in words(prefix.len()) {
         let mut word = [0; 8];
         word[8 - width..].copy_from_slice(&prefix[offset..offset + width]);
         let expected = b.parameter(i64::from_le_bytes(word) >> (64 - 8 * width), Range::I64);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use sinter_core::{DataType, Datum, HashSet, Range, Scalar};
 use sinter_jit::{Bitwise, Bool, Comparison, Int, Ptr};
 
-use super::{Data, Emitter, Value};
+use super::{Bytes, Data, Emitter, Value};
 use crate::{Expr, Function};
 
 /// Shorter lists are compared item by item.
@@ -51,6 +51,13 @@ impl Emitter {
         };
         if let Some(found) = ints.and_then(|ints| self.is_in_bitmap(value.int(), ints)) {
             return found;
+        }
+        if let (Data::Bytes(text), None) = (&value.data, self.known_bytes(value)) {
+            let (len, literals) = (self.select(value.is_null, (-1).into(), text.len), literals.iter());
+            let literals = literals.map(|literal| literal.datum().bytes()).collect();
+            if let Some(found) = self.is_among(Bytes { len, ..*text }, literals) {
+                return found;
+            }
         }
         let function = if matches!(value.data, Data::Int(_) | Data::Float(_)) {
             let key = |datum: Datum<'_>| match datum {

@@ -242,6 +242,15 @@ impl Merge {
         self.0.push((e.suspend(), values));
     }
 
+    /// Joins the current path, which brings `value`, to the others if there are any.
+    pub fn finish_with(mut self, e: &mut Emitter, value: Value) -> Value {
+        if self.0.is_empty() {
+            return value;
+        }
+        self.arrive(e, vec![value]);
+        self.finish(e).remove(0)
+    }
+
     /// Continues where the paths meet.
     pub fn finish(mut self, e: &mut Emitter) -> Vec<Value> {
         let width = self.0[0].1.len();

@@ -120,14 +120,18 @@ impl Conversion {
             _ => return Err(invalid(format_args!("%{} cannot take a value of the type {data_type}", char::from(self.letter)))),
         }
         if let Some(precision) = self.precision.filter(|_| value.is_null() || b"sb".contains(&self.letter)) {
-            out.truncate(start + utf8::offset(&out[start..], precision));
+            let units: Vec<_> = String::from_utf8_lossy(&out[start..]).encode_utf16().take(precision).collect();
+            let kept: String = char::decode_utf16(units).map(|character| character.unwrap_or('?')).collect();
+            out.splice(start.., kept.bytes());
         }
         if self.is_upper {
             let upper = String::from_utf8_lossy(&out[start..]).to_uppercase();
             out.splice(start.., upper.bytes());
         }
         if self.width > 0 {
-            let (at, missing) = (if self.has(b'-') { out.len() } else { start }, self.width.saturating_sub(utf8::count(&out[start..])));
+            // Java counts in UTF-16, where a character of four bytes is two units.
+            let units = utf8::count(&out[start..]) + out[start..].iter().filter(|byte| **byte >= 0xf0).count();
+            let (at, missing) = (if self.has(b'-') { out.len() } else { start }, self.width.saturating_sub(units));
             out.splice(at..at, std::iter::repeat_n(b' ', missing));
         }
         Ok(())

@@ -247,7 +247,10 @@ impl<'a> Run<'a, '_> {
                 (T::Binary, text) => {
                     Datum::Bytes(self.arena.alloc_slice_copy(&data_encoding::BASE64.decode(text).ok()?))
                 }
-                (_, text) => Datum::Int(self.options.common.parse_temporal(text, data_type)?),
+                (_, text) => Datum::Int(self.options.common.parse_temporal(text, data_type).or_else(|| {
+                    // Spark 1.5 wrote a date as its number of days.
+                    within(text, Range::signed(32)).filter(|_| *data_type == T::Date)
+                })?),
             },
             _ => return None,
         })

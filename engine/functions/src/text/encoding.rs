@@ -147,6 +147,7 @@ fn to_binary(call: Call<'_>) -> Result<Expr> {
     let fails = call.name == "to_binary";
     let format = match call.args.len() {
         1 => Some("hex".into()),
+        _ if !fails && *call.data_type(1) != T::String && call.args[1].is_constant() => None,
         _ => call.constant_text(1)?,
     };
     match format.map(|format| format.to_lowercase()).as_deref() {

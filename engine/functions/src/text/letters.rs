@@ -184,7 +184,8 @@ fn word_length(text: &str) -> usize {
     while let Some((at, current)) = characters.next() {
         let next = characters.peek().map_or(' ', |(_, next)| *next);
         let joins = "-_'\".\u{ad}\u{2027}".contains(current) && last.is_alphabetic() && next.is_alphabetic()
-            || "'\",.".contains(current) && last.is_numeric() && next.is_numeric();
+            || "'\",.".contains(current) && last.is_numeric() && next.is_numeric()
+            || ('\u{300}'..='\u{36f}').contains(&current);
         if "%&¢‰".contains(current) && last.is_numeric() {
             return at + current.len_utf8();
         }

@@ -175,12 +175,20 @@ impl LikePattern {
         Ok(Self { head, middle: runs.filter_map(with_search).collect(), tail: Some(run) })
     }
 
-    /// The text and the pattern of a call of `like` whose pattern is a valid constant.
+    /// The text and the pattern of `like`, `startswith`, `endswith` or `contains` with a valid constant.
     pub fn of_call(call: &Expr) -> Option<(&Expr, Self)> {
-        let [text, pattern] = call.args() else { return None };
-        call.as_call().filter(|function| function.name() == "like")?;
-        let Datum::Bytes(pattern) = pattern.as_literal()?.datum() else { return None };
-        Some((text, Self::new(pattern).ok()?))
+        let [text, literal] = call.args() else { return None };
+        let Datum::Bytes(literal) = literal.as_literal()?.datum() else { return None };
+        let (run, none) = (|| Run(vec![(0, literal.to_vec())]), Run::default);
+        let (head, middle, tail) = match call.as_call()?.name() {
+            "like" => return Some((text, Self::new(literal).ok()?)),
+            _ if literal.is_empty() => return None,
+            "startswith" => (run(), Vec::new(), none()),
+            "endswith" => (none(), Vec::new(), run()),
+            "contains" => (none(), vec![(run(), Search::of(literal))], none()),
+            _ => return None,
+        };
+        Some((text, Self { head, middle, tail: Some(tail) }))
     }
 
     #[inline]
@@ -200,6 +208,17 @@ impl LikePattern {
     /// What every match starts with.
     pub fn prefix(&self) -> &[u8] {
         if let Some((0, literal)) = self.head.0.first() { literal } else { &[] }
+    }
+
+    /// What every match ends with.
+    pub fn suffix(&self) -> &[u8] {
+        self.tail.as_ref().unwrap_or(&self.head).0.last().map_or(&[], |(_, literal)| literal)
+    }
+
+    /// Whether it asks for nothing but its [prefix](Self::prefix), or nothing but its [suffix](Self::suffix).
+    pub fn is_one_end(&self) -> bool {
+        let ends = self.tail.as_ref().map(|tail| (&self.head.0[..], &tail.0[..]));
+        self.middle.is_empty() && matches!(ends, Some(([(0, _)], []) | ([], [(0, _)])))
     }
 }
 

@@ -1,11 +1,12 @@
 //! Lengths and parts of a string. A part shares its bytes with the whole.
 
-use sinter_core::{DataType as T, Datum, Result, bail};
+use sinter_core::{DataType as T, Datum, Repr, Result, bail};
+use sinter_jit::{Comparison, Int};
 
 use super::needle::Search;
 use super::utf8;
 use super::{Unit, string_or_binary};
-use crate::emit::Bytes;
+use crate::emit::{Bytes, Merge, Value};
 use crate::registry::{Call, Definition};
 use crate::{Expr, Function};
 
@@ -82,10 +83,38 @@ fn length(call: Call<'_>) -> Result<Expr> {
 
 fn substring(value: Expr, position: Expr, length: Expr) -> Expr {
     let (unit, data_type) = (Unit::of(&value), value.data_type().clone());
-    let function = Function::native("substring", move |_, args| {
+    let general = Function::native("substring", move |_, args| {
         Ok(Datum::Bytes(unit.substring(args[0].bytes(), args[1].int(), args[2].int())))
+    })
+    .total();
+    let function = Function::inline("substring", move |e, args| {
+        let (text, mut merge) = (args[0].bytes(), Merge::default());
+        if let Some((start, length)) = near_start(args).filter(|_| e.known_bytes(&args[0]).is_none()) {
+            let (otherwise, end) = (e.label(), start + length.unwrap_or(0));
+            let is_short = e.compare(Comparison::Less, text.len, end);
+            e.jump_if(is_short, otherwise);
+            if unit == Unit::Character {
+                let is_ascii = e.starts_with_ascii(text, end);
+                e.jump_unless(is_ascii, otherwise);
+            }
+            let len = length.map_or_else(|| e.subtract(text.len, start).assume(Bytes::LENGTHS), Int::from);
+            let address = e.offset(text.address, Int::from(start));
+            merge.arrive(e, vec![Bytes { address, len, ..text }.into()]);
+            e.bind(otherwise);
+        }
+        let args = [(args[0].clone(), Repr::Bytes), (args[1].clone(), Repr::Int), (args[2].clone(), Repr::Int)];
+        let part = e.call_native(&general, &args, &T::Binary).bytes();
+        merge.finish_with(e, Bytes { stable: part.stable || text.stable, ..part }.into())
     });
-    function.total().apply(vec![value, position, length], data_type)
+    function.total().costly().apply(vec![value, position, length], data_type)
+}
+
+/// Where a constant part starts, and its length unless it runs to the end, if a few loads can check what precedes it.
+fn near_start(args: &[Value]) -> Option<(usize, Option<usize>)> {
+    const FARTHEST: usize = 32;
+    let [position, length] = [&args[1], &args[2]].map(|arg| usize::try_from(arg.int().known()?).ok());
+    let (start, length) = (position?.saturating_sub(1), Some(length?).filter(|length| *length < i32::MAX as usize));
+    (start + length.unwrap_or(0) <= FARTHEST).then_some((start, length))
 }
 
 fn trim(call: Call<'_>) -> Result<Expr> {

@@ -46,8 +46,23 @@ pub(crate) fn valid<'a>(arena: &'a Bump, text: &'a [u8]) -> &'a str {
     repaired(arena, text)
 }
 
-fn repaired<'a>(arena: &'a Bump, text: &'a [u8]) -> &'a str {
-    str::from_utf8(text).unwrap_or_else(|_| arena.alloc_str(&String::from_utf8_lossy(text)))
+fn repaired<'a>(arena: &'a Bump, mut text: &'a [u8]) -> &'a str {
+    str::from_utf8(text).unwrap_or_else(|_| {
+        let mut out = bumpalo::collections::String::new_in(arena);
+        while let Some(chunk) = text.utf8_chunks().next() {
+            out.push_str(chunk.valid());
+            text = &text[chunk.valid().len()..];
+            // To Java an encoded surrogate is one fault, and to Rust each of its bytes is.
+            let faulty = match text {
+                [0xed, 0xa0..=0xbf, 0x80..=0xbf, ..] => 3,
+                [0xed, 0xa0..=0xbf, ..] => 2,
+                _ => chunk.invalid().len(),
+            };
+            out.extend((faulty > 0).then_some(char::REPLACEMENT_CHARACTER));
+            text = &text[faulty..];
+        }
+        out.into_bump_str()
+    })
 }
 
 #[inline]
