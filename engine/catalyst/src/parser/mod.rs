@@ -23,7 +23,7 @@ mod pipe;
 mod query;
 mod relation;
 
-use sinter_core::{DataType, Result, bail};
+use sinter_core::{DataType, Error, Result, bail};
 
 use self::cursor::Parser;
 use self::lexer::{Kind, Lexer};

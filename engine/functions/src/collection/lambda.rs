@@ -136,6 +136,20 @@ pub fn map_elements(array: Expr, body: impl FnOnce(Expr) -> Result<Expr>) -> Res
     ))
 }
 
+/// `transform_values` and then `transform_keys`, with bodies that are built here.
+pub fn map_entries(
+    map: Expr,
+    key: impl FnOnce(Expr) -> Result<Expr>,
+    value: impl FnOnce(Expr) -> Result<Expr>,
+    context: &Context,
+) -> Result<Expr> {
+    let attributes = |map: &Expr| entry_parameters(map).map(|(part, nullable)| Attribute::fresh("", part, nullable));
+    let parameters = attributes(&map);
+    let map = with_values(map, Lambda { body: value(parameters[1].expr())?, parameters: parameters.into() });
+    let parameters = attributes(&map);
+    with_keys(map, Lambda { body: key(parameters[0].expr())?, parameters: parameters.into() }, context)
+}
+
 fn transform(mut this: Invocation<'_>) -> Result<Expr> {
     let array = this.array(0)?;
     let lambda = this.lambda(&this.indexed(&array))?;

@@ -20,7 +20,7 @@ use smallvec::SmallVec;
 
 pub use access::{extract, struct_field};
 pub use construct::{make_array, make_struct};
-pub use lambda::map_elements;
+pub use lambda::{map_elements, map_entries};
 pub use map::sort_maps;
 
 use crate::Expr;

@@ -174,7 +174,7 @@ impl Conversion {
         numeral.write_fraction(out, places as usize);
         if let Some(exponent) = exponent {
             out.extend_from_slice(if exponent < 0 { b"e-" } else { b"e+" });
-            write_padded(out, exponent.abs(), 2);
+            write_padded(out, exponent.unsigned_abs(), 2);
         }
         out.extend_from_slice(after.as_bytes());
         self.pad_with_zeros(out, start, start + before.len());

@@ -36,7 +36,7 @@ fn write_escaping(out: &mut Vec<u8>, text: &[u8], first_escaped: char) {
     let start = out.len();
     write_string(out, text);
     if !is_ascii(text) {
-        for character in String::from_utf8_lossy(&out.split_off(start)).chars() {
+        for character in crate::text::utf8::valid(&Bump::new(), &out.split_off(start)).chars() {
             if character < first_escaped {
                 push(out, character);
             } else {

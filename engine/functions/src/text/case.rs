@@ -38,7 +38,7 @@ ascii(&mut out, text);
 return Ok(Datum::Bytes(out.finish()));
         }
         written(arena, |out| {
-            unicode(utf8::valid(arena, text), out);
+            unicode(&String::from_utf8_lossy(text), out);
             Ok(())
         })
     });

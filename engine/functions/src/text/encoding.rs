@@ -1,5 +1,7 @@
 //! Bytes as text, and text as bytes.
 
+use std::borrow::Cow;
+
 use bumpalo::Bump;
 use data_encoding::{BASE32, BASE64, BASE64_MIME, Encoding, HEXLOWER_PERMISSIVE, HEXUPPER};
 use sinter_core::{DataType as T, Datum, Error, Result, bail, error};
@@ -268,7 +270,10 @@ fn validate(call: Call<'_>) -> Result<Expr> {
             return Ok(Function::native(name, move |_, args| Ok(is_valid(args[0]).into())).total().apply(args, T::Boolean));
         }
         "make_valid_utf8" => {
-            Function::native(name, |arena, args| Ok(Datum::Bytes(utf8::valid(arena, args[0].bytes()).as_bytes()))).total()
+            Function::native(name, |arena, args| Ok(Datum::Bytes(match String::from_utf8_lossy(args[0].bytes()) {
+ Cow::Borrowed(valid) => valid.as_bytes(),
+ Cow::Owned(repaired) => arena.alloc_slice_copy(repaired.as_bytes()),
+}))).total()
         }
         "try_validate_utf8" => {
             Function::native(name, move |_, args| Ok(if is_valid(args[0]) { args[0] } else { Datum::Null })).can_fail(false)
