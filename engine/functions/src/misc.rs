@@ -18,12 +18,18 @@ pub(crate) static DEFINITIONS: &[Definition] = &[
     Definition::scalar(&["raise_error"], 1..=1, "expr", "Fails with the message.", |call| {
         Ok(raise(call.arg(0, &T::String)?))
     }),
-    Definition::scalar(&["assert_true"], 1..=2, "expr[, message]", "NULL if `expr` is true; otherwise fails.", |call| {
-        call.exact_arg(0, &T::Boolean)?;
-        let mut args = call.args_as(&[T::Boolean, T::String])?;
-        args.resize(2, Expr::string("An assertion is not true."));
-        Ok(Expr::case([(args[0].clone(), Expr::null(T::Null))], raise(args[1].clone())))
-    }),
+    Definition::scalar(
+        &["assert_true"],
+        1..=2,
+        "expr[, message]",
+        "NULL if `expr` is true; otherwise fails.",
+        |call| {
+            call.exact_arg(0, &T::Boolean)?;
+            let mut args = call.args_as(&[T::Boolean, T::String])?;
+            args.resize(2, Expr::string("An assertion is not true."));
+            Ok(Expr::case([(args[0].clone(), Expr::null(T::Null))], raise(args[1].clone())))
+        },
+    ),
     Definition::scalar(&["typeof"], 1..=1, "expr", "The name of the type.", |call| {
         Ok(Expr::string(&call.data_type(0).to_string()))
     }),
@@ -41,7 +47,8 @@ pub(crate) static DEFINITIONS: &[Definition] = &[
         Ok(Expr::string(&format!("system.builtin,system.session,spark_catalog.{}", call.context.database)))
     }),
     Definition::scalar(&["spark_partition_id"], 0..=0, "", "The number of the row's partition.", |call| {
-        let function = Function::stateful(call.name, |partition| Box::new(move |_, _| Ok(Datum::Int(partition as i64))));
+        let function =
+            Function::stateful(call.name, |partition| Box::new(move |_, _| Ok(Datum::Int(partition as i64))));
         Ok(function.total().apply(Vec::new(), T::Int))
     }),
     Definition::scalar(
@@ -122,7 +129,9 @@ fn uuid(call: Call<'_>) -> Result<Expr> {
 fn random_string(call: Call<'_>) -> Result<Expr> {
     const CHARACTERS: &[u8; 62] = b"0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
     let length = match call.constant(0, &T::Int)? {
-        Scalar::Int(length @ ..0) => bail!("DATATYPE_MISMATCH.VALUE_OUT_OF_RANGE", "`randstr` cannot give {length} characters."),
+        Scalar::Int(length @ ..0) => {
+            bail!("DATATYPE_MISMATCH.VALUE_OUT_OF_RANGE", "`randstr` cannot give {length} characters.")
+        }
         Scalar::Int(length) => length as usize,
         _ => 0,
     };
@@ -134,7 +143,9 @@ fn random_string(call: Call<'_>) -> Result<Expr> {
         let mut generator = XorShift::new(seed.wrapping_add(partition as i64));
         Box::new(move |arena, _| {
             room.check(arena, length)?;
-            Ok(Datum::Bytes(arena.alloc_slice_fill_with(length, |_| CHARACTERS[(generator.next_bits(32) as i32 % 62).unsigned_abs() as usize])))
+            Ok(Datum::Bytes(arena.alloc_slice_fill_with(length, |_| {
+                CHARACTERS[(generator.next_bits(32) as i32 % 62).unsigned_abs() as usize]
+            })))
         })
     });
     Ok(function.total().detail(format_args!("{length} {seed}")).apply(Vec::new(), T::String))

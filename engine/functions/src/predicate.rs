@@ -4,9 +4,9 @@ use sinter_core::{DataType as T, Result, bail};
 use sinter_jit::Comparison;
 
 use crate::call::sql_name;
+use crate::coercion::sort_key;
 use crate::coercion::{Expected, common_type, comparable, comparison_operand, same_structure};
 use crate::collection::struct_field;
-use crate::coercion::sort_key;
 use crate::registry::{ANY, Call, Definition};
 use crate::{Expr, Function};
 
@@ -108,7 +108,9 @@ fn compare(call: Call<'_>, op: Comparison) -> Result<Expr> {
 /// Orders the sort keys of two small structs without making the keys.
 fn field_by_field(op: Comparison, a: &Expr, b: &Expr) -> Option<Expr> {
     const MOST_FIELDS: usize = 8;
-    let row = |key: &Expr| key.as_call().filter(|call| call.name() == "sort_key" && key.is_deterministic()).map(|_| key.args()[0].clone());
+    let row = |key: &Expr| {
+        key.as_call().filter(|call| call.name() == "sort_key" && key.is_deterministic()).map(|_| key.args()[0].clone())
+    };
     let (a, b) = (row(a)?, row(b)?);
     let T::Struct(fields) = a.data_type() else { return None };
     let smaller = match op {
@@ -125,7 +127,8 @@ fn field_by_field(op: Comparison, a: &Expr, b: &Expr) -> Option<Expr> {
         (Expr::null_safe_equal(x, y).negate(), verdict)
     });
     let if_equal = Expr::boolean(matches!(op, Comparison::LessOrEqual | Comparison::GreaterOrEqual));
-    let branches: Vec<_> = (a.nullable() || b.nullable()).then_some(is_either_null).into_iter().chain(decisions).collect();
+    let branches: Vec<_> =
+        (a.nullable() || b.nullable()).then_some(is_either_null).into_iter().chain(decisions).collect();
     Some(if branches.is_empty() { if_equal } else { Expr::case(branches, if_equal) })
 }
 

@@ -49,7 +49,8 @@ impl RecordOptions {
             "DROPMALFORMED" => ParseMode::DropMalformed,
             _ => ParseMode::Permissive,
         };
-        let zone = options.get("timeZone").map_or(Ok(settings.time_zone.clone()), |name| zone_named(name.as_bytes()))?;
+        let zone =
+            options.get("timeZone").map_or(Ok(settings.time_zone.clone()), |name| zone_named(name.as_bytes()))?;
         let [date, timestamp, local] = PATTERNS.map(|(name, written)| {
             options.get(name).or(written.filter(|_| !is_reading)).map(|text| Pattern::new(text, is_reading)).transpose()
         });
@@ -78,7 +79,9 @@ impl RecordOptions {
             (T::Timestamp, [_, Some(pattern), _]) => pattern.parse(text, &self.zone),
             (T::Timestamp, _) => parse_timestamp(text, &self.zone),
             (T::TimestampNtz, [.., Some(pattern)]) => pattern.parse(text, &TimeZone::UTC),
-            (T::TimestampNtz, _) => Stamp::parse(text).filter(|stamp| stamp.zone.is_none()).and_then(|s| s.date?.at(s.time)),
+            (T::TimestampNtz, _) => {
+                Stamp::parse(text).filter(|stamp| stamp.zone.is_none()).and_then(|s| s.date?.at(s.time))
+            }
             (T::YearMonthInterval(..) | T::DayTimeInterval(..), _) => interval_text::parse_ansi(text, data_type),
             _ => None,
         }
@@ -87,7 +90,9 @@ impl RecordOptions {
     /// As a cast would, but dates and timestamps by their patterns.
     pub fn write_text(&self, out: &mut Vec<u8>, value: Datum<'_>, data_type: &T) -> Result<()> {
         match (data_type, &self.patterns) {
-            (T::Date, [Some(pattern), ..]) => return pattern.write(out, value.int().saturating_mul(DAY), &TimeZone::UTC),
+            (T::Date, [Some(pattern), ..]) => {
+                return pattern.write(out, value.int().saturating_mul(DAY), &TimeZone::UTC);
+            }
             (T::Date, _) => write_date(out, value.int()),
             (T::Timestamp, [_, Some(pattern), _]) => return pattern.write(out, value.int(), &self.zone),
             (T::TimestampNtz, [.., Some(pattern)]) => return pattern.write(out, value.int(), &TimeZone::UTC),
@@ -175,7 +180,10 @@ impl Call<'_> {
                 let found = sql_name(map.data_type());
                 bail!("INVALID_OPTIONS.NON_STRING_TYPE", "Options must be a map of strings to strings, not {found}.")
             }
-            T::Map(..) if map.is_constant() && let Scalar::Bytes(bytes) = evaluate(map)? => {
+            T::Map(..)
+                if map.is_constant()
+                    && let Scalar::Bytes(bytes) = evaluate(map)? =>
+            {
                 let entries = Map::new(&bytes, &T::String, &T::String).iter().filter(|(_, value)| !value.is_null());
                 let text = |part: Datum<'_>| String::from_utf8_lossy(part.bytes()).into_owned();
                 Ok(entries.map(|(name, value)| (text(name), text(value))).collect())
@@ -192,7 +200,11 @@ impl Call<'_> {
         };
         let data_type = (self.context.parse_type)(&text)?;
         if data_type.any(&|part| matches!(part, T::Char(_) | T::Varchar(_))) {
-            bail!("UNSUPPORTED_CHAR_OR_VARCHAR_AS_STRING", "The schema of `{}` cannot have CHAR or VARCHAR.", self.name);
+            bail!(
+                "UNSUPPORTED_CHAR_OR_VARCHAR_AS_STRING",
+                "The schema of `{}` cannot have CHAR or VARCHAR.",
+                self.name
+            );
         }
         Ok(crate::collection::all_nullable(&data_type))
     }
@@ -200,7 +212,8 @@ impl Call<'_> {
     /// The argument of `schema_of_json` or `schema_of_csv`.
     pub(crate) fn sample(&self) -> Result<String> {
         self.exact_arg(0, &T::String)?;
-        let missing = || error!("DATATYPE_MISMATCH.UNEXPECTED_NULL", "The text given to `{}` cannot be NULL.", self.name);
+        let missing =
+            || error!("DATATYPE_MISMATCH.UNEXPECTED_NULL", "The text given to `{}` cannot be NULL.", self.name);
         self.constant_text(0)?.ok_or_else(missing)
     }
 }

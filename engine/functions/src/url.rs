@@ -20,7 +20,13 @@ pub(crate) static DEFINITIONS: &[Definition] = &[
         "The PROTOCOL, AUTHORITY, USERINFO, HOST, PATH, FILE, QUERY or REF of a URL, or a key's value in its query.",
         parse_url,
     ),
-    Definition::scalar(&["try_parse_url"], 2..=3, "url, part[, key]", "As `parse_url`, but NULL where that fails.", parse_url),
+    Definition::scalar(
+        &["try_parse_url"],
+        2..=3,
+        "url, part[, key]",
+        "As `parse_url`, but NULL where that fails.",
+        parse_url,
+    ),
     Definition::scalar(&["url_encode"], 1..=1, "str", "`str` as `application/x-www-form-urlencoded`.", |call| {
         let function = Function::native("url_encode", |arena, args| {
             Ok(Datum::Bytes(encode(arena, utf8::valid(arena, args[0].bytes()))))
@@ -58,7 +64,12 @@ impl Allowed {
         let is_fine = |(at, byte): (usize, &u8)| match byte {
             _ if self.has(*byte) => true,
             b'%' => escaped_byte(&bytes[at + 1..]).is_some(),
-            _ => !byte.is_ascii() && !text.get(at..).is_some_and(|rest| rest.starts_with(|c: char| c.is_control() || c.is_whitespace())),
+            _ => {
+                !byte.is_ascii()
+                    && !text
+                        .get(at..)
+                        .is_some_and(|rest| rest.starts_with(|c: char| c.is_control() || c.is_whitespace()))
+            }
         };
         bytes.iter().enumerate().all(is_fine).then_some(text)
     }
@@ -91,9 +102,12 @@ impl<'a> Url<'a> {
     fn parse(text: &'a str) -> Option<Self> {
         let (mut rest, fragment) = split_off(text, '#')?;
         let mut url = Self { fragment, ..Self::default() };
-        if let Some(end) = rest.bytes().position(|byte| b":/?".contains(&byte)).filter(|end| rest.as_bytes()[*end] == b':') {
+        if let Some(end) =
+            rest.bytes().position(|byte| b":/?".contains(&byte)).filter(|end| rest.as_bytes()[*end] == b':')
+        {
             let scheme = &rest[..end];
-            let is_valid = scheme.starts_with(char::is_alphabetic) && scheme.bytes().all(|byte| const { Allowed::ALPHANUMERIC.and(b"+-.") }.has(byte));
+            let is_valid = scheme.starts_with(char::is_alphabetic)
+                && scheme.bytes().all(|byte| const { Allowed::ALPHANUMERIC.and(b"+-.") }.has(byte));
             (url.scheme, rest) = (Some(is_valid.then_some(scheme)?), &rest[end + 1..]);
             if !rest.starts_with('/') {
                 return Allowed::ANY.check(rest).filter(|opaque| !opaque.is_empty()).map(|_| url);
@@ -101,7 +115,8 @@ impl<'a> Url<'a> {
         }
         if let Some(after) = rest.strip_prefix("//") {
             let authority;
-            (authority, rest) = after.split_at(after.bytes().position(|byte| b"/?".contains(&byte)).unwrap_or(after.len()));
+            (authority, rest) =
+                after.split_at(after.bytes().position(|byte| b"/?".contains(&byte)).unwrap_or(after.len()));
             match (authority, server(authority)) {
                 ("", _) if after.is_empty() && fragment.is_none() => return None,
                 ("", _) => {}
@@ -144,7 +159,8 @@ fn is_host(host: &str) -> bool {
 fn value_of<'a>(query: &'a str, key: &[u8], patterns: Option<&Prepared<Regex>>) -> Result<Option<&'a str>> {
     let is_plain = key.iter().all(|byte| const { Allowed::ALPHANUMERIC.and(b"_-%") }.has(*byte));
     let Some(patterns) = patterns.filter(|_| !is_plain) else {
-        let pair = query.split('&').find(|pair| pair.as_bytes().strip_prefix(key).is_some_and(|rest| rest.starts_with(b"=")));
+        let pair =
+            query.split('&').find(|pair| pair.as_bytes().strip_prefix(key).is_some_and(|rest| rest.starts_with(b"=")));
         return Ok(pair.map(|pair| &pair[key.len() + 1..]));
     };
     let mut value = None;

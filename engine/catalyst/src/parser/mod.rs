@@ -69,8 +69,11 @@ pub fn parse_schema(text: &str) -> Result<DataType> {
     parse_data_type(text).or_else(|not_a_type| {
         let fields = parse(text, &Parameters::default(), |parser| parser.list(|parser| parser.field(0)));
         // To Spark, what follows a word that names no type is a syntax error.
-        let is_stray = not_a_type.condition() == "UNSUPPORTED_DATATYPE" && !text.contains('<') && text.trim().contains(' ');
-        let cause = |not_fields: Error| if is_stray { Error::new("PARSE_SYNTAX_ERROR", not_fields.message()) } else { not_a_type };
+        let is_stray =
+            not_a_type.condition() == "UNSUPPORTED_DATATYPE" && !text.contains('<') && text.trim().contains(' ');
+        let cause = |not_fields: Error| {
+            if is_stray { Error::new("PARSE_SYNTAX_ERROR", not_fields.message()) } else { not_a_type }
+        };
         fields.map(|fields| DataType::Struct(fields.into())).map_err(cause)
     })
 }

@@ -19,7 +19,9 @@ mod write;
 
 pub use order::{compare, write_sort_key};
 pub use read::{Array, Elements, Map, Struct, read_wide_decimal};
-pub use write::{array_in, decimal_size, map_in, map_of_arrays_in, splice_in, struct_in, write_array, write_map, write_struct};
+pub use write::{
+    array_in, decimal_size, map_in, map_of_arrays_in, splice_in, struct_in, write_array, write_map, write_struct,
+};
 
 use crate::DataType;
 

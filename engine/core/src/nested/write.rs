@@ -136,7 +136,11 @@ pub fn array_in<'a, 'v>(
 
 /// An array of runs of the elements of other arrays.
 #[inline]
-pub fn splice_in<'a, 'v>(arena: &'a Bump, element: &DataType, runs: impl Iterator<Item = Elements<'v>> + Clone) -> &'a [u8] {
+pub fn splice_in<'a, 'v>(
+    arena: &'a Bump,
+    element: &DataType,
+    runs: impl Iterator<Item = Elements<'v>> + Clone,
+) -> &'a [u8] {
     if runs.clone().any(|run| run.array.plain_slots().is_none()) {
         return array_in(arena, element, runs.flatten());
     }

@@ -10,14 +10,16 @@ const PREFIXES: [&str; 4] = ["spark", "sparkconf", "hivevar", "hiveconf"];
 impl Settings {
     /// `sql` with each `${key}` replaced by that setting, or by nothing. As in Spark, quotes do not shield one.
     pub fn substitute<'a>(&self, sql: &'a str) -> Cow<'a, str> {
-        let is_off = || self.get("spark.sql.variable.substitute").is_some_and(|flag| flag.eq_ignore_ascii_case("false"));
+        let is_off =
+            || self.get("spark.sql.variable.substitute").is_some_and(|flag| flag.eq_ignore_ascii_case("false"));
         if !sql.contains("${") || is_off() {
             return sql.into();
         }
         let mut parts = sql.split("${");
         let mut out = parts.next().unwrap_or_default().to_owned();
         for part in parts {
-            let reference = part.split_once('}').filter(|(name, _)| !name.is_empty() && !name.contains(char::is_whitespace));
+            let reference =
+                part.split_once('}').filter(|(name, _)| !name.is_empty() && !name.contains(char::is_whitespace));
             let key = reference.and_then(|(name, rest)| match name.split_once(':') {
                 Some((prefix, key)) => PREFIXES.contains(&prefix).then_some((key, rest)),
                 None => Some((name, rest)),

@@ -296,7 +296,12 @@ impl Translator<'_> {
         let [low, high] = [bounds.min, bounds.max].map(|bound| (bound as i64).wrapping_sub(cell.base));
         let keys = keys.filter(|keys| !matches!(keys.members, Members::All));
         if !is_optional || keys.is_some() || format.range() != Some(bounds) {
-            self.add(at, Test::Cells(CellTest { operand: Operand::Cell, cell, low, high, keys }), is_optional, Some(bounds));
+            self.add(
+                at,
+                Test::Cells(CellTest { operand: Operand::Cell, cell, low, high, keys }),
+                is_optional,
+                Some(bounds),
+            );
         }
     }
 

@@ -32,15 +32,17 @@ impl WordSet {
         words.dedup();
         let first = *words.first().filter(|_| words.len() <= MOST_WORDS)?;
         let sizes = words.len().ilog2() + 2..=LARGEST_TABLE_BITS;
-        sizes.flat_map(|bits| (1..=MULTIPLIERS_TRIED).map(move |attempt| (bits, attempt))).find_map(|(bits, attempt)| {
-            let multiplier = 0x9e37_79b9_7f4a_7c15_u64.wrapping_pow(attempt as u32);
-            let mut set = Self { multiplier, shift: u64::BITS - bits, slots: vec![first; 1 << bits] };
-            for word in &words {
-                let slot = set.slot(*word);
-                set.slots[slot] = *word;
-            }
-            words.iter().all(|word| set.contains(*word)).then_some(set)
-        })
+        sizes.flat_map(|bits| (1..=MULTIPLIERS_TRIED).map(move |attempt| (bits, attempt))).find_map(
+            |(bits, attempt)| {
+                let multiplier = 0x9e37_79b9_7f4a_7c15_u64.wrapping_pow(attempt as u32);
+                let mut set = Self { multiplier, shift: u64::BITS - bits, slots: vec![first; 1 << bits] };
+                for word in &words {
+                    let slot = set.slot(*word);
+                    set.slots[slot] = *word;
+                }
+                words.iter().all(|word| set.contains(*word)).then_some(set)
+            },
+        )
     }
 
     #[inline(always)]

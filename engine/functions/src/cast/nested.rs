@@ -42,7 +42,9 @@ impl Part {
 
 impl Cast {
     pub(super) fn of_nested(&self, context: &Context, value: Expr) -> Result<Expr> {
-        let relabeled = |value| Function::inline(self.name(), |_, args| args[0].clone()).total().apply(vec![value], self.to.clone());
+        let relabeled = |value| {
+            Function::inline(self.name(), |_, args| args[0].clone()).total().apply(vec![value], self.to.clone())
+        };
         if same_structure(&self.from, &self.to) {
             return Ok(relabeled(value));
         }

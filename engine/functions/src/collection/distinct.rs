@@ -26,7 +26,10 @@ pub(super) fn find(array: Array<'_>, value: Datum<'_>, element: &DataType) -> Op
     match value {
         Datum::Int(value) if let Some(mut ints) = array.ints() => ints.position(|own| i64::from(own) == value),
         Datum::Int(value) if let Some(mut longs) = array.longs() => longs.position(|own| own == value),
-        Datum::Bytes(text) if !element.is_nested() && let Some(mut texts) = array.texts() => {
+        Datum::Bytes(text)
+            if !element.is_nested()
+                && let Some(mut texts) = array.texts() =>
+        {
             texts.position(|own| are_same(own, text))
         }
         _ => array.iter().position(|own| are_equal(own, value, element)),

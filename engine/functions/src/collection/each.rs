@@ -174,7 +174,8 @@ fn looping(
         })
     });
     // On constants the loop is run at once, as a native function would be.
-    let variables = inputs.iter().chain(&closure.captured).map(|arg| Attribute::fresh("", arg.data_type().clone(), true));
+    let variables =
+        inputs.iter().chain(&closure.captured).map(|arg| Attribute::fresh("", arg.data_type().clone(), true));
     let (variables, own_emit): (Vec<_>, _) = (variables.collect(), Arc::clone(&emit));
     let reprs: Vec<_> = variables.iter().map(|variable| variable.data_type.repr()).collect();
     let call = Function::inline(name, move |e, args| own_emit(e, args)).sees_nulls();
@@ -252,7 +253,8 @@ pub(super) fn collect(
                 e.store_datum(slot, 0, &value, repr);
                 e.set(count, after.assume(Bytes::LENGTHS));
             });
-            let parts = [(args[0].bytes().into(), Repr::Bytes), (address.into(), Repr::Int), (e.get(count).into(), Repr::Int)];
+            let parts =
+                [(args[0].bytes().into(), Repr::Bytes), (address.into(), Repr::Int), (e.get(count).into(), Repr::Int)];
             e.call_native(&finish, &parts, &result)
         },
     )

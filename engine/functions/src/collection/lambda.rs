@@ -261,10 +261,17 @@ fn merge_sort<'a>(
 fn map_filter(mut this: Invocation<'_>) -> Result<Expr> {
     let map = this.map(0)?;
     let (lambda, (key, value, _)) = (this.predicate(&entry_parameters(&map))?, entry_types(&map));
-    Ok(each::collect(("map_filter", map.data_type().clone()), vec![map], lambda, Kept::Results, false, move |arena, map, verdicts| {
-        let map = Map::new(map, &key, &value);
-        Ok(map_in(arena, &key, passing(map.keys, verdicts), &value, passing(map.values, verdicts)))
-    }))
+    Ok(each::collect(
+        ("map_filter", map.data_type().clone()),
+        vec![map],
+        lambda,
+        Kept::Results,
+        false,
+        move |arena, map, verdicts| {
+            let map = Map::new(map, &key, &value);
+            Ok(map_in(arena, &key, passing(map.keys, verdicts), &value, passing(map.values, verdicts)))
+        },
+    ))
 }
 
 fn transform_keys(mut this: Invocation<'_>) -> Result<Expr> {
@@ -279,7 +286,10 @@ fn with_keys(map: Expr, lambda: Lambda, context: &Context) -> Result<Expr> {
     Ok(each::collect(
         ("transform_keys", maker.data_type(nullable)),
         vec![map],
-        lambda, Kept::Results, true, move |arena, map, keys| {
+        lambda,
+        Kept::Results,
+        true,
+        move |arena, map, keys| {
             maker.make(arena, keys.iter().copied().zip(Map::new(map, &key, &value).values)).map(Datum::bytes)
         },
     ))
@@ -320,10 +330,17 @@ fn map_zip_with(mut this: Invocation<'_>) -> Result<Expr> {
     let (aligned, fields) = align(maps, parameters.map(|(part, _)| part));
     let value = lambda.body.data_type().clone();
     let result = T::map(key, value.clone(), lambda.body.nullable());
-    Ok(each::collect(("map_zip_with", result), vec![aligned], lambda, Kept::Results, false, move |arena, aligned, values| {
-        let keys = sinter_core::nested::Struct::new(aligned, &fields).get(0).bytes();
-        Ok(map_of_arrays_in(arena, keys, array_in(arena, &value, values.iter().copied())))
-    }))
+    Ok(each::collect(
+        ("map_zip_with", result),
+        vec![aligned],
+        lambda,
+        Kept::Results,
+        false,
+        move |arena, aligned, values| {
+            let keys = sinter_core::nested::Struct::new(aligned, &fields).get(0).bytes();
+            Ok(map_of_arrays_in(arena, keys, array_in(arena, &value, values.iter().copied())))
+        },
+    ))
 }
 
 /// A struct of three arrays: the keys of either of two maps, and the value of each in the one and in the other.

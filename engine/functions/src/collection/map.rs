@@ -187,7 +187,9 @@ fn with_sorted_maps<'a>(arena: &'a Bump, value: Datum<'a>, data_type: &T) -> Dat
         Datum::Float(value) => return Datum::Float(value + 0.0),
         flat => return flat,
     };
-    let part = |part, data_type: &T| if has_several_forms(data_type) { with_stack(|| with_sorted_maps(arena, part, data_type)) } else { part };
+    let part = |part, data_type: &T| {
+        if has_several_forms(data_type) { with_stack(|| with_sorted_maps(arena, part, data_type)) } else { part }
+    };
     match data_type {
         T::Array(element, _) => {
             let elements: Datums = Array::new(bytes, element).iter().map(|item| part(item, element)).collect();
@@ -201,7 +203,13 @@ fn with_sorted_maps<'a>(arena: &'a Bump, value: Datum<'a>, data_type: &T) -> Dat
         T::Map(key, value, _) => {
             let mut entries: Vec<_> = Map::new(bytes, key, value).iter().map(|(k, v)| (k, part(v, value))).collect();
             entries.sort_by(|a, b| compare(a.0, b.0, key));
-            Datum::Bytes(map_in(arena, key, entries.iter().map(|entry| entry.0), value, entries.iter().map(|entry| entry.1)))
+            Datum::Bytes(map_in(
+                arena,
+                key,
+                entries.iter().map(|entry| entry.0),
+                value,
+                entries.iter().map(|entry| entry.1),
+            ))
         }
         _ => value,
     }

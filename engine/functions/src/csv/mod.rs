@@ -12,8 +12,8 @@ pub use split::RecordEnd;
 pub use write::CsvWriter;
 
 use crate::call::sql_name;
-use crate::output::written;
 use crate::collection::Datums;
+use crate::output::written;
 use crate::record::{ParseMode, RecordOptions, malformed_record, type_in_sql};
 use crate::registry::{Call, Definition, Expected};
 use crate::text::utf8;
@@ -56,7 +56,9 @@ impl CsvOptions {
             None => Ok(default),
             Some([] | [0]) => Ok(None),
             Some([byte]) => Ok(Some(*byte)),
-            Some(text) if utf8::count(text) > 1 => bail!("OPTION_VALUE_EXCEEDS_ONE_CHARACTER", "The option `{name}` must be one character."),
+            Some(text) if utf8::count(text) > 1 => {
+                bail!("OPTION_VALUE_EXCEEDS_ONE_CHARACTER", "The option `{name}` must be one character.")
+            }
             Some(_) => Err(options.invalid(name, "one ASCII character")),
         };
         let (quote, escape) = (character("quote", Some(b'"'))?, character("escape", Some(b'\\'))?);
@@ -111,7 +113,9 @@ fn from_csv(call: Call<'_>) -> Result<Expr> {
     let T::Struct(fields) = result.clone() else {
         bail!("INVALID_SCHEMA.NON_STRUCT_TYPE", "`from_csv` gives a struct, not {}.", sql_name(&result));
     };
-    if let Some(field) = fields.iter().find(|field| field.data_type.is_nested() || field.data_type == T::CalendarInterval) {
+    if let Some(field) =
+        fields.iter().find(|field| field.data_type.is_nested() || field.data_type == T::CalendarInterval)
+    {
         bail!("UNSUPPORTED_DATATYPE", "CSV cannot hold the type {}.", sql_name(&field.data_type));
     }
     let options = CsvOptions::new(&given, &call.context.settings)?;
@@ -149,7 +153,7 @@ fn to_csv(call: Call<'_>) -> Result<Expr> {
     let function = Function::native("to_csv", move |arena, args| {
         let values = Struct::new(args[0].bytes(), &fields).iter();
         let record = written(arena, |out| writer.write_row(out, &fields, values))?;
-Ok(if record.bytes().is_empty() { Datum::Null } else { record })
+        Ok(if record.bytes().is_empty() { Datum::Null } else { record })
     });
     Ok(function.detail(format_args!("{options:?}")).can_fail(false).apply(call.args[..1].to_vec(), T::String))
 }

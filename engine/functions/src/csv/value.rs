@@ -10,7 +10,8 @@ use crate::record::{decimal_type, merge_flat_types, parse_decimal};
 #[inline]
 fn integer(text: &[u8], data_type: &T) -> Option<i64> {
     let is_bare = *text.first()? > b' ' && text.last()?.is_ascii_digit();
-    parse::integer(text).filter(|value| is_bare && data_type.range().is_some_and(|range| range.contains((*value).into())))
+    parse::integer(text)
+        .filter(|value| is_bare && data_type.range().is_some_and(|range| range.contains((*value).into())))
 }
 
 impl CsvOptions {
@@ -26,7 +27,9 @@ impl CsvOptions {
             T::Byte | T::Short | T::Int | T::Long => Datum::Int(integer(text, data_type)?),
             T::Float | T::Double => Datum::Float(self.float(text, data_type)?),
             T::Decimal(precision, scale) => Datum::Decimal(parse_decimal(text, *precision, *scale)?),
-            T::Boolean => Datum::Int([&b"false"[..], b"true"].iter().position(|word| word.eq_ignore_ascii_case(text))? as i64),
+            T::Boolean => {
+                Datum::Int([&b"false"[..], b"true"].iter().position(|word| word.eq_ignore_ascii_case(text))? as i64)
+            }
             T::Null => Datum::Null,
             _ => Datum::Int(self.common.parse_temporal(text, data_type)?),
         })
@@ -51,7 +54,9 @@ impl CsvOptions {
             _ => return so_far.clone(),
         };
         let fits = |data_type: &T| match data_type {
-            T::Date if !self.common.has_date_pattern() && !matches!(text, [_, _, _, _, b'-', _, _, b'-', _, _]) => false,
+            T::Date if !self.common.has_date_pattern() && !matches!(text, [_, _, _, _, b'-', _, _, b'-', _, _]) => {
+                false
+            }
             T::Date if !self.prefers_dates => false,
             T::Decimal(..) => !text.contains(&b',') && matches!(decimal_type(text), Some(T::Decimal(_, 0))),
             _ => self.parse_field(field, data_type).is_some(),

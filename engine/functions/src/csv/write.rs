@@ -23,7 +23,12 @@ impl CsvWriter {
     }
 
     /// Appends a record, without a line break after it.
-    pub fn write_row<'a>(&self, out: &mut Vec<u8>, fields: &[Field], values: impl IntoIterator<Item = Datum<'a>>) -> Result<()> {
+    pub fn write_row<'a>(
+        &self,
+        out: &mut Vec<u8>,
+        fields: &[Field],
+        values: impl IntoIterator<Item = Datum<'a>>,
+    ) -> Result<()> {
         for (index, (Field { data_type, .. }, value)) in fields.iter().zip(values).enumerate() {
             if index > 0 {
                 out.extend_from_slice(&self.options.separator);
@@ -56,7 +61,10 @@ impl CsvWriter {
             (_, T::Binary) => out.extend(pretty_text(value, data_type, &self.options.common.zone).bytes()),
             (Datum::Bytes(array), T::Array(element, _)) => {
                 out.push(b'[');
-                Array::new(array, element).iter().enumerate().try_for_each(|(at, item)| part(out, comma(at), item, element))?;
+                Array::new(array, element)
+                    .iter()
+                    .enumerate()
+                    .try_for_each(|(at, item)| part(out, comma(at), item, element))?;
                 out.push(b']');
             }
             (Datum::Bytes(map), T::Map(key_type, value_type, _)) => {
@@ -89,7 +97,9 @@ impl CsvWriter {
                 || *byte == separator[0] && text[at..].starts_with(separator)
                 || Some(*byte) == *quote && (self.escapes_quotes || at == 0)
         };
-        self.quotes_all || is_first && text.first() == Some(&comment.unwrap_or(b'#')) || text.iter().enumerate().any(is_special)
+        self.quotes_all
+            || is_first && text.first() == Some(&comment.unwrap_or(b'#'))
+            || text.iter().enumerate().any(is_special)
     }
 
     fn write_text(&self, out: &mut Vec<u8>, mut text: &[u8], is_first: bool) {
@@ -103,7 +113,9 @@ impl CsvWriter {
         if text.is_empty() {
             return self.write_verbatim(out, &self.options.empty_value);
         }
-        let Some(quote) = quote.filter(|_| self.needs_quotes(text, is_first)) else { return out.extend_from_slice(text) };
+        let Some(quote) = quote.filter(|_| self.needs_quotes(text, is_first)) else {
+            return out.extend_from_slice(text);
+        };
         out.push(quote);
         for byte in text {
             out.extend(if *byte == quote { escape } else { escape_of_escape.filter(|_| Some(*byte) == escape) });

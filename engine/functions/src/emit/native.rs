@@ -26,12 +26,19 @@ impl Site {
     /// Puts a result in the first slot, or an error in the frame. Returns zero on failure.
     /// Kernels rely on a result's kind and range for memory safety.
     #[inline(always)]
-    fn deliver<'a>(&self, outcome: Result<Datum<'a>>, slot: &mut MaybeUninit<Datum<'a>>, error: &mut Option<Error>) -> i64 {
+    fn deliver<'a>(
+        &self,
+        outcome: Result<Datum<'a>>,
+        slot: &mut MaybeUninit<Datum<'a>>,
+        error: &mut Option<Error>,
+    ) -> i64 {
         // Each variant is written by itself: a copy of the whole would wait for the stores that built it.
         match (outcome, self.repr) {
             (Ok(Datum::Null), _) if self.function.may_be_null => slot.write(Datum::Null),
             (Ok(Datum::Int(value)), Repr::Int) if self.range.contains(value.into()) => slot.write(Datum::Int(value)),
-            (Ok(Datum::Decimal(value)), Repr::Decimal) if self.range.contains(value) => slot.write(Datum::Decimal(value)),
+            (Ok(Datum::Decimal(value)), Repr::Decimal) if self.range.contains(value) => {
+                slot.write(Datum::Decimal(value))
+            }
             (Ok(Datum::Float(value)), Repr::Float) => slot.write(Datum::Float(value)),
             (Ok(Datum::Bytes(bytes)), Repr::Bytes) if bytes.len() <= LARGEST_VALUE => slot.write(Datum::Bytes(bytes)),
             (Ok(result), _) => return self.fail(None, matches!(result, Datum::Bytes(_)), error),
@@ -83,7 +90,13 @@ unsafe extern "C" fn enter<F: for<'a> Fn(&'a Bump, &[Datum<'a>]) -> Result<Datum
     unsafe { run(site, &frame.arena, &mut frame.error, slots, count, &*closure.cast::<F>()) }
 }
 
-unsafe extern "C" fn enter_stateful(site: &Site, frame: &mut Frame, slots: *mut Datum<'_>, count: usize, _: *const ()) -> i64 {
+unsafe extern "C" fn enter_stateful(
+    site: &Site,
+    frame: &mut Frame,
+    slots: *mut Datum<'_>,
+    count: usize,
+    _: *const (),
+) -> i64 {
     let Frame { arena, error, partition, states, .. } = frame;
     let key = std::ptr::from_ref(site) as usize;
     // SAFETY: the slots are as `Entry` says.
@@ -208,7 +221,8 @@ impl Emitter {
             _ => (enter_stateful, std::ptr::dangling()),
         };
         let (site, frame, count) = (self.keep(Arc::new(site)), self.frame(), sinter_jit::Int::from(args.len()));
-        let status = self.call(entry as _, &[site.into(), frame.into(), slots.into(), count.into(), Ptr::to(closure).into()]);
+        let status =
+            self.call(entry as _, &[site.into(), frame.into(), slots.into(), count.into(), Ptr::to(closure).into()]);
         (slots, self.compare(Comparison::NotEqual, status, 0))
     }
 

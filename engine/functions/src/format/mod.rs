@@ -37,7 +37,9 @@ pub(crate) fn write_as_held(out: &mut Vec<u8>, value: Datum<'_>, data_type: &Dat
         (Datum::Bytes(row), DataType::Struct(fields)) => {
             list(out, Struct::new(row, fields).iter().zip(fields.iter().map(|field| &field.data_type)));
         }
-        (Datum::Bytes(array), DataType::Array(element, _)) => list(out, Array::new(array, element).iter().zip(repeat(&**element))),
+        (Datum::Bytes(array), DataType::Array(element, _)) => {
+            list(out, Array::new(array, element).iter().zip(repeat(&**element)))
+        }
         (Datum::Bytes(map), DataType::Map(key, value, _)) => {
             let Map { keys, values } = Map::new(map, key, value);
             for (label, parts, data_type) in [("keys: ", keys, key), (", values: ", values, value)] {
@@ -72,9 +74,11 @@ enum Ties {
 impl Numeral {
     fn new(value: Datum<'_>, data_type: &DataType) -> Self {
         let mut numeral = match (value, data_type) {
-            (Datum::Float(value), _) => {
-                Self { is_negative: value.is_sign_negative(), source: Some(value.abs()), ..Self::of_exponent_form(value.abs(), None) }
-            }
+            (Datum::Float(value), _) => Self {
+                is_negative: value.is_sign_negative(),
+                source: Some(value.abs()),
+                ..Self::of_exponent_form(value.abs(), None)
+            },
             _ => {
                 let scale = if let DataType::Decimal(_, scale) = data_type { i64::from(*scale) } else { 0 };
                 let digits = SmallVec::from_slice(itoa::Buffer::new().format(value.exact().unsigned_abs()).as_bytes());
@@ -88,7 +92,11 @@ impl Numeral {
     fn of_exponent_form(value: impl LowerExp, precision: Option<usize>) -> Self {
         let mut buffer = [0; 400];
         let mut room = &mut buffer[..];
-        let _ = if let Some(precision) = precision { write!(room, "{value:.precision$e}") } else { write!(room, "{value:e}") };
+        let _ = if let Some(precision) = precision {
+            write!(room, "{value:.precision$e}")
+        } else {
+            write!(room, "{value:e}")
+        };
         let unused = room.len();
         let mut parts = buffer[..buffer.len() - unused].split(|byte| *byte == b'e');
         let digits = parts.next().unwrap_or_default().iter().copied().filter(u8::is_ascii_digit).collect();

@@ -56,16 +56,23 @@ impl Picture {
         picture.has_dollar = text.eat(b'$');
         let whole = text.take_while(|byte| b"09,G".contains(byte));
         if !whole.is_empty() {
-            picture.groups = whole.split(|byte| b",G".contains(byte)).map(|group| (group.len(), group.starts_with(b"0"))).collect();
+            picture.groups =
+                whole.split(|byte| b",G".contains(byte)).map(|group| (group.len(), group.starts_with(b"0"))).collect();
         }
         picture.has_point = text.eat(b'.') || text.eat(b'D');
         picture.scale = text.take_while(|byte| b"09".contains(byte)).len();
         picture.signs[1] = sign(&mut text, &signs);
         if !text.is_done() || picture.signs[0].is_some() && picture.signs[0] == picture.signs[1] {
-            bail!("INVALID_FORMAT.UNEXPECTED_TOKEN", "The number format '{format}' has a character that is out of place.");
+            bail!(
+                "INVALID_FORMAT.UNEXPECTED_TOKEN",
+                "The number format '{format}' has a character that is out of place."
+            );
         }
         if picture.groups.iter().any(|(count, _)| *count == 0) {
-            bail!("INVALID_FORMAT.CONT_THOUSANDS_SEPS", "In the number format '{format}', a comma lacks a digit beside it.");
+            bail!(
+                "INVALID_FORMAT.CONT_THOUSANDS_SEPS",
+                "In the number format '{format}', a comma lacks a digit beside it."
+            );
         }
         if picture.whole_digits() + picture.scale == 0 {
             bail!("INVALID_FORMAT.WRONG_NUM_DIGIT", "The number format '{format}' has no digit.");
@@ -158,7 +165,10 @@ fn to_number(call: Call<'_>) -> Result<Expr> {
     let picture = Picture::new(&format)?;
     let precision = picture.whole_digits() + picture.scale;
     if precision > MAX_PRECISION.into() {
-        bail!("DECIMAL_PRECISION_EXCEEDS_MAX_PRECISION", "A decimal has at most 38 digits, and the format has {precision}.");
+        bail!(
+            "DECIMAL_PRECISION_EXCEEDS_MAX_PRECISION",
+            "A decimal has at most 38 digits, and the format has {precision}."
+        );
     }
     let (result, detail) = (T::Decimal(precision as u8, picture.scale as u8), format.clone());
     let function = Function::native(call.name, move |_, args| match picture.parse(args[0].bytes()) {
@@ -194,6 +204,9 @@ fn binary_to_char(call: &Call<'_>) -> Result<Expr> {
     match call.constant_text(1)?.unwrap_or_default().trim().to_lowercase().as_str() {
         name @ ("hex" | "base64") => call.resolve(name, call.args[..1].to_vec()),
         "utf-8" => call.resolve("decode", vec![call.args[0].clone(), Expr::string("utf-8")]),
-        other => bail!("INVALID_PARAMETER_VALUE.BINARY_FORMAT", "Bytes are shown in 'hex', 'base64' or 'utf-8', not '{other}'."),
+        other => bail!(
+            "INVALID_PARAMETER_VALUE.BINARY_FORMAT",
+            "Bytes are shown in 'hex', 'base64' or 'utf-8', not '{other}'."
+        ),
     }
 }

@@ -56,7 +56,8 @@ fn parse(format: &[u8]) -> Result<Vec<Piece>> {
         }
         let flags: Box<[u8]> = text.take_while(|byte| b"-#+ 0,(<".contains(byte)).into();
         let width = text.number(1..=9).unwrap_or(0) as usize;
-        let precision = text.eat(b'.').then(|| text.number(1..=9).ok_or_else(|| invalid("a precision is missing"))).transpose()?;
+        let precision =
+            text.eat(b'.').then(|| text.number(1..=9).ok_or_else(|| invalid("a precision is missing"))).transpose()?;
         let letter = *text.0.split_off_first().ok_or_else(|| invalid("it ends with %"))?;
         let (allowed, takes_precision): (&[u8], _) = match letter {
             b's' | b'S' | b'b' | b'B' => (b"-<", true),
@@ -66,7 +67,10 @@ fn parse(format: &[u8]) -> Result<Vec<Piece>> {
             b'e' | b'E' => (b"-#+ 0(<", true),
             b'f' | b'g' | b'G' => (b"-#+ 0,(<", true),
             b'a' | b'A' | b'h' | b'H' | b't' | b'T' => {
-                return Err(Error::unsupported(format_args!("the conversion %{} in `format_string`", char::from(letter))));
+                return Err(Error::unsupported(format_args!(
+                    "the conversion %{} in `format_string`",
+                    char::from(letter)
+                )));
             }
             _ => return Err(invalid(format_args!("%{} is not a conversion", letter.escape_ascii()))),
         };
@@ -81,7 +85,14 @@ fn parse(format: &[u8]) -> Result<Vec<Piece>> {
         }
         let argument = if b"%n".contains(&letter) { 0 } else { last.ok_or_else(|| invalid("%< comes first"))? };
         let (precision, is_upper) = (precision.map(|precision| precision as usize), letter.is_ascii_uppercase());
-        pieces.push(Piece::Conversion(Conversion { argument, flags, width, precision, letter: letter.to_ascii_lowercase(), is_upper }));
+        pieces.push(Piece::Conversion(Conversion {
+            argument,
+            flags,
+            width,
+            precision,
+            letter: letter.to_ascii_lowercase(),
+            is_upper,
+        }));
     }
 }
 
@@ -101,12 +112,23 @@ impl Conversion {
             }
             (b's', _) | (_, Datum::Null) => write_as_held(out, value, data_type),
             (b'c', Datum::Int(code)) if data_type.is_integral() && *data_type != T::Long => {
-                utf8::push(out, u32::try_from(code).ok().and_then(char::from_u32).ok_or_else(|| invalid("%c has no character"))?);
+                utf8::push(
+                    out,
+                    u32::try_from(code).ok().and_then(char::from_u32).ok_or_else(|| invalid("%c has no character"))?,
+                );
             }
             (b'd', Datum::Int(_)) if data_type.is_integral() => self.write_number(out, Numeral::new(value, data_type)),
-            (b'x' | b'o', Datum::Int(number)) if let Some(range) = data_type.range().filter(|_| data_type.is_integral()) => {
+            (b'x' | b'o', Datum::Int(number))
+                if let Some(range) = data_type.range().filter(|_| data_type.is_integral()) =>
+            {
                 let bits = number as u64 & (range.max - range.min) as u64;
-                out.extend_from_slice(if !self.has(b'#') { b"" } else if self.letter == b'x' { b"0x" } else { b"0" });
+                out.extend_from_slice(if !self.has(b'#') {
+                    b""
+                } else if self.letter == b'x' {
+                    b"0x"
+                } else {
+                    b"0"
+                });
                 let digits = out.len();
                 let _ = if self.letter == b'x' { write!(out, "{bits:x}") } else { write!(out, "{bits:o}") };
                 self.pad_with_zeros(out, start, digits);
@@ -117,7 +139,12 @@ impl Conversion {
                 out.extend([before, "Infinity", after].concat().bytes());
             }
             (b'e' | b'f' | b'g', Datum::Float(_)) => self.write_number(out, Numeral::new(value, data_type)),
-            _ => return Err(invalid(format_args!("%{} cannot take a value of the type {data_type}", char::from(self.letter)))),
+            _ => {
+                return Err(invalid(format_args!(
+                    "%{} cannot take a value of the type {data_type}",
+                    char::from(self.letter)
+                )));
+            }
         }
         if let Some(precision) = self.precision.filter(|_| value.is_null() || b"sb".contains(&self.letter)) {
             let units: Vec<_> = String::from_utf8_lossy(&out[start..]).encode_utf16().take(precision).collect();
@@ -193,7 +220,8 @@ fn format_string(call: Call<'_>) -> Result<Expr> {
                 Ok(())
             }
             Piece::Conversion(conversion @ Conversion { argument, width, precision, .. }) => {
-                let value = args.get(*argument).ok_or_else(|| invalid(format_args!("there is no argument {argument}")))?;
+                let value =
+                    args.get(*argument).ok_or_else(|| invalid(format_args!("there is no argument {argument}")))?;
                 room.check(arena, out.len() + width + precision.unwrap_or(0))?;
                 conversion.write(out, *value, &types[*argument])
             }

@@ -18,9 +18,9 @@ pub use write::JsonWriter;
 use self::path::Path;
 use self::reader::{Dialect, Reader, Scan, Token};
 use crate::call::sql_name;
-use crate::output::written;
 use crate::collection::generator::rows_of;
 use crate::collection::{Datums, array_of};
+use crate::output::written;
 use crate::prepared::Prepared;
 use crate::record::{ParseMode, RecordOptions, malformed_record, type_in_sql};
 use crate::registry::{ANY, Call, Definition, Generator};
@@ -84,37 +84,49 @@ fn from_json(call: Call<'_>) -> Result<Expr> {
     let (result, given) = (call.schema(1)?, call.options(2)?);
     let json = call.exact_arg(0, &T::String)?;
     if !result.is_nested() {
-        bail!("DATATYPE_MISMATCH.INVALID_JSON_SCHEMA", "`from_json` gives a struct, array or map, not {}.", sql_name(&result));
+        bail!(
+            "DATATYPE_MISMATCH.INVALID_JSON_SCHEMA",
+            "`from_json` gives a struct, array or map, not {}.",
+            sql_name(&result)
+        );
     }
     if result.any(&|part| matches!(part, T::Map(key, ..) if **key != T::String)) {
-        bail!("DATATYPE_MISMATCH.INVALID_JSON_MAP_KEY_TYPE", "The keys of a map in JSON are strings: {}.", sql_name(&result));
+        bail!(
+            "DATATYPE_MISMATCH.INVALID_JSON_MAP_KEY_TYPE",
+            "The keys of a map in JSON are strings: {}.",
+            sql_name(&result)
+        );
     }
     let options = JsonOptions::new(&given, &call.context.settings)?;
     options.common.refuse_dropping(call.name)?;
     let fields = if let T::Struct(fields) = &result { fields.clone() } else { Schema::default() };
     let (corrupt, fails) = (options.common.corrupt_position(&fields)?, options.common.mode == ParseMode::FailFast);
     let parser = JsonParser::of_type(&result, &options);
-    let function = Function::native("from_json", move |arena, args| match (parser.value(arena, args[0].bytes()), corrupt) {
-        ((_, true), _) if fails => Err(malformed_record(args[0].bytes())),
-        ((Datum::Bytes(row), is_malformed), Some(corrupt)) => {
-            let mut values: Datums = Struct::new(row, &fields).iter().collect();
-            values[corrupt] = if is_malformed { args[0] } else { Datum::Null };
-            Ok(Datum::Bytes(struct_in(arena, &fields, &values)))
-        }
-        ((value, _), _) => Ok(value),
-    });
+    let function =
+        Function::native("from_json", move |arena, args| match (parser.value(arena, args[0].bytes()), corrupt) {
+            ((_, true), _) if fails => Err(malformed_record(args[0].bytes())),
+            ((Datum::Bytes(row), is_malformed), Some(corrupt)) => {
+                let mut values: Datums = Struct::new(row, &fields).iter().collect();
+                values[corrupt] = if is_malformed { args[0] } else { Datum::Null };
+                Ok(Datum::Bytes(struct_in(arena, &fields, &values)))
+            }
+            ((value, _), _) => Ok(value),
+        });
     Ok(function.detail(format_args!("{given:?}")).can_fail(fails).apply(vec![json], result))
 }
 
 fn to_json(call: Call<'_>) -> Result<Expr> {
     let (data_type, options) = (call.data_type(0).clone(), call.options(1)?);
     if !data_type.is_nested() && data_type != T::Null {
-        bail!("DATATYPE_MISMATCH.INVALID_JSON_SCHEMA", "`to_json` takes a struct, array or map, not {}.", sql_name(&data_type));
+        bail!(
+            "DATATYPE_MISMATCH.INVALID_JSON_SCHEMA",
+            "`to_json` takes a struct, array or map, not {}.",
+            sql_name(&data_type)
+        );
     }
     let writer = JsonWriter::new(&options, &call.context.settings)?;
-    let function = Function::native("to_json", move |arena, args| {
-        written(arena, |out| writer.write(out, args[0], &data_type))
-    });
+    let function =
+        Function::native("to_json", move |arena, args| written(arena, |out| writer.write(out, args[0], &data_type)));
     Ok(function.detail(format_args!("{options:?}")).total().apply(call.args[..1].to_vec(), T::String))
 }
 
@@ -129,7 +141,9 @@ fn get_object(call: Call<'_>) -> Result<Expr> {
     let args = vec![call.exact_arg(0, &T::String)?, call.exact_arg(1, &T::String)?];
     let path = Prepared::new(&args[1], |text| Ok(Path::new(text)));
     let function = Function::native("get_json_object", move |arena, args| {
-        path.with(args[1].bytes(), |path| Ok(path.as_ref().map_or(Datum::Null, |path| path.follow(arena, args[0].bytes()))))
+        path.with(args[1].bytes(), |path| {
+            Ok(path.as_ref().map_or(Datum::Null, |path| path.follow(arena, args[0].bytes())))
+        })
     });
     Ok(function.can_fail(false).apply(args, T::String))
 }

@@ -12,7 +12,7 @@ use crate::cast::text::write_double;
 use crate::cast::written_in;
 use crate::format::write_as_held;
 use crate::record::RecordOptions;
-use crate::text::utf8::{is_ascii, push};
+use crate::text::utf8::{is_ascii, push, valid};
 
 /// The first character that takes two UTF-16 units.
 const FIRST_PAIR: char = '\u{10000}';
@@ -36,11 +36,14 @@ fn write_escaping(out: &mut Vec<u8>, text: &[u8], first_escaped: char) {
     let start = out.len();
     write_string(out, text);
     if !is_ascii(text) {
-        for character in crate::text::utf8::valid(&Bump::new(), &out.split_off(start)).chars() {
+        for character in valid(&Bump::new(), &out.split_off(start)).chars() {
             if character < first_escaped {
                 push(out, character);
             } else {
-                character.encode_utf16(&mut [0; 2]).iter().for_each(|unit| out.extend(format!("\\u{unit:04X}").bytes()));
+                character
+                    .encode_utf16(&mut [0; 2])
+                    .iter()
+                    .for_each(|unit| out.extend(format!("\\u{unit:04X}").bytes()));
             }
         }
     }
@@ -135,7 +138,12 @@ impl JsonWriter {
     }
 
     /// Appends an object, without a line break after it.
-    pub fn write_row<'a>(&self, out: &mut Vec<u8>, fields: &[Field], values: impl IntoIterator<Item = Datum<'a>>) -> Result<()> {
+    pub fn write_row<'a>(
+        &self,
+        out: &mut Vec<u8>,
+        fields: &[Field],
+        values: impl IntoIterator<Item = Datum<'a>>,
+    ) -> Result<()> {
         self.row(out, fields, values.into_iter(), 0)
     }
 
@@ -145,8 +153,12 @@ impl JsonWriter {
             (Datum::Null, _) => out.extend_from_slice(b"null"),
             (Datum::Bytes(text), T::String | T::Char(_) | T::Varchar(_)) => self.string(out, text),
             (Datum::Bytes(bytes), T::Binary) => write_string(out, BASE64.encode(bytes).as_bytes()),
-            (Datum::Bytes(bytes), _) if data_type.is_nested() => with_stack(|| self.nested(out, bytes, data_type, depth))?,
-            (Datum::Int(value), T::Int | T::Long) => out.extend_from_slice(itoa::Buffer::new().format(value).as_bytes()),
+            (Datum::Bytes(bytes), _) if data_type.is_nested() => {
+                with_stack(|| self.nested(out, bytes, data_type, depth))?
+            }
+            (Datum::Int(value), T::Int | T::Long) => {
+                out.extend_from_slice(itoa::Buffer::new().format(value).as_bytes())
+            }
             (Datum::Float(value), _) => quoted_if(out, !value.is_finite(), plain)?,
             _ if data_type.is_numeric() || *data_type == T::Boolean => plain(out)?,
             _ => {
@@ -182,7 +194,7 @@ impl JsonWriter {
                     self.value(out, value, element, depth)?;
                 }
                 out.extend_from_slice(if self.is_pretty { b" ]" } else { b"]" });
-Ok(())
+                Ok(())
             }
             _ => unreachable!("{data_type} is not nested"),
         }
@@ -198,7 +210,13 @@ Ok(())
         out.into()
     }
 
-    fn row<'a>(&self, out: &mut Vec<u8>, fields: &[Field], values: impl Iterator<Item = Datum<'a>>, depth: usize) -> Result<()> {
+    fn row<'a>(
+        &self,
+        out: &mut Vec<u8>,
+        fields: &[Field],
+        values: impl Iterator<Item = Datum<'a>>,
+        depth: usize,
+    ) -> Result<()> {
         let members = fields.iter().zip(values).filter(|(_, value)| !(self.omits_nulls && value.is_null()));
         self.object(out, members.map(|(field, value)| (field.name.as_bytes(), value, &field.data_type)), depth)
     }

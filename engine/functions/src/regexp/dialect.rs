@@ -82,7 +82,9 @@ pub(super) fn translate(pattern: &str, is_plain: bool) -> Parsed<Translation> {
 impl Translator {
     /// Skips blanks and comments where the flag `x` allows them.
     pub fn peek(&mut self) -> Option<Symbol> {
-        while self.flags.comments && let Some((blank, _)) = self.rest.next_if(|(next, quoted)| !quoted && "# \t\n\x0b\x0c\r".contains(*next)) {
+        while self.flags.comments
+            && let Some((blank, _)) = self.rest.next_if(|(next, quoted)| !quoted && "# \t\n\x0b\x0c\r".contains(*next))
+        {
             while blank == '#' && self.rest.next_if(|(next, _)| !"\n\r".contains(*next)).is_some() {}
         }
         self.rest.peek().copied()
@@ -115,7 +117,9 @@ impl Translator {
 
     fn hexadecimal(&mut self, count: usize) -> Parsed<u32> {
         let mut digit = || self.rest.next()?.0.to_digit(16);
-        (0..count).try_fold(0, |code, _| Some(code << 4 | digit()?)).ok_or_else(|| "a hexadecimal escape is not valid".into())
+        (0..count)
+            .try_fold(0, |code, _| Some(code << 4 | digit()?))
+            .ok_or_else(|| "a hexadecimal escape is not valid".into())
     }
 
     fn push_atom(&mut self, text: &str) {
@@ -126,7 +130,8 @@ impl Translator {
 
     fn push_literal(&mut self, code: u32) {
         let character = char::from_u32(code).filter(|_| !self.flags.ignores_case);
-        let literal = self.out.literal.take().zip(character).map(|(before, next)| before + next.encode_utf8(&mut [0; 4]));
+        let literal =
+            self.out.literal.take().zip(character).map(|(before, next)| before + next.encode_utf8(&mut [0; 4]));
         match character {
             Some(_) => self.push_atom(&format!(r"\x{{{code:x}}}")),
             None => self.push_class(&format!("[{}]", class::range(code, code, self.flags))),
@@ -223,7 +228,9 @@ impl Translator {
             } else {
                 self.name_next_group().map(|()| "(")?
             }
-        } else if let Some(opening) = ["(?=", "(?!", "(?>"].into_iter().find(|opening| self.eat(opening.as_bytes()[2].into())) {
+        } else if let Some(opening) =
+            ["(?=", "(?!", "(?>"].into_iter().find(|opening| self.eat(opening.as_bytes()[2].into()))
+        {
             opening
         } else if self.set_flags()? == ':' {
             "(?:"
@@ -276,14 +283,19 @@ impl Translator {
         }
         Ok(Escape::Code(match letter {
             'p' | 'P' => {
-                let name = if self.eat('{') { self.until('}')? } else { self.rest.next().map(|(name, _)| name).into_iter().collect() };
+                let name = if self.eat('{') {
+                    self.until('}')?
+                } else {
+                    self.rest.next().map(|(name, _)| name).into_iter().collect()
+                };
                 let members = class::property(&name, self.flags)?;
                 return Ok(Escape::Class(format!("[{}{members}]", if letter == 'P' { "^" } else { "" })));
             }
             '0' => self.digits(8, 3, None, 0o377).ok_or("an octal escape is not valid")?,
-            'x' if self.eat('{') => {
-                self.digits(16, usize::MAX, None, char::MAX.into()).filter(|_| self.eat('}')).ok_or("a code point is not valid")?
-            }
+            'x' if self.eat('{') => self
+                .digits(16, usize::MAX, None, char::MAX.into())
+                .filter(|_| self.eat('}'))
+                .ok_or("a code point is not valid")?,
             'x' => self.hexadecimal(2)?,
             'u' => self.code_units()?,
             'c' => u32::from(self.rest.next().ok_or("a control escape is not valid")?.0) ^ 64,
@@ -297,7 +309,10 @@ impl Translator {
         let first = self.hexadecimal(4)?;
         if (0xd800..0xdc00).contains(&first) {
             let before = self.rest.clone();
-            if self.eat('\\') && self.eat('u') && let Ok(second @ 0xdc00..0xe000) = self.hexadecimal(4) {
+            if self.eat('\\')
+                && self.eat('u')
+                && let Ok(second @ 0xdc00..0xe000) = self.hexadecimal(4)
+            {
                 return Ok(0x10000 + ((first & 0x3ff) << 10 | second & 0x3ff));
             }
             self.rest = before;
@@ -321,7 +336,12 @@ impl Translator {
             }
             Escape::Other('k') if self.eat('<') => {
                 let name = self.until('>')?;
-                let group = self.out.names.iter().find(|(known, _)| *known == name).ok_or(format!("no group is named <{name}>"))?;
+                let group = self
+                    .out
+                    .names
+                    .iter()
+                    .find(|(known, _)| *known == name)
+                    .ok_or(format!("no group is named <{name}>"))?;
                 self.push_reference(group.1);
             }
             Escape::Other(digit @ '1'..='9') => {
@@ -335,7 +355,11 @@ impl Translator {
 
     fn push_reference(&mut self, group: usize) {
         self.push_atom(if self.flags.ignores_case { "(?i:" } else { "(?:" });
-        let _ = if group > self.out.groups { write!(self.out.pattern, "{})", class::NOTHING) } else { write!(self.out.pattern, r"\{group})") };
+        let _ = if group > self.out.groups {
+            write!(self.out.pattern, "{})", class::NOTHING)
+        } else {
+            write!(self.out.pattern, r"\{group})")
+        };
         self.out.needs_backtracking = true;
     }
 }

@@ -60,13 +60,18 @@ fn gave_up(cause: fancy_regex::Error) -> Error {
 impl Engine {
     fn new(source: &str, translation: &Translation) -> Result<Self> {
         Ok(match &translation.literal {
-            Some(literal) if !literal.is_empty() => Self::Literal(Search::of(literal.as_bytes()).into(), literal.as_bytes().into()),
+            Some(literal) if !literal.is_empty() => {
+                Self::Literal(Search::of(literal.as_bytes()).into(), literal.as_bytes().into())
+            }
             _ if translation.needs_backtracking => {
-                let built = fancy_regex::RegexBuilder::new(&translation.pattern).backtrack_limit(MOST_BACKTRACKS).build();
+                let built =
+                    fancy_regex::RegexBuilder::new(&translation.pattern).backtrack_limit(MOST_BACKTRACKS).build();
                 Self::Backtracker(built.map_err(|cause| invalid(source, cause))?.into())
             }
             _ => {
-                let built = meta::Builder::new().configure(meta::Config::new().nfa_size_limit(Some(LARGEST_AUTOMATON))).build(&translation.pattern);
+                let built = meta::Builder::new()
+                    .configure(meta::Config::new().nfa_size_limit(Some(LARGEST_AUTOMATON)))
+                    .build(&translation.pattern);
                 Self::Automaton(built.map_err(|cause| invalid(source, cause))?)
             }
         })
@@ -86,7 +91,8 @@ impl Engine {
             }
             Self::Backtracker(regex) => {
                 let Some(found) = regex.captures_from_pos(text, from).map_err(gave_up)? else { return Ok(None) };
-                (0..captures.0.len() / 2).for_each(|index| captures.set(index, found.get(index).map(|group| group.range())));
+                (0..captures.0.len() / 2)
+                    .for_each(|index| captures.set(index, found.get(index).map(|group| group.range())));
             }
         }
         Ok(captures.group(0))
@@ -96,7 +102,8 @@ impl Engine {
 impl Regex {
     pub fn new(source: &[u8]) -> Result<Self> {
         let source = String::from_utf8_lossy(source).into_owned();
-        let [plain, general] = [true, false].map(|is_plain| translate(&source, is_plain).map_err(|cause| invalid(&source, cause)));
+        let [plain, general] =
+            [true, false].map(|is_plain| translate(&source, is_plain).map_err(|cause| invalid(&source, cause)));
         let (plain, general) = (plain?, general?);
         Ok(Self {
             plain: Engine::new(&source, &plain)?,
@@ -144,7 +151,9 @@ impl Regex {
     ) -> Result<()> {
         let (engine, mut from) = (self.engine(text)?, 0);
         let mut captures = Captures(SmallVec::from_elem(None, 2 * (last_group.min(self.groups) + 1)));
-        while from <= text.len() && let Some(found) = engine.find(text, from, &mut captures)? {
+        while from <= text.len()
+            && let Some(found) = engine.find(text, from, &mut captures)?
+        {
             let next_character = || text.as_bytes().get(found.end).map_or(1, |first| utf8::width(*first));
             from = found.end + if found.is_empty() { next_character() } else { 0 };
             if !visit(found, &captures)? {

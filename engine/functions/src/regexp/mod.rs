@@ -99,12 +99,19 @@ fn extract(call: Call<'_>) -> Result<Expr> {
         regex.for_each(text, index.max(0) as usize, |_, captures| {
             if !(0..=regex.groups as i64).contains(&index) {
                 let count = regex.groups;
-                bail!("INVALID_PARAMETER_VALUE.REGEX_GROUP_INDEX", "There is no group {index}: the pattern has {count}.");
+                bail!(
+                    "INVALID_PARAMETER_VALUE.REGEX_GROUP_INDEX",
+                    "There is no group {index}: the pattern has {count}."
+                );
             }
             groups.push(string(&text[captures.group(index as usize).unwrap_or_default()]));
             Ok(takes_all)
         })?;
-        Ok(if takes_all { array_of(arena, &T::String, groups.iter().copied()) } else { groups.pop().unwrap_or(string("")) })
+        Ok(if takes_all {
+            array_of(arena, &T::String, groups.iter().copied())
+        } else {
+            groups.pop().unwrap_or(string(""))
+        })
     });
     Ok(function.can_fail(true).apply(args, if takes_all { T::array(T::String, true) } else { T::String }))
 }
@@ -150,7 +157,9 @@ fn invalid_replacement(replacement: &[u8]) -> Error {
 
 fn replace(call: Call<'_>) -> Result<Expr> {
     let (mut args, room) = (call.args_as(&[T::String, T::String, T::String, T::Int])?, Room::new(call.context));
-    if args.len() == 4 && let Scalar::Int(position @ ..1) = call.constant(3, &T::Int)? {
+    if args.len() == 4
+        && let Scalar::Int(position @ ..1) = call.constant(3, &T::Int)?
+    {
         bail!("DATATYPE_MISMATCH.VALUE_OUT_OF_RANGE", "The position in `regexp_replace` starts at 1, not {position}.");
     }
     args.resize(4, Expr::int(1));
@@ -167,10 +176,12 @@ fn replace(call: Call<'_>) -> Result<Expr> {
                 copied = skipped + found.end;
                 let mut rest = replacement;
                 while !rest.is_empty() {
-                    out.extend_from_slice(match next_piece(&mut rest, regex).ok_or_else(|| invalid_replacement(replacement))? {
-                        Piece::Text(piece) => piece,
-                        Piece::Group(index) => &text.as_bytes()[captures.group(index).unwrap_or_default()],
-                    });
+                    out.extend_from_slice(
+                        match next_piece(&mut rest, regex).ok_or_else(|| invalid_replacement(replacement))? {
+                            Piece::Text(piece) => piece,
+                            Piece::Group(index) => &text.as_bytes()[captures.group(index).unwrap_or_default()],
+                        },
+                    );
                     room.check(arena, out.len())?;
                 }
                 Ok(true)
@@ -179,7 +190,8 @@ fn replace(call: Call<'_>) -> Result<Expr> {
             Ok(())
         })
     });
-    let is_plain = matches!(args[2].as_literal(), Some(Scalar::Bytes(text)) if !text.contains(&b'$') && !text.contains(&b'\\'));
+    let is_plain =
+        matches!(args[2].as_literal(), Some(Scalar::Bytes(text)) if !text.contains(&b'$') && !text.contains(&b'\\'));
     let can_fail = function.can_fail || !is_plain;
     Ok(function.can_fail(can_fail).apply(args, T::String))
 }
@@ -204,7 +216,9 @@ fn to_map(call: Call<'_>) -> Result<Expr> {
         let (mut entries, mut parts) = (smallvec::SmallVec::<[&[u8]; 16]>::new(), Datums::new());
         between.split(text, -1, |entry| entries.push(entry))?;
         for entry in entries {
-            within.with(args[2].bytes(), |within| within.split(utf8::valid(arena, entry), 2, |part| parts.push(Datum::Bytes(part))))?;
+            within.with(args[2].bytes(), |within| {
+                within.split(utf8::valid(arena, entry), 2, |part| parts.push(Datum::Bytes(part)))
+            })?;
             parts.resize(parts.len().next_multiple_of(2), Datum::Null);
         }
         maker.make(arena, parts.as_chunks().0.iter().map(|[key, value]| (*key, *value)))

@@ -10,10 +10,20 @@ use crate::{Expr, Function};
 
 pub(crate) static DEFINITIONS: &[Definition] = &[
     Definition::scalar(&["upper", "ucase"], 1..=1, "str", "`str` in upper case.", |call| {
-        convert(&call, "upper", |out, text| out.push_mapped(text, |byte| byte.to_ascii_uppercase()), |text, out| out.extend(text.to_uppercase().bytes()))
+        convert(
+            &call,
+            "upper",
+            |out, text| out.push_mapped(text, |byte| byte.to_ascii_uppercase()),
+            |text, out| out.extend(text.to_uppercase().bytes()),
+        )
     }),
     Definition::scalar(&["lower", "lcase"], 1..=1, "str", "`str` in lower case.", |call| {
-        convert(&call, "lower", |out, text| out.push_mapped(text, |byte| byte.to_ascii_lowercase()), |text, out| out.extend(text.to_lowercase().bytes()))
+        convert(
+            &call,
+            "lower",
+            |out, text| out.push_mapped(text, |byte| byte.to_ascii_lowercase()),
+            |text, out| out.extend(text.to_lowercase().bytes()),
+        )
     }),
     Definition::scalar(
         &["initcap"],
@@ -33,9 +43,9 @@ fn convert(
     let function = Function::native(name, move |arena: &Bump, args| {
         let text = args[0].bytes();
         if utf8::is_ascii(text) {
-let mut out = Filler::new(arena, text.len());
-ascii(&mut out, text);
-return Ok(Datum::Bytes(out.finish()));
+            let mut out = Filler::new(arena, text.len());
+            ascii(&mut out, text);
+            return Ok(Datum::Bytes(out.finish()));
         }
         written(arena, |out| {
             unicode(&String::from_utf8_lossy(text), out);

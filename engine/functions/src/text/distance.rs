@@ -16,7 +16,11 @@ pub(crate) static DEFINITIONS: &[Definition] = &[
         |call| {
             let function = Function::native("levenshtein", |_, args| {
                 let distance = levenshtein(args[0].bytes(), args[1].bytes()) as i64;
-                Ok(Datum::Int(if args.get(2).is_some_and(|threshold| distance > threshold.int()) { -1 } else { distance }))
+                Ok(Datum::Int(if args.get(2).is_some_and(|threshold| distance > threshold.int()) {
+                    -1
+                } else {
+                    distance
+                }))
             });
             Ok(function.total().apply(call.args_as(&[T::String, T::String, T::Int])?, T::Int))
         },
@@ -39,7 +43,8 @@ fn jaro_winkler<U: PartialEq>(a: &[U], b: &[U]) -> f64 {
         return 1.0;
     }
     let (short, long) = if a.len() <= b.len() { (a, b) } else { (b, a) };
-    let (reach, mut is_taken) = ((long.len() / 2).saturating_sub(1), SmallVec::<[bool; 64]>::from_elem(false, long.len()));
+    let (reach, mut is_taken) =
+        ((long.len() / 2).saturating_sub(1), SmallVec::<[bool; 64]>::from_elem(false, long.len()));
     let take = |(at, unit): &(usize, &U)| {
         let mut near = at.saturating_sub(reach)..long.len().min(at + reach + 1);
         near.find(|other| !is_taken[*other] && long[*other] == **unit).map(|other| is_taken[other] = true).is_some()

@@ -190,9 +190,9 @@ fn repeat(call: &Call<'_>, args: Vec<Expr>) -> Expr {
     let function = Function::native("repeat", move |arena, args| {
         let size = args[0].bytes().len() * args[1].int().max(0) as usize;
         room.check(arena, size)?;
-let mut out = Filler::new(arena, size);
-out.push_repeated(args[0].bytes(), size);
-Ok(Datum::Bytes(out.finish()))
+        let mut out = Filler::new(arena, size);
+        out.push_repeated(args[0].bytes(), size);
+        Ok(Datum::Bytes(out.finish()))
     });
     function.total().apply(args, T::String)
 }
@@ -214,7 +214,7 @@ fn pad(call: Call<'_>) -> Result<Expr> {
             false => missing / each * padding.len() + unit.offset(padding, missing % each),
         };
         room.check(arena, text.len() + added)?;
-let mut out = Filler::new(arena, text.len() + added);
+        let mut out = Filler::new(arena, text.len() + added);
         out.push(if is_left { &[] } else { text });
         out.push_repeated(padding, added);
         out.push(if is_left { text } else { &[] });

@@ -20,7 +20,8 @@ pub(crate) static DEFINITIONS: &[Definition] = &[
     Definition::scalar(&["base64"], 1..=1, "bin", "The bytes in Base64, in lines of 76 characters.", |call| {
         let function = Function::native("base64", |arena, args| {
             let bytes = args[0].bytes();
-            let text = encoded(arena, if bytes.len() <= 57 { const { &BASE64 } } else { const { &BASE64_MIME } }, bytes);
+            let text =
+                encoded(arena, if bytes.len() <= 57 { const { &BASE64 } } else { const { &BASE64_MIME } }, bytes);
             Ok(Datum::Bytes(text.bytes().trim_ascii_end()))
         });
         Ok(function.total().apply(call.args_as(&[T::Binary])?, T::String))
@@ -36,7 +37,13 @@ pub(crate) static DEFINITIONS: &[Definition] = &[
         decoding(&call, "base32", from_base32, true)
     }),
     Definition::scalar(&["to_binary"], 1..=2, "str[, fmt]", "The bytes of `hex`, `base64` or `utf-8` text.", to_binary),
-    Definition::scalar(&["try_to_binary"], 1..=2, "str[, fmt]", "As `to_binary`, but NULL where that fails.", to_binary),
+    Definition::scalar(
+        &["try_to_binary"],
+        1..=2,
+        "str[, fmt]",
+        "As `to_binary`, but NULL where that fails.",
+        to_binary,
+    ),
     Definition::scalar(&["encode"], 2..=2, "str, charset", "The string in a character set.", encode),
     Definition::scalar(
         &["decode"],
@@ -73,7 +80,11 @@ type Decoder = for<'a> fn(&'a Bump, &'a [u8]) -> Option<&'a [u8]>;
 fn decoding(call: &Call<'_>, format: &'static str, decode: Decoder, fails: bool) -> Result<Expr> {
     let function = Function::native(call.name, move |arena, args| match decode(arena, args[0].bytes()) {
         None if fails => {
-            bail!("CONVERSION_INVALID_INPUT", "The value '{}' is not valid {format}.", String::from_utf8_lossy(args[0].bytes()))
+            bail!(
+                "CONVERSION_INVALID_INPUT",
+                "The value '{}' is not valid {format}.",
+                String::from_utf8_lossy(args[0].bytes())
+            )
         }
         bytes => Ok(bytes.map_or(Datum::Null, Datum::Bytes)),
     });
@@ -120,7 +131,9 @@ fn base64_digit(byte: &u8) -> Option<usize> {
 /// As Java's MIME decoder, which skips what is not a digit and needs no padding.
 fn from_base64<'a>(arena: &'a Bump, text: &'a [u8]) -> Option<&'a [u8]> {
     let (digits, padding) = text.split_at(memchr::memchr(b'=', text).unwrap_or(text.len()));
-    if padding.len() <= 2 && let Some(bytes) = decoded(arena, &BASE64, text) {
+    if padding.len() <= 2
+        && let Some(bytes) = decoded(arena, &BASE64, text)
+    {
         return Some(bytes);
     }
     let digits = digits.iter().filter_map(base64_digit);
@@ -141,7 +154,8 @@ fn from_strict_base64<'a>(arena: &'a Bump, text: &'a [u8]) -> Option<&'a [u8]> {
 
 /// Skips what is not a digit, and stops at the padding.
 fn from_base32<'a>(arena: &'a Bump, text: &'a [u8]) -> Option<&'a [u8]> {
-    let digit = |byte: &u8| b"ABCDEFGHIJKLMNOPQRSTUVWXYZ234567".iter().position(|known| known.eq_ignore_ascii_case(byte));
+    let digit =
+        |byte: &u8| b"ABCDEFGHIJKLMNOPQRSTUVWXYZ234567".iter().position(|known| known.eq_ignore_ascii_case(byte));
     Some(packed(arena, text.iter().take_while(|byte| **byte != b'=').filter_map(digit), 5))
 }
 
@@ -194,11 +208,14 @@ impl Charset {
     fn encode(self, out: &mut Vec<u8>, text: &str) -> Option<()> {
         match self {
             Self::Single(largest) => {
-                text.chars().try_for_each(|code| u8::try_from(code).ok().filter(|code| *code <= largest).map(|code| out.push(code)))?;
+                text.chars().try_for_each(|code| {
+                    u8::try_from(code).ok().filter(|code| *code <= largest).map(|code| out.push(code))
+                })?;
             }
             Self::Utf8 => out.extend_from_slice(text.as_bytes()),
             Self::Utf16(order) => {
-                let units = (order.is_none() && !text.is_empty()).then_some(0xfeff).into_iter().chain(text.encode_utf16());
+                let units =
+                    (order.is_none() && !text.is_empty()).then_some(0xfeff).into_iter().chain(text.encode_utf16());
                 out.extend(units.flat_map(if order == Some(false) { u16::to_le_bytes } else { u16::to_be_bytes }));
             }
             Self::Utf32 => out.extend(text.chars().flat_map(|code| u32::from(code).to_be_bytes())),
@@ -209,7 +226,9 @@ impl Charset {
     fn decode(self, out: &mut Vec<u8>, bytes: &[u8]) -> Option<()> {
         let mut push = |code: Option<char>| code.map(|code| utf8::push(out, code));
         match self {
-            Self::Single(largest) => bytes.iter().try_for_each(|byte| push((*byte <= largest).then_some((*byte).into()))),
+            Self::Single(largest) => {
+                bytes.iter().try_for_each(|byte| push((*byte <= largest).then_some((*byte).into())))
+            }
             Self::Utf8 => str::from_utf8(bytes).ok().map(|_| out.extend_from_slice(bytes)),
             Self::Utf16(order) => {
                 let (is_big, units) = match (order, bytes.as_chunks()) {
@@ -267,20 +286,26 @@ fn validate(call: Call<'_>) -> Result<Expr> {
     let (name, args) = (call.name, call.args_as(&[T::String])?);
     let function = match name {
         "is_valid_utf8" => {
-            return Ok(Function::native(name, move |_, args| Ok(is_valid(args[0]).into())).total().apply(args, T::Boolean));
+            return Ok(Function::native(name, move |_, args| Ok(is_valid(args[0]).into()))
+                .total()
+                .apply(args, T::Boolean));
         }
-        "make_valid_utf8" => {
-            Function::native(name, |arena, args| Ok(Datum::Bytes(match String::from_utf8_lossy(args[0].bytes()) {
- Cow::Borrowed(valid) => valid.as_bytes(),
- Cow::Owned(repaired) => arena.alloc_slice_copy(repaired.as_bytes()),
-}))).total()
-        }
+        "make_valid_utf8" => Function::native(name, |arena, args| {
+            Ok(Datum::Bytes(match String::from_utf8_lossy(args[0].bytes()) {
+                Cow::Borrowed(valid) => valid.as_bytes(),
+                Cow::Owned(repaired) => arena.alloc_slice_copy(repaired.as_bytes()),
+            }))
+        })
+        .total(),
         "try_validate_utf8" => {
-            Function::native(name, move |_, args| Ok(if is_valid(args[0]) { args[0] } else { Datum::Null })).can_fail(false)
+            Function::native(name, move |_, args| Ok(if is_valid(args[0]) { args[0] } else { Datum::Null }))
+                .can_fail(false)
         }
         _ => Function::native(name, move |_, args| match is_valid(args[0]) {
             true => Ok(args[0]),
-            false => bail!("INVALID_UTF8_STRING", "The string '{}' is not valid UTF-8.", args[0].bytes().escape_ascii()),
+            false => {
+                bail!("INVALID_UTF8_STRING", "The string '{}' is not valid UTF-8.", args[0].bytes().escape_ascii())
+            }
         }),
     };
     Ok(function.apply(args, T::String))

@@ -75,7 +75,13 @@ impl Substitutions {
         let ascii = std::array::from_fn(|code| match all.get(&char::from(code as u8)) {
             None => code as u8,
             Some(None) => Self::DROPPED,
-            Some(Some(replacement)) => if replacement.is_ascii() { *replacement as u8 } else { Self::WIDE },
+            Some(Some(replacement)) => {
+                if replacement.is_ascii() {
+                    *replacement as u8
+                } else {
+                    Self::WIDE
+                }
+            }
         });
         Self { ascii, all }
     }
@@ -112,7 +118,8 @@ fn translate(call: Call<'_>) -> Result<Expr> {
                     return Ok(Datum::Bytes(&out[..length]));
                 }
             }
-            let replaced = utf8::valid(arena, text).chars().filter_map(|old| all.get(&old).copied().unwrap_or(Some(old)));
+            let replaced =
+                utf8::valid(arena, text).chars().filter_map(|old| all.get(&old).copied().unwrap_or(Some(old)));
             Ok(Datum::Bytes(written_in(arena, |out| replaced.for_each(|new| utf8::push(out, new)))))
         })
     });
@@ -122,7 +129,8 @@ fn translate(call: Call<'_>) -> Result<Expr> {
 /// 0 for a capital, 1 for a small letter, 2 for a digit and 3 for anything else, by Unicode's general category.
 #[inline]
 fn kind_of(character: char) -> usize {
-    static KINDS: LazyLock<RegexSet> = LazyLock::new(|| RegexSet::new([r"\p{Lu}", r"\p{Ll}", r"\p{Nd}"]).expect("valid"));
+    static KINDS: LazyLock<RegexSet> =
+        LazyLock::new(|| RegexSet::new([r"\p{Lu}", r"\p{Ll}", r"\p{Nd}"]).expect("valid"));
     match character {
         'A'..='Z' => 0,
         'a'..='z' => 1,
@@ -143,7 +151,9 @@ fn mask(call: Call<'_>) -> Result<Expr> {
     }
     let function = Function::native("mask", move |arena, args| {
         written(arena, |out| {
-            utf8::valid(arena, args[0].bytes()).chars().for_each(|old| utf8::push(out, masks[kind_of(old)].unwrap_or(old)));
+            utf8::valid(arena, args[0].bytes())
+                .chars()
+                .for_each(|old| utf8::push(out, masks[kind_of(old)].unwrap_or(old)));
             Ok(())
         })
     });
@@ -200,7 +210,8 @@ fn word_length(text: &str) -> usize {
 /// Whether what lies between two words ends a sentence. A full stop does only before a blank and no small letter.
 fn ends_sentence(gap: &str, next: &str) -> bool {
     let is_stopped = gap.split_once('.').is_some_and(|(_, after)| after.contains(char::is_whitespace));
-    gap.contains(['!', '?', '。', '！', '？', '\u{2029}']) || is_stopped && !next.starts_with(|first: char| first.is_lowercase() || first.is_numeric())
+    gap.contains(['!', '?', '。', '！', '？', '\u{2029}'])
+        || is_stopped && !next.starts_with(|first: char| first.is_lowercase() || first.is_numeric())
 }
 
 fn sentences(call: Call<'_>) -> Result<Expr> {

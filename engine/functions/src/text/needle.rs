@@ -36,7 +36,11 @@ impl Search {
 
     /// The parts of `text` between occurrences of `needle`, which must not be empty.
     #[inline(always)]
-    pub fn split<'t: 'n, 'n>(&'n self, text: &'t [u8], needle: &'n [u8]) -> impl Iterator<Item = &'t [u8]> + Clone + 'n {
+    pub fn split<'t: 'n, 'n>(
+        &'n self,
+        text: &'t [u8],
+        needle: &'n [u8],
+    ) -> impl Iterator<Item = &'t [u8]> + Clone + 'n {
         let (mut ends, mut start) = (self.occurrences(text, needle), 0);
         std::iter::from_fn(move || {
             let end = (start <= text.len()).then(|| ends.next().unwrap_or(text.len()))?;

@@ -47,9 +47,13 @@ pub(crate) fn positions(text: &[u8], byte: u8) -> u64 {
 pub(crate) fn is_ascii(text: &[u8]) -> bool {
     match text.len() {
         16..=LONGEST => {
-            windows(text).iter().fold(0, |bits, (_, window)| bits | u128::from_ne_bytes(*window)) & (u128::MAX / 255) << 7 == 0
+            windows(text).iter().fold(0, |bits, (_, window)| bits | u128::from_ne_bytes(*window))
+                & (u128::MAX / 255) << 7
+                == 0
         }
-        4..16 => windows(text).iter().fold(0, |bits, (_, window)| bits | u32::from_ne_bytes(*window)) & 0x8080_8080 == 0,
+        4..16 => {
+            windows(text).iter().fold(0, |bits, (_, window)| bits | u32::from_ne_bytes(*window)) & 0x8080_8080 == 0
+        }
         length @ 1..4 => (text[0] | text[length / 2] | text[length - 1]).is_ascii(),
         _ => text.is_ascii(),
     }
@@ -91,7 +95,9 @@ pub(crate) fn copy_mapped(out: &mut [MaybeUninit<u8>], text: &[u8], map: impl Fn
     match text.len() {
         16..=LONGEST => by_windows::<16>(out, text, map),
         4..16 => by_windows::<4>(out, text, map),
-        length @ 1..4 => [0, length / 2, length - 1].into_iter().for_each(|at| out[at] = MaybeUninit::new(map(text[at]))),
+        length @ 1..4 => {
+            [0, length / 2, length - 1].into_iter().for_each(|at| out[at] = MaybeUninit::new(map(text[at])))
+        }
         _ => out.iter_mut().zip(text).for_each(|(slot, byte)| *slot = MaybeUninit::new(map(*byte))),
     }
 }

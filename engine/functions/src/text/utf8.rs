@@ -72,4 +72,3 @@ pub(crate) fn push(out: &mut Vec<u8>, character: char) {
         _ => out.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes()),
     }
 }
-
