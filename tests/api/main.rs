@@ -4,6 +4,7 @@ mod files;
 mod arrow;
 mod frames;
 mod fuzz;
+mod limits;
 mod sessions;
 mod typed;
 

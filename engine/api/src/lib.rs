@@ -32,14 +32,14 @@ mod typed;
 mod window;
 
 pub use column::{Column, IntoColumn, IntoCondition};
-pub use frame::{parse_schema, ArrowBatches, DataFrame, DataFrameReader, DataFrameWriter, GroupedData, Rows};
+pub use frame::{ArrowBatches, DataFrame, DataFrameReader, DataFrameWriter, GroupedData, Rows, parse_schema};
 pub use row::{Decimal, FromValue, Row, RowIndex, Value};
 pub use session::Session;
 pub use sinter_catalyst::ast::{ExplainMode, JoinKind};
 pub use sinter_catalyst::parser::{parse_data_type, split_script};
 pub use sinter_core::{DataType, Datum, Error, Field, Result, Schema, Settings};
 pub use sinter_derive::Encoder;
-pub use sinter_rdd::collection as rdd;
+pub use sinter_rdd::{Progress, collection as rdd};
 pub use sinter_storage::SaveMode;
 pub use sinter_storage::arrow::to_arrow_schema;
 #[doc(hidden)]

@@ -90,7 +90,11 @@ impl Environment {
 
     fn runtime(&self, analyzed: &Analyzed) -> Runtime {
         let settings = Arc::clone(&analyzed.context.settings);
-        Runtime { scheduler: self.scheduler.clone(), budget: self.budget.clone(), settings }
+        let scheduler = match self.settings.timeout {
+            Some(timeout) => self.scheduler.with_cancellation(self.cancellation.with_timeout(timeout)),
+            None => self.scheduler.clone(),
+        };
+        Runtime { scheduler, budget: self.budget.clone(), settings }
     }
 
     pub fn parallel(&self) -> &dyn Parallel {
@@ -106,7 +110,11 @@ impl Environment {
     }
 
     /// The rows of `plan` in the cached column format. `analyze` is called unless it is just a table.
-    pub fn cache<A: Borrow<Analyzed>>(&self, plan: &Plan, analyze: impl FnOnce() -> Result<A>) -> Result<Arc<dyn Table>> {
+    pub fn cache<A: Borrow<Analyzed>>(
+        &self,
+        plan: &Plan,
+        analyze: impl FnOnce() -> Result<A>,
+    ) -> Result<Arc<dyn Table>> {
         Ok(self.caches.add(match plan.kind() {
             PlanKind::Table(table) => CachedTable::build(Arc::clone(table), &self.storage())?,
             _ => CachedTable::collect(self.waves(analyze()?.borrow())?, &self.storage())?,

@@ -8,7 +8,7 @@ use sinter_catalyst::ast::{Name, Plan, PlanKind, Statement};
 use sinter_catalyst::parser::{self, Parameters};
 use sinter_core::memory::Budget;
 use sinter_core::{Error, Result, Settings, bail};
-use sinter_rdd::{Cancellation, Scheduler};
+use sinter_rdd::{Cancellation, Progress, Scheduler};
 use sinter_storage::{MemoryTable, arrow};
 
 use crate::catalog::{Catalog, DEFAULT_DATABASE};
@@ -187,6 +187,11 @@ impl Session {
         let environment = Arc::make_mut(&mut environment);
         std::mem::take(&mut environment.cancellation).cancel();
         environment.scheduler = environment.scheduler.with_cancellation(environment.cancellation.clone());
+    }
+
+    /// How far the stages that are running have come. Any thread may ask.
+    pub fn progress(&self) -> Progress {
+        self.environment().scheduler.progress()
     }
 
     /// The bytes that cached tables, running queries and unread results hold against `sinter.memory.limit`.

@@ -28,7 +28,7 @@ pub use error::{Error, Result, Span, nearest_names};
 pub use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
 pub use format::{Cell, Domain, Format, NULL_DOUBLE_BITS, NULL_FLOAT_BITS};
 pub use options::Options;
-pub use parallel::{Parallel, Serial, with_stack};
+pub use parallel::{Parallel, Serial, with_stack, with_stack_for};
 pub use range::Range;
 pub use settings::{Settings, SimdLevel, parse_time_zone};
 pub use types::{DataType, DayTimeField, Field, MAX_PRECISION, Repr, Schema, YearMonthField};

@@ -46,5 +46,11 @@ impl Parallel for Serial {
 /// Runs one step of a recursion over user input, on a new stack segment if the host's is nearly used up.
 #[inline]
 pub fn with_stack<T>(step: impl FnOnce() -> T) -> T {
-    stacker::maybe_grow(160 << 10, 4 << 20, step)
+    with_stack_for(0, step)
+}
+
+/// Like [`with_stack`], for a step whose own frame takes `bytes`.
+#[inline]
+pub fn with_stack_for<T>(bytes: usize, step: impl FnOnce() -> T) -> T {
+    stacker::maybe_grow(bytes + (160 << 10), bytes + (4 << 20), step)
 }

@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 
 use bumpalo::Bump;
 use parking_lot::Mutex;
-use sinter_core::{Error, HashMap, KeepAlive, Result};
+use sinter_core::{Error, HashMap, KeepAlive, Result, with_stack_for};
 
 use crate::builder::Builder;
 use crate::machine::Code;
@@ -18,6 +18,8 @@ const CACHED_INSTRUCTIONS: usize = 1 << 18;
 const MOST_OPTIMIZED: usize = 20_000;
 /// Up to this many, a compilation takes only a few milliseconds.
 const MOST_COMPILED_IN_PLACE: usize = 3000;
+/// A kernel with a larger frame may not fit on the host's stack.
+const LARGEST_UNCHECKED_FRAME: usize = 4 << 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Effort {
@@ -62,9 +64,11 @@ impl Kernel {
     pub unsafe fn run(&self, frame: &mut Frame, state: *mut u8) -> Result<i64> {
         type Entry = unsafe extern "C" fn(*const i64, *mut Frame, *mut u8) -> i64;
         // SAFETY: every kernel is compiled with this signature; the caller vouches for the rest.
-        match unsafe {
+        let mut call = || unsafe {
             std::mem::transmute::<*const (), Entry>(self.code.entry())(self.parameters.as_ptr(), frame, state)
-        } {
+        };
+        let bytes = self.code.frame_bytes;
+        match if bytes <= LARGEST_UNCHECKED_FRAME { call() } else { with_stack_for(bytes, call) } {
             FAILED => Err(frame.error.take().unwrap_or_else(|| Error::internal("a kernel failed without an error"))),
             status => Ok(status),
         }

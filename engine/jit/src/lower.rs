@@ -14,6 +14,14 @@ use crate::tape::{Access, Atomic, Binary, Bitwise, FloatBinary, FloatUnary, Id, 
 
 /// More would not fit in registers, and the allocator's spills cost more than loads where they are needed.
 const MOST_HOISTED: usize = 7;
+/// To put variables in registers takes memory for each of them in each block. Past this product they live on the stack.
+const MOST_TRACKED: usize = 1 << 20;
+
+#[derive(Clone, Copy)]
+enum Home {
+    Register(Variable),
+    Stack(ir::StackSlot),
+}
 
 fn machine_type(of: Type) -> ir::Type {
     [types::I8, types::I64, types::I128, types::F64][of as usize]
@@ -63,8 +71,17 @@ pub(crate) fn lower(tape: &Tape) -> Function {
     build(signature(3, false), |f, entry, arguments| {
         let mut blocks = vec![entry];
         blocks.extend(tape.blocks[1..].iter().map(|_| f.create_block()));
-        let variables = tape.variables.iter().map(|of| f.declare_var(machine_type(*of))).collect();
         let slot = |size: &u32| StackSlotData::new(StackSlotKind::ExplicitSlot, *size, 4);
+        let is_huge = tape.variables.len() * tape.blocks.len() > MOST_TRACKED;
+        let home = |of: &Type| {
+            let of = machine_type(*of);
+            if is_huge {
+                Home::Stack(f.create_sized_stack_slot(slot(&of.bytes())))
+            } else {
+                Home::Register(f.declare_var(of))
+            }
+        };
+        let variables = tape.variables.iter().map(home).collect();
         let slots = tape.stack_slots.iter().map(|size| f.create_sized_stack_slot(slot(size))).collect();
         let values = vec![arguments[0]; tape.instructions.len()];
         let mut lowering = Lowering { f, tape, arguments, blocks, variables, slots, values, hoisted: Vec::new() };
@@ -118,7 +135,7 @@ struct Lowering<'a, 'f> {
     tape: &'a Tape,
     arguments: &'a [Value],
     blocks: Vec<ir::Block>,
-    variables: Vec<Variable>,
+    variables: Vec<Home>,
     slots: Vec<ir::StackSlot>,
     values: Vec<Value>,
     /// The invariant loads that may leave their loops, by address and offset.
@@ -169,7 +186,10 @@ impl Lowering<'_, '_> {
                 let old = f.ins().atomic_rmw(int_type(width), untrapping(), operation, value(address), operand);
                 unary(f, Unary::Resize, old, types::I64)
             }
-            Op::Get(variable) => f.use_var(self.variables[variable as usize]),
+            Op::Get(variable) => match self.variables[variable as usize] {
+                Home::Register(variable) => f.use_var(variable),
+                Home::Stack(slot) => f.ins().stack_load(types::I64, result, slot, 0),
+            },
             Op::Call { first, count, preserving } => {
                 let operands: Vec<_> =
                     self.tape.operands[first as usize..][..count.into()].iter().map(|id| value(*id)).collect();
@@ -202,7 +222,12 @@ impl Lowering<'_, '_> {
             Op::Prefetch(address) => {
                 f.ins().atomic_load(types::I8, MemFlagsData::new().with_trap_code(Some(PREFETCH)), value(address));
             }
-            Op::Set(variable, new) => f.def_var(self.variables[variable as usize], value(new)),
+            Op::Set(variable, new) => match self.variables[variable as usize] {
+                Home::Register(variable) => f.def_var(variable, value(new)),
+                Home::Stack(slot) => {
+                    f.ins().stack_store(types::I64, value(new), slot, 0);
+                }
+            },
             Op::Jump(target) => {
                 f.ins().jump(self.blocks[target as usize], &[]);
             }

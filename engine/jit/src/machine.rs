@@ -41,7 +41,10 @@ fn configure(optimization: &str, allocator: &str) -> OwnedTargetIsa {
     builder.finish(settings::Flags::new(flags)).expect("consistent Cranelift settings")
 }
 
-pub(crate) struct Code(Mmap);
+pub(crate) struct Code {
+    memory: Mmap,
+    pub frame_bytes: usize,
+}
 
 thread_local! {
     /// Kept for its allocations.
@@ -69,7 +72,8 @@ impl Code {
         if cfg!(target_arch = "x86_64") {
             patch_prefetches(&mut memory, compiled.buffer.traps());
         }
-        Ok(Self(memory.make_exec().map_err(refused)?))
+        let frame_bytes = compiled.buffer.frame_layout().map_or(0, |layout| layout.frame_to_fp_offset as usize);
+        Ok(Self { memory: memory.make_exec().map_err(refused)?, frame_bytes })
     }
 
     /// Compiles on a thread of its own, which is left to finish in vain if `check` fails meanwhile.
@@ -91,7 +95,7 @@ impl Code {
     }
 
     pub fn entry(&self) -> *const () {
-        self.0.as_ptr().cast()
+        self.memory.as_ptr().cast()
     }
 }
 

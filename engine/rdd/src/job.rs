@@ -2,26 +2,43 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use sinter_core::{Error, Result};
+use sinter_core::{Error, Result, error};
 
 /// Stops the jobs of every [`Scheduler`](crate::Scheduler) that carries it. Clones are the same switch.
 #[derive(Clone, Debug, Default)]
-pub struct Cancellation(Arc<AtomicBool>);
+pub struct Cancellation {
+    switch: Arc<AtomicBool>,
+    deadline: Option<(Instant, Duration)>,
+}
 
 impl Cancellation {
+    /// The same switch, whose jobs also fail once `timeout` has passed.
+    pub fn with_timeout(&self, timeout: Duration) -> Self {
+        let deadline = Instant::now().checked_add(timeout).map(|deadline| (deadline, timeout));
+        Self { switch: Arc::clone(&self.switch), deadline }
+    }
+
     pub fn cancel(&self) {
-        self.0.store(true, Relaxed);
+        self.switch.store(true, Relaxed);
     }
 
     pub fn is_cancelled(&self) -> bool {
-        self.0.load(Relaxed)
+        self.switch.load(Relaxed)
     }
 
-    /// Fails once cancelled.
+    /// Fails once cancelled, or past the deadline.
     pub fn check(&self) -> Result<()> {
-        if self.is_cancelled() { Err(Error::new("SPARK_JOB_CANCELLED", "The job was cancelled.")) } else { Ok(()) }
+        match self.deadline {
+            _ if self.is_cancelled() => Err(Error::new("SPARK_JOB_CANCELLED", "The job was cancelled.")),
+            Some((deadline, timeout)) if Instant::now() >= deadline => Err(error!(
+                "QUERY_TIMEOUT",
+                "The query ran for longer than sinter.query.timeout, which is {timeout:?}."
+            )),
+            _ => Ok(()),
+        }
     }
 }
 

@@ -32,6 +32,7 @@ mod blocks;
 pub mod collection;
 mod job;
 mod pool;
+mod progress;
 mod rdd;
 mod scheduler;
 mod shuffle;
@@ -39,6 +40,7 @@ mod shuffle;
 mod tests;
 
 pub use job::{Cancellation, TaskContext};
+pub use progress::{Progress, Tally};
 pub use rdd::{Dependency, Lineage, Rdd, Split, Stage};
 pub use scheduler::Scheduler;
 pub use shuffle::Shuffle;

@@ -8,28 +8,39 @@ use sinter_core::{Error, HashSet, Parallel, Result};
 
 use crate::job::{Job, Task};
 use crate::pool::Pool;
-use crate::{Cancellation, Dependency, Lineage, Rdd, Shuffle, Split, TaskContext};
+use crate::{Cancellation, Dependency, Lineage, Progress, Rdd, Shuffle, Split, Tally, TaskContext};
 
 /// Clones share their threads, which start with the first job of several tasks and end with the last clone.
 #[derive(Clone)]
 pub struct Scheduler {
     pool: Arc<Pool>,
     cancellation: Option<Cancellation>,
+    progress: Arc<Mutex<Progress>>,
 }
 
 impl Scheduler {
     /// `threads` includes the thread that submits a job.
     pub fn new(threads: usize) -> Self {
-        Self { pool: Arc::new(Pool::new(threads)), cancellation: None }
+        Self { pool: Arc::new(Pool::new(threads)), cancellation: None, progress: Arc::default() }
     }
 
     /// A scheduler on the same threads, whose jobs fail once `cancellation` is set.
     pub fn with_cancellation(&self, cancellation: Cancellation) -> Self {
-        Self { pool: Arc::clone(&self.pool), cancellation: Some(cancellation) }
+        Self { cancellation: Some(cancellation), ..self.clone() }
     }
 
     pub fn workers(&self) -> usize {
         self.pool.workers()
+    }
+
+    /// Of the stages on these threads.
+    pub fn progress(&self) -> Progress {
+        *self.progress.lock()
+    }
+
+    /// For a stage that runs a few splits at a time. [`Self::run_all`] counts by itself.
+    pub fn tally(&self, tasks: usize) -> Tally {
+        Tally::new(&self.progress, tasks)
     }
 
     /// Fails once cancelled. For long work outside any job.
@@ -39,7 +50,8 @@ impl Scheduler {
 
     /// The output of every split, in order.
     pub fn run_all<R: Rdd>(&self, rdd: &R) -> Result<Vec<R::Output>> {
-        self.run_stage(rdd, rdd.split_count(), &|position| position)
+        self.materialize_inputs(rdd)?;
+        self.run_stage(rdd, rdd.split_count(), &|position| position, Some(self.tally(rdd.split_count())))
     }
 
     /// The outputs of the given splits, in the order given.
@@ -47,7 +59,8 @@ impl Scheduler {
         if let Some(split) = splits.iter().find(|split| **split >= rdd.split_count()) {
             return Err(Error::internal(format_args!("no split {split} among {}", rdd.split_count())));
         }
-        self.run_stage(rdd, splits.len(), &|position| splits[position])
+        self.materialize_inputs(rdd)?;
+        self.run_stage(rdd, splits.len(), &|position| splits[position], None)
     }
 
     /// The shuffle's output, computed if this is its first use.
@@ -60,8 +73,8 @@ impl Scheduler {
         rdd: &R,
         count: usize,
         index_at: &(dyn Fn(usize) -> usize + Sync),
+        tally: Option<Tally>,
     ) -> Result<Vec<R::Output>> {
-        self.materialize_inputs(rdd)?;
         let partitions = rdd.partitions();
         let split_at = |position| {
             let index = index_at(position);
@@ -75,6 +88,7 @@ impl Scheduler {
             let position = placement.as_ref().map_or(position, |placement| placement.take(task.worker()));
             let output = rdd.compute(split_at(position), task)?;
             *outputs[position].lock() = Some(output);
+            tally.iter().for_each(Tally::finish_task);
             Ok(())
         })?;
         Ok(outputs.into_iter().filter_map(Mutex::into_inner).collect())

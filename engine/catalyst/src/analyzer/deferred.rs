@@ -3,6 +3,7 @@
 use sinter_core::{HashMap, HashSet, with_stack};
 use sinter_functions::{Attribute, ColumnId, Expr};
 
+use super::size::Size;
 use crate::logical::{JoinKind, Named, Operator, Plan};
 
 /// An operator that adds columns to its input: a projection of one value, a window, a generator or a join.
@@ -59,6 +60,8 @@ pub(super) struct Deferred {
     steps: Vec<Option<Step>>,
     by_column: HashMap<ColumnId, usize>,
     waiting: usize,
+    /// Of all that has been built. Once it is too large, steps are left out, and the analysis must fail.
+    pub size: Size,
 }
 
 impl Deferred {
@@ -152,7 +155,7 @@ impl Deferred {
             while let Some((_, step)) = steps.next_if(|(at, step)| *at == level && step.rank() == peers[0].rank()) {
                 peers.push(step);
             }
-            plan = add_peers(plan, peers);
+            plan = add_peers(plan, peers, &mut self.size);
         }
         plan
     }
@@ -196,7 +199,7 @@ struct Placement {
 }
 
 /// Adds steps of one kind, none of which needs another, in as few operators as can hold them.
-fn add_peers(mut plan: Plan, peers: Vec<Step>) -> Plan {
+fn add_peers(mut plan: Plan, peers: Vec<Step>, size: &mut Size) -> Plan {
     let mut values = Vec::new();
     let mut windows: Vec<Operator> = Vec::new();
     let mut window_places = HashMap::default();
@@ -210,13 +213,15 @@ fn add_peers(mut plan: Plan, peers: Vec<Step>) -> Plan {
                     _ => windows.push(Operator::Window { partition, order, calls, limit }),
                 }
             }
-            operator => plan = Plan::new(operator, [plan].into_iter().chain(step.subquery).collect()),
+            operator => {
+                plan = size.grown(plan, |plan| Plan::new(operator, [plan].into_iter().chain(step.subquery).collect()))
+            }
         }
     }
     if !values.is_empty() {
-        plan = extend(plan, values);
+        plan = size.grown(plan, |plan| extend(plan, values));
     }
-    windows.into_iter().fold(plan, Plan::then)
+    windows.into_iter().fold(plan, |plan, window| size.grown(plan, |plan| plan.then(window)))
 }
 
 /// `plan` with more columns.

@@ -26,6 +26,7 @@ mod relation;
 mod scope;
 mod select;
 mod set;
+mod size;
 mod source;
 mod star;
 mod subquery;

@@ -17,7 +17,11 @@ impl Analyzer<'_> {
         self.depth += 1;
         let relation = with_stack(|| self.operator(plan)).map_err(|error| error.at(plan.span()));
         self.depth -= 1;
-        relation.inspect(|relation| self.remember_frame(plan, relation))
+        self.deferred.size.check()?;
+        relation.inspect(|relation| {
+            self.deferred.size.add(&relation.plan);
+            self.remember_frame(plan, relation);
+        })
     }
 
     pub(super) fn remember_frame(&mut self, plan: &ast::Plan, relation: &Relation) {

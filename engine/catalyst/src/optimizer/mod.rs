@@ -2,6 +2,7 @@
 //!
 //! Each pass walks the query once, in a fixed order. A rewrite may leave out an error, but never adds one.
 
+mod constants;
 pub(crate) mod dependencies;
 mod empty;
 mod fuse;
@@ -29,27 +30,32 @@ use self::simplify::Simplifier;
 use crate::logical::{Plan, Query};
 
 pub fn optimize(query: Query, context: &Context) -> Result<Query> {
-    let simplifier = Simplifier::of(context);
-    let tidy = |query| tidy(query, simplifier);
+    let is_enabled = |name| context.settings.is_enabled(name);
+    let tidy = |query| tidy(query, context);
     let mut query = tidy(query);
+    constants::check_constants(&query)?;
     if query.any_operator(unnest::is_subquery) {
-        query = tidy(unnest::unnest(query)?);
+        query = tidy(unnest::unnest(query, is_enabled("lift_correlations"))?);
     }
-    query = inline_shared(prune(filter_shared(query, simplifier)));
-    if let Some(fused) = context.settings.is_enabled("fuse_aggregates").then(|| fuse::fuse_aggregates(&query)).flatten()
-    {
+    if is_enabled("filter_shared") {
+        query = filter_shared(query, Simplifier::of(context));
+    }
+    query = inline_shared(prune(query));
+    if let Some(fused) = is_enabled("fuse_aggregates").then(|| fuse::fuse_aggregates(&query)).flatten() {
         query = prune(tidy(fused));
     }
     Ok(inline_shared(trim_scalars(query)))
 }
 
-fn tidy(query: Query, simplifier: Simplifier) -> Query {
-    push_predicates(normalize(prune(inline_shared(query)), simplifier), simplifier)
+fn tidy(query: Query, context: &Context) -> Query {
+    let simplifier = Simplifier::of(context);
+    let query = normalize(prune(inline_shared(query)), simplifier);
+    if context.settings.is_enabled("push_predicates") { push_predicates(query, simplifier) } else { query }
 }
 
 /// Gives each reader of the shared plans that pass `is_copied` a copy, and optimizes that in its place.
 pub(crate) fn copy_shared(query: Query, context: &Context, is_copied: fn(&Plan, &Query) -> bool) -> Query {
     let count = query.shared.len();
     let query = inline_shared_if(query, is_copied);
-    if query.shared.len() == count { query } else { prune(tidy(query, Simplifier::of(context))) }
+    if query.shared.len() == count { query } else { prune(tidy(query, context)) }
 }

@@ -140,11 +140,13 @@ impl Pusher {
     fn through(self, predicates: &mut Vec<Expr>, columns: &[Named], plan: &Plan) -> Vec<Expr> {
         let (given, definitions) = (columns.iter().map(|column| column.attribute.id).collect(), definitions(columns));
         let local = self.is_correlated.then(|| plan.input().ids());
-        let (mut below, mut is_shielded) = (Vec::new(), false);
+        let (mut below, mut is_shielded, mut grown) = (Vec::new(), false, 0);
         predicates.retain(|predicate| {
             let inlined = is_within(predicate, &given).then(|| replace(predicate, &definitions)).filter(|inlined| {
                 let is_local = local.as_ref().is_none_or(|local| is_within(inlined, local));
-                is_local && inlined.size() <= predicate.size().max(LARGE_EXPR) && !(is_shielded && inlined.can_fail())
+                let grows = inlined.size() > predicate.size();
+                grown += usize::from(grows) * inlined.size();
+                is_local && !(grows && grown > LARGE_EXPR) && !(is_shielded && inlined.can_fail())
             });
             match &inlined {
                 Some(inlined) if inlined.is_same_node(predicate) => below.push(inlined.clone()),

@@ -35,7 +35,7 @@ impl Parser<'_> {
             self.expect(Kind::Close)?;
             return Ok(self.finish(ExprKind::Cast { value, to, is_try: &*call.name == "try_cast" }, start));
         }
-        self.nested(|parser| parser.parenthesized(|parser| parser.arguments(&mut call)))?;
+        self.parenthesized(|parser| parser.arguments(&mut call))?;
         if self.eat_words(&["WITHIN", "GROUP"]) {
             let keys =
                 self.parenthesized(|parser| parser.after(&["ORDER", "BY"], |parser| parser.list(Self::sort_key)))?;

@@ -105,6 +105,10 @@ impl Parser<'_> {
             while self.pipe_at(0) {
                 plan = self.pipe_operator(plan)?;
             }
+            if self.at_word("WINDOW") {
+                // Its windows are out of the last operator's reach.
+                plan = PlanKind::Piped(plan).into();
+            }
             plan = self.union_after(plan)?;
         }
     }

@@ -1,5 +1,7 @@
 //! Settings by name, as `SET` and `RESET` see them.
 
+use std::time::Duration;
+
 use super::{Settings, SimdLevel, parse_time_zone};
 use crate::{Result, bail, error, nearest_names};
 
@@ -45,7 +47,9 @@ const KEYS: &[Key] = &[
         name: "spark.task.maxFailures",
         expected: "a number above zero",
         get: |settings| settings.task_max_failures.to_string(),
-        set: |settings, text| text.parse().ok().filter(|count| *count > 0).map(|count| settings.task_max_failures = count),
+        set: |settings, text| {
+            text.parse().ok().filter(|count| *count > 0).map(|count| settings.task_max_failures = count)
+        },
     },
     Key {
         name: "spark.speculation",
@@ -68,6 +72,12 @@ const KEYS: &[Key] = &[
         set: |settings, text| parse_size(text).filter(|bytes| *bytes > 0).map(|bytes| settings.memory_limit = bytes),
     },
     Key {
+        name: "sinter.query.timeout",
+        expected: "a time such as 500ms, 30s, 5min or 1h, or 0 for none",
+        get: |settings| settings.timeout.map_or("0".into(), |timeout| format!("{}ms", timeout.as_millis())),
+        set: |settings, text| parse_duration(text).map(|time| settings.timeout = (!time.is_zero()).then_some(time)),
+    },
+    Key {
         name: SIMD,
         expected: "portable, avx2 or avx512",
         get: |settings| SIMD_LEVELS[settings.simd.supported() as usize].0.into(),
@@ -84,12 +94,12 @@ const KEYS: &[Key] = &[
     },
     Key {
         name: "sinter.debug.disable",
-        expected: "names with commas between them",
+        expected: "names of optimizations with commas between them",
         get: |settings| settings.disabled.join(","),
         set: |settings, text| {
-            settings.disabled =
-                text.split(',').map(str::trim).filter(|name| !name.is_empty()).map(String::from).collect();
-            Some(())
+            let names = text.split(',').map(str::trim).filter(|name| !name.is_empty());
+            let known = names.map(|name| Settings::OPTIMIZATIONS.contains(&name).then(|| name.into()));
+            known.collect::<Option<_>>().map(|names| settings.disabled = names)
         },
     },
 ];
@@ -200,13 +210,25 @@ fn parse_bool(text: &str) -> Option<bool> {
     text.to_ascii_lowercase().parse().ok()
 }
 
+/// In Spark's units, or else in seconds.
+fn parse_duration(text: &str) -> Option<Duration> {
+    let (count, unit) = count_and_unit(text)?;
+    let units = [("ms", 1), ("", 1000), ("s", 1000), ("m", 60_000), ("min", 60_000), ("h", 3_600_000)];
+    let (_, milliseconds) = units.into_iter().find(|(name, _)| *name == unit)?;
+    u64::try_from(count).ok()?.checked_mul(milliseconds).map(Duration::from_millis)
+}
+
+fn count_and_unit(text: &str) -> Option<(usize, String)> {
+    let (digits, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
+    Some((digits.parse().ok()?, unit.to_ascii_lowercase()))
+}
+
 /// Whole bytes, or Spark's binary units from `k` to `p`, with or without a `b`.
 fn parse_size(text: &str) -> Option<usize> {
-    let text = text.to_ascii_lowercase();
-    let (digits, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
+    let (count, unit) = count_and_unit(text)?;
     let power =
-        ["", "k", "m", "g", "t", "p"].iter().position(|name| *name == unit.strip_suffix('b').unwrap_or(unit))?;
-    digits.parse::<usize>().ok()?.checked_mul(1024usize.checked_pow(power as u32)?)
+        ["", "k", "m", "g", "t", "p"].iter().position(|name| *name == unit.strip_suffix('b').unwrap_or(&unit))?;
+    count.checked_mul(1024usize.checked_pow(power as u32)?)
 }
 
 #[cfg(test)]

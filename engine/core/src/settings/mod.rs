@@ -8,6 +8,7 @@ mod zone;
 use std::collections::BTreeMap;
 use std::num::NonZero;
 use std::sync::LazyLock;
+use std::time::Duration;
 
 use jiff::tz::TimeZone;
 pub use zone::parse_time_zone;
@@ -84,6 +85,8 @@ pub struct Settings {
     pub threads: usize,
     /// `sinter.memory.limit`, in bytes.
     pub memory_limit: usize,
+    /// `sinter.query.timeout`
+    pub timeout: Option<Duration>,
     /// `sinter.simd`
     pub simd: SimdLevel,
     /// `sinter.debug.fold`: when false, constants go through kernels as columns do.
@@ -95,7 +98,27 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// What `sinter.debug.disable` can name. The differential tests turn each of them off.
+    pub const OPTIMIZATIONS: &[&str] = &[
+        "dense_keys",
+        "determined_keys",
+        "eager_aggregation",
+        "filter_shared",
+        "fuse_aggregates",
+        "grouping_sets",
+        "join_order",
+        "lift_correlations",
+        "push_predicates",
+        "relax",
+        "sideways_filters",
+        "sorted_runs",
+        "staying_in_memory",
+        "swapping_sides",
+        "vector_filters",
+    ];
+
     pub fn is_enabled(&self, optimization: &str) -> bool {
+        debug_assert!(Self::OPTIMIZATIONS.contains(&optimization), "add {optimization} to Settings::OPTIMIZATIONS");
         !self.disabled.iter().any(|name| name == optimization)
     }
 }
@@ -112,6 +135,7 @@ impl Default for Settings {
             speculation: false,
             threads: std::thread::available_parallelism().map_or(1, NonZero::get),
             memory_limit: usize::MAX,
+            timeout: None,
             simd: SimdLevel::Avx512,
             fold_constants: true,
             disabled: Vec::new(),

@@ -13,7 +13,7 @@ use sinter_catalyst::logical::Plan;
 use sinter_core::memory::Budget;
 use sinter_core::{Batch, Error, Format, Result};
 use sinter_functions::Attribute;
-use sinter_rdd::{Rdd, Scheduler, Split, TaskContext};
+use sinter_rdd::{Rdd, Scheduler, Split, Tally, TaskContext};
 
 use crate::demand::Demand;
 use crate::execution::Execution;
@@ -34,6 +34,7 @@ pub(crate) struct Stream {
     /// The first stage's splits from `first_split` on, as far as they have been started.
     tasks: VecDeque<Mutex<Task>>,
     first_split: usize,
+    tally: Option<Tally>,
     idle: Mutex<Vec<(Runner, Collector)>>,
     wave: usize,
     /// The rows still to give, counting those to skip.
@@ -61,6 +62,7 @@ impl Execution<'_> {
             stages: self.compile(flow)?.into(),
             tasks: VecDeque::new(),
             first_split: 0,
+            tally: None,
             idle: Mutex::default(),
             wave: if limit.is_some() { 1 } else { 4 * self.parallel().workers() },
             wanted: limit.unwrap_or(u64::MAX),
@@ -110,7 +112,7 @@ impl Stream {
             if self.first_split == self.stages[0].split_count() {
                 self.stages.pop_front();
                 self.idle.get_mut().clear();
-                self.first_split = 0;
+                (self.first_split, self.tally) = (0, None);
             } else {
                 self.run_wave()?;
             }
@@ -141,6 +143,7 @@ impl Stream {
 
     fn run_wave(&mut self) -> Result<()> {
         let (stage, workers, started) = (&self.stages[0], self.scheduler.workers(), Instant::now());
+        self.tally.get_or_insert_with(|| self.scheduler.tally(stage.split_count()));
         let length = self.wave.min(stage.split_count() - self.first_split).max(self.tasks.len());
         self.tasks.resize_with(length, Mutex::default);
         let is_due = |task: &Task| task.outcome.is_none() && task.batches.is_empty();
@@ -181,6 +184,7 @@ impl Rdd for Stream {
             Ok(false) => task.paused = Some((runner, collector)),
             Ok(true) => {
                 task.outcome = Some(Ok(()));
+                self.tally.iter().for_each(Tally::finish_task);
                 self.idle.lock().push((runner, collector));
             }
             Err(error) => task.outcome = Some(Err(error)),

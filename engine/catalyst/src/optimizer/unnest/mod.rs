@@ -23,8 +23,8 @@ pub(crate) fn is_subquery(operator: &Operator) -> bool {
     )
 }
 
-pub(crate) fn unnest(query: Query) -> Result<Query> {
-    let mut unnester = Unnester { shared: query.shared.clone(), scalars: Vec::new() };
+pub(crate) fn unnest(query: Query, may_lift: bool) -> Result<Query> {
+    let mut unnester = Unnester { shared: query.shared.clone(), scalars: Vec::new(), may_lift };
     for (index, plan) in query.shared.iter().enumerate() {
         unnester.shared[index] = unnester.tree(plan)?;
     }
@@ -39,6 +39,7 @@ pub(crate) fn unnest(query: Query) -> Result<Query> {
 struct Unnester {
     shared: Vec<Plan>,
     scalars: Vec<Plan>,
+    may_lift: bool,
 }
 
 impl Unnester {
@@ -64,12 +65,13 @@ impl Unnester {
             return Ok(self.plain_join(left.clone(), kind, right.clone(), condition.clone()));
         }
         let ids: Columns = outer.iter().map(|column| column.id).collect();
-        if (*kind == JoinKind::Inner || is_unconditional && matches!(kind, JoinKind::Single | JoinKind::Left))
+        if self.may_lift
+            && (*kind == JoinKind::Inner || is_unconditional && matches!(kind, JoinKind::Single | JoinKind::Left))
             && let Some(joined) = join_one_row(left, right, &ids)
         {
             return Ok(joined.filter(condition.clone()));
         }
-        let (left, (right, predicates)) = match lift::lift(right, &ids) {
+        let (left, (right, predicates)) = match self.may_lift.then(|| lift::lift(right, &ids)).flatten() {
             Some(lifted) => (left.clone(), lifted),
             None => domain::decorrelate(left, right, &outer, &mut self.shared)?,
         };
