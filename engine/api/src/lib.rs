@@ -28,6 +28,7 @@ mod literal;
 mod query;
 mod row;
 mod session;
+pub mod streaming;
 mod typed;
 mod window;
 

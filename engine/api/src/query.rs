@@ -32,8 +32,8 @@ pub(crate) type Functions = Arc<HashMap<Name, Arc<dyn UserFunction>>>;
 
 pub(crate) struct Analyzed {
     pub schema: Schema,
-    query: Query,
-    context: Context,
+    pub query: Query,
+    pub context: Context,
 }
 
 impl Environment {
@@ -95,6 +95,10 @@ impl Environment {
             None => self.scheduler.clone(),
         };
         Runtime { scheduler, budget: self.budget.clone(), settings }
+    }
+
+    pub fn streaming_runtime(&self) -> Runtime {
+        Runtime { scheduler: self.scheduler.clone(), budget: self.budget.clone(), settings: Arc::clone(&self.settings) }
     }
 
     pub fn parallel(&self) -> &dyn Parallel {

@@ -14,6 +14,7 @@ use sinter_storage::{MemoryTable, arrow};
 use crate::catalog::{Catalog, DEFAULT_DATABASE};
 use crate::column::expressions;
 use crate::query::Environment;
+use crate::streaming::StreamingQueryManager;
 use crate::{Column, DataFrame, DataFrameReader, Udf, commands, rdd, typed};
 
 /// Settings, a catalog, a memory budget and threads. Clones are the same session, and any thread may use it.
@@ -26,6 +27,7 @@ struct Shared {
     environment: Arc<RwLock<Arc<Environment>>>,
     context: rdd::Context,
     catalog: Catalog,
+    streams: StreamingQueryManager,
     /// Commands take turns. Queries never wait for one.
     command: Mutex<()>,
     process: u32,
@@ -62,12 +64,13 @@ impl Session {
             let current = current.read();
             (current.scheduler.clone(), Arc::clone(&current.settings))
         });
-        let (catalog, command) = Default::default();
+        let (catalog, streams, command) = Default::default();
         Self(Arc::new(Shared {
             initial: settings,
             environment,
             context,
             catalog,
+            streams,
             command,
             process: std::process::id(),
         }))
@@ -132,6 +135,11 @@ impl Session {
         let mut environment = self.0.environment.write();
         Arc::make_mut(&mut Arc::make_mut(&mut environment).functions).insert(name.clone(), function.named(name));
         Ok(())
+    }
+
+    /// The session's streaming queries. Each keeps the session alive until it ends.
+    pub fn streams(&self) -> &StreamingQueryManager {
+        &self.0.streams
     }
 
     pub fn read(&self) -> DataFrameReader {

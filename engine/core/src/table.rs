@@ -4,6 +4,7 @@
 //! into morsels, which workers read batch by batch through a [`Reader`]. The executor prunes morsels by their bounds,
 //! and asks for each column only when it knows which rows it still wants.
 
+use std::any::Any;
 use std::ops;
 use std::path::Path;
 use std::sync::Arc;
@@ -36,6 +37,11 @@ pub trait Table: Send + Sync {
     }
 
     fn scan(self: Arc<Self>, request: &ScanRequest<'_>) -> Result<Arc<dyn Scan>>;
+
+    /// For a table that has no end, what a streaming query knows it by.
+    fn as_stream(&self) -> Option<&dyn Any> {
+        None
+    }
 }
 
 /// For the optimizer. Only `unique` and `never_null` may affect an answer; the rest are estimates.

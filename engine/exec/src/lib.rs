@@ -44,6 +44,7 @@ use sinter_core::{Batch, Error, Result, Settings};
 use sinter_rdd::Scheduler;
 
 use execution::Execution;
+pub use output::Standing;
 use output::Stream;
 use report::Report;
 

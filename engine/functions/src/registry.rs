@@ -147,6 +147,7 @@ pub static FAMILIES: &[(&str, &[Definition])] = &[
     ("Date and time", crate::datetime::span::DEFINITIONS),
     ("Date and time", crate::datetime::make::DEFINITIONS),
     ("Date and time", crate::datetime::convert::DEFINITIONS),
+    ("Date and time", crate::datetime::window::DEFINITIONS),
     ("Random", crate::random::DEFINITIONS),
     ("Aggregate", crate::aggregate::DEFINITIONS),
     ("Aggregate", crate::aggregate::collected::DEFINITIONS),

@@ -31,7 +31,7 @@ pub use memory::MemoryTable;
 pub use range::RangeTable;
 use sinter_core::memory::Budget;
 use sinter_core::{Parallel, Settings};
-pub use source::{FILE_FORMATS, Options, Source, open};
+pub use source::{FILE_FORMATS, Manifest, Options, Source, list_files, local_path, open};
 pub use waves::Waves;
 pub use write::{Destination, SaveMode, write};
 

@@ -87,7 +87,7 @@ impl MemoryTable {
     }
 
     /// With formats that follow from the schema alone.
-    pub(crate) fn with_widest_formats(self) -> Self {
+    pub fn with_widest_formats(self) -> Self {
         let widest = |field: &Field| match Format::of_type(&field.data_type, true).domain {
             // Kernels may hold a float in a double's cell.
             Domain::Float => Format { domain: Domain::Double, nullable: true },

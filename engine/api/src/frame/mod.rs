@@ -65,15 +65,15 @@ impl DataFrame {
         Self(Arc::new(Frame { rows: Some(rows), ..frame }))
     }
 
-    fn then<P: Into<Plan>>(&self, build: impl FnOnce(Plan) -> Result<P>) -> Self {
+    pub(crate) fn then<P: Into<Plan>>(&self, build: impl FnOnce(Plan) -> Result<P>) -> Self {
         Self(Arc::new(Frame::new(self.session(), self.plan().and_then(build).map(Into::into))))
     }
 
-    fn plan(&self) -> Result<Plan> {
+    pub(crate) fn plan(&self) -> Result<Plan> {
         self.0.plan.clone()
     }
 
-    fn analyzed(&self) -> Result<&Analyzed> {
+    pub(crate) fn analyzed(&self) -> Result<&Analyzed> {
         let analyze = || Resolver::new(self.session().catalog(), &self.session().environment()).analyze(&self.plan()?);
         self.0.analyzed.get_or_init(|| Error::catch(analyze)).as_ref().map_err(Error::clone)
     }

@@ -139,12 +139,12 @@ impl DataFrame {
     }
 
     pub fn distinct(&self) -> Self {
-        self.then(|input| Ok(PlanKind::Distinct { input, on: Vec::new() }))
+        self.then(|input| Ok(PlanKind::Distinct { input, on: Vec::new() })).deduplicating()
     }
 
     /// Keeps one row for each value of `columns`.
     pub fn drop_duplicates(&self, columns: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
-        self.then(|input| Ok(PlanKind::Distinct { input, on: names(columns) }))
+        self.then(|input| Ok(PlanKind::Distinct { input, on: names(columns) })).deduplicating()
     }
 
     /// Matches columns by position, and keeps duplicates.

@@ -30,6 +30,7 @@ mod size;
 mod source;
 mod star;
 mod subquery;
+mod time_window;
 mod user;
 mod window;
 

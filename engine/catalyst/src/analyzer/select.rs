@@ -46,6 +46,9 @@ impl Analyzer<'_> {
         order: &[ast::SortKey],
         is_recursive: bool,
     ) -> Result<Relation> {
+        if let Some((input, select)) = self.with_time_window(&input, select)? {
+            return self.select_from(input, &select, order, is_recursive);
+        }
         let has_sets = select.grouping.as_ref().is_some_and(super::keys::has_sets);
         let scope = if has_sets { Rc::new(input.scope.nullable()) } else { Rc::clone(&input.scope) };
         let clause = if select.syntax == SelectSyntax::Pipe { Clause::Pipe } else { Clause::Select };

@@ -15,6 +15,7 @@ mod pushdown;
 mod scalars;
 pub(crate) mod sharing;
 pub(crate) mod simplify;
+mod time_windows;
 pub(crate) mod tree;
 pub(crate) mod unnest;
 
@@ -27,12 +28,13 @@ use self::pushdown::push_predicates;
 use self::scalars::trim_scalars;
 use self::sharing::{filter_shared, inline_shared, inline_shared_if};
 use self::simplify::Simplifier;
+pub use self::time_windows::session_key;
 use crate::logical::{Plan, Query};
 
 pub fn optimize(query: Query, context: &Context) -> Result<Query> {
     let is_enabled = |name| context.settings.is_enabled(name);
     let tidy = |query| tidy(query, context);
-    let mut query = tidy(query);
+    let mut query = tidy(time_windows::rewrite(query));
     constants::check_constants(&query)?;
     if query.any_operator(unnest::is_subquery) {
         query = tidy(unnest::unnest(query, is_enabled("lift_correlations"))?);

@@ -2,6 +2,7 @@
 
 mod collector;
 mod relay;
+mod standing;
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -20,6 +21,7 @@ use crate::execution::Execution;
 use crate::pipeline::{Flow, Runner, Stage};
 use crate::spill::Writer;
 use collector::{Collector, Shape};
+pub use standing::Standing;
 
 /// How far the workers may get ahead of the reader, in splits for each.
 const MOST_SPLITS_AHEAD: usize = 32;

@@ -186,6 +186,11 @@ impl Stage {
         Ok(runner)
     }
 
+    /// Puts a runner back before the first morsel. Its random functions go on from where they were.
+    pub fn rewind(&self, runner: &mut Runner) {
+        runner.morsels = 0..self.morsels.last().map_or(0, |last| last.end);
+    }
+
     /// Returns whether the split is done; if not, the kernel has paused.
     pub fn advance<S: Sink>(&self, runner: &mut Runner, sink: &mut S, check: &dyn Fn() -> Result<()>) -> Result<bool> {
         let Some(kernel) = &self.kernel else { return Ok(true) };

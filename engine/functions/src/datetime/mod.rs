@@ -10,6 +10,7 @@ mod pattern;
 pub(crate) mod shift;
 pub(crate) mod span;
 pub mod text;
+pub mod window;
 pub mod zone;
 
 pub use pattern::{Parsed, Pattern};

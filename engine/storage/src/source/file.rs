@@ -35,6 +35,11 @@ impl DataFile {
         Self { path, len: metadata.len(), version: version(metadata) }
     }
 
+    /// In nanoseconds since the epoch.
+    pub fn modified(&self) -> i64 {
+        self.version.1.saturating_mul(1_000_000_000).saturating_add(self.version.2)
+    }
+
     /// Fails if the file is not as it was listed.
     pub fn check(&self) -> Result<()> {
         self.compare(self.path.metadata())

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use globset::{Glob, GlobMatcher};
 use sinter_core::{Error, Result, bail, error, with_stack};
 
-use super::{DataFile, Options};
+use super::{DataFile, Manifest, Options};
 
 const GLOB_CHARACTERS: [char; 4] = ['*', '?', '[', '{'];
 
@@ -24,7 +24,15 @@ struct Walk {
     filter: Option<GlobMatcher>,
     /// The folders being listed, by device and inode, so that a link to one of them is not followed for ever.
     ancestors: Vec<(u64, u64)>,
+    /// Of the folder being listed, if a streaming query writes it.
+    manifest: Option<Manifest>,
     files: Vec<DataFile>,
+}
+
+/// The files that a path stands for, each with the time of its last write, in nanoseconds since the epoch.
+pub fn list_files(path: &str, options: &Options) -> Result<Vec<(PathBuf, i64)>> {
+    let files = Listing::new(&[path], options)?.files.into_iter();
+    Ok(files.map(|file| (file.modified(), file.path)).map(|(modified, path)| (path, modified)).collect())
 }
 
 impl Listing {
@@ -35,7 +43,7 @@ impl Listing {
         let filter = options.get("pathGlobFilter").map(matcher).transpose()?;
         let (recursive, base) =
             (options.flag("recursiveFileLookup", false)?, options.get("basePath").map(local_path).transpose()?);
-        let mut walk = Walk { recursive, filter, ancestors: Vec::new(), files: Vec::new() };
+        let mut walk = Walk { recursive, filter, ancestors: Vec::new(), manifest: None, files: Vec::new() };
         let mut folders = Vec::new();
         for path in paths {
             for root in expand(&local_path(path)?)? {
@@ -47,6 +55,7 @@ impl Listing {
                 if !root.starts_with(base) {
                     return Err(options.invalid("basePath", &format!("a folder above {}", root.display())));
                 }
+                walk.manifest = if metadata.is_dir() { Manifest::read(&root)? } else { None };
                 walk.visit(root.clone(), &metadata)?;
                 let found = walk.files[folders.len()..].iter();
                 folders
@@ -73,6 +82,9 @@ impl Walk {
         } else if metadata.is_dir() && !self.ancestors.contains(&identity) {
             self.ancestors.push(identity);
             for child in children(&path)? {
+                if self.manifest.as_ref().is_some_and(|manifest| manifest.hides(&child)) {
+                    continue;
+                }
                 let metadata = child.metadata().map_err(|error| unlisted(&child, error))?;
                 if self.recursive || !metadata.is_dir() || name_of(&child).contains('=') {
                     with_stack(|| self.visit(child, &metadata))?;
@@ -85,7 +97,7 @@ impl Walk {
 }
 
 /// The absolute path that a path or `file:` URI names.
-pub(crate) fn local_path(path: &str) -> Result<PathBuf> {
+pub fn local_path(path: &str) -> Result<PathBuf> {
     let local = path.strip_prefix("file://").or(path.strip_prefix("file:")).unwrap_or(path);
     if let Some((scheme, _)) = local.split_once("://").filter(|(scheme, _)| scheme.chars().all(char::is_alphanumeric)) {
         return Err(Error::unsupported(format_args!("`{scheme}://` paths, only local files")));

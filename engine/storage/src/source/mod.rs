@@ -3,6 +3,7 @@
 mod file;
 mod format;
 mod listing;
+mod manifest;
 mod partitions;
 mod schemas;
 mod table;
@@ -12,7 +13,8 @@ use std::sync::Arc;
 pub(crate) use file::{DataFile, NO_HINT, OpenFile, damaged, unreadable};
 pub use format::FILE_FORMATS;
 pub(crate) use format::FileFormat;
-pub(crate) use listing::local_path;
+pub use listing::{list_files, local_path};
+pub use manifest::Manifest;
 pub(crate) use partitions::{folder_name, folder_value};
 pub(crate) use schemas::{check_unique_names, merge_schemas, nullable, same_name};
 pub use sinter_core::Options;

@@ -1,0 +1,87 @@
+//! Where streaming frames come from.
+
+use std::sync::Arc;
+
+use arrow_array::RecordBatch;
+use sinter_core::memory::Budget;
+use sinter_core::{Error, Options, Result};
+use sinter_storage::{Source, arrow};
+use sinter_streaming::source::{self, Inlet};
+
+use crate::{DataFrame, Session, parse_schema, typed};
+
+#[derive(Clone)]
+#[must_use]
+pub struct DataStreamReader {
+    session: Session,
+    format: Option<String>,
+    options: Options,
+    schema: Option<String>,
+}
+
+/// A stream of the rows that the host pushes, for one query at a time. Clones are the same input.
+#[derive(Clone)]
+pub struct StreamInput {
+    inlet: Arc<Inlet>,
+    frame: DataFrame,
+    budget: Budget,
+}
+
+impl Session {
+    pub fn read_stream(&self) -> DataStreamReader {
+        DataStreamReader { session: self.clone(), format: None, options: Options::default(), schema: None }
+    }
+
+    pub fn stream_input(&self, schema: &arrow_schema::Schema) -> Result<StreamInput> {
+        let inlet = Inlet::new(arrow::from_arrow_schema(schema)?);
+        let frame = DataFrame::of_table(self, Arc::new(inlet.stream()));
+        Ok(StreamInput { inlet, frame, budget: self.environment().budget.clone() })
+    }
+}
+
+impl DataStreamReader {
+    /// A format of files, or `kafka`, `socket`, `rate` or `rate-micro-batch`.
+    pub fn format(self, format: &str) -> Self {
+        Self { format: Some(format.into()), ..self }
+    }
+
+    pub fn option(mut self, key: &str, value: impl ToString) -> Self {
+        self.options.set(key, value.to_string());
+        self
+    }
+
+    /// Declares the columns of files, as in `"id INT, name STRING"`.
+    pub fn schema(self, columns: &str) -> Self {
+        Self { schema: Some(columns.into()), ..self }
+    }
+
+    /// `path` is the folder or glob in which files appear.
+    pub fn load(mut self, path: Option<&str>) -> Result<DataFrame> {
+        path.into_iter().for_each(|path| self.options.set("path", path));
+        let environment = self.session.environment();
+        let source = Source {
+            format: self.format.unwrap_or_else(|| environment.default_format()),
+            paths: Vec::new(),
+            options: self.options,
+            schema: self.schema.as_deref().map(parse_schema).transpose()?,
+        };
+        let stream = Error::catch(|| source::open(source, &environment.streaming_runtime()))?;
+        Ok(DataFrame::of_table(&self.session, Arc::new(stream)))
+    }
+}
+
+impl StreamInput {
+    pub fn frame(&self) -> DataFrame {
+        self.frame.clone()
+    }
+
+    /// Queues a copy of the rows. While the queue is full it waits for the query, and fails if there is none.
+    pub fn push(&self, batch: &RecordBatch) -> Result<()> {
+        self.inlet.push(Error::catch(|| typed::import(batch, self.inlet.schema(), &self.budget))?)
+    }
+
+    /// How many rows the query's checkpoint accounts for, over all its runs. After a crash, push again from there.
+    pub fn acknowledged(&self) -> u64 {
+        self.inlet.acknowledged()
+    }
+}
