@@ -11,6 +11,7 @@
 //! ```
 
 mod checkpoint;
+pub mod dstream;
 mod operators;
 mod plan;
 mod query;

@@ -23,6 +23,7 @@ pub use sinks::ForeachWriter;
 use sinter_catalyst::analyzer;
 use sinter_catalyst::ast::{Call, ExprKind, PlanKind};
 use sinter_core::{Error, Result};
+pub use sinter_streaming::dstream::{DStream, RddQueue, StreamingContext};
 use sinter_streaming::{Analysis, Marker, Stream};
 pub use sinter_streaming::{
     GroupFunction, GroupState, GroupStateSpec, GroupStateTimeout, OperatorProgress, OutputMode, Progress, QueryEvent,
@@ -43,7 +44,8 @@ impl DataFrame {
     /// Says that no row is more than `delay` behind the latest time in `column`. Stateful operators drop the rows that
     /// are, and forget what only those could change. A batch query ignores it.
     pub fn with_watermark(&self, column: &str, delay: &str) -> Self {
-        let marked = parse_duration(delay).map(|delay| self.marked(Marker::Watermark(delay.as_millis() as i64), &[column]));
+        let marked =
+            parse_duration(delay).map(|delay| self.marked(Marker::Watermark(delay.as_millis() as i64), &[column]));
         match marked.and_then(|marked| marked.schema().map(|_| marked)) {
             Ok(marked) if self.is_streaming() => marked,
             checked => self.then(|input| checked.map(|_| input)),
@@ -54,7 +56,10 @@ impl DataFrame {
     pub fn drop_duplicates_within_watermark(&self, columns: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
         let distinct = self.then(|input| match self.analyzed().map(|_| self.is_streaming())? {
             true => Ok(PlanKind::Distinct { input, on: names(columns) }),
-            false => Err(Error::new("UNSUPPORTED_STREAMING_OPERATION", "Only a stream has a watermark to drop duplicates in.")),
+            false => Err(Error::new(
+                "UNSUPPORTED_STREAMING_OPERATION",
+                "Only a stream has a watermark to drop duplicates in.",
+            )),
         });
         distinct.marked(Marker::DeduplicateWithinWatermark, &[])
     }
@@ -90,6 +95,8 @@ impl DataFrame {
         let resolver = Resolver::new(self.session().catalog(), &environment);
         resolver.analyze(&plan)?;
         let bound = resolver.into_bound(plan);
-        Ok(Arc::new(move |context| analyzer::analyze(&bound, &Resolver::new(&Catalog::default(), &environment), context)))
+        Ok(Arc::new(move |context| {
+            analyzer::analyze(&bound, &Resolver::new(&Catalog::default(), &environment), context)
+        }))
     }
 }

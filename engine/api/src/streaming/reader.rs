@@ -1,6 +1,7 @@
 //! Where streaming frames come from.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use arrow_array::RecordBatch;
 use sinter_core::memory::Budget;
@@ -8,6 +9,7 @@ use sinter_core::{Error, Options, Result};
 use sinter_storage::{Source, arrow};
 use sinter_streaming::source::{self, Inlet};
 
+use super::StreamingContext;
 use crate::{DataFrame, Session, parse_schema, typed};
 
 #[derive(Clone)]
@@ -30,6 +32,11 @@ pub struct StreamInput {
 impl Session {
     pub fn read_stream(&self) -> DataStreamReader {
         DataStreamReader { session: self.clone(), format: None, options: Options::default(), schema: None }
+    }
+
+    /// Where DStreams come from. It runs a batch of them after each `interval`.
+    pub fn streaming_context(&self, interval: Duration) -> Result<StreamingContext> {
+        StreamingContext::new(self.context(), self.environment().streaming_runtime(), interval)
     }
 
     pub fn stream_input(&self, schema: &arrow_schema::Schema) -> Result<StreamInput> {

@@ -26,8 +26,8 @@ pub struct Dataset<T> {
 /// A dataset whose rows are grouped by a `K`.
 #[must_use]
 pub struct KeyedDataset<K, T> {
-    rows: Dataset<T>,
-    key: Column,
+    pub(super) rows: Dataset<T>,
+    pub(super) key: Column,
     keys: PhantomData<fn() -> K>,
 }
 
@@ -76,7 +76,7 @@ impl<T: Encoder> Dataset<T> {
     }
 
     /// The columns that a `T` is read from, and their fields.
-    fn inputs(&self) -> Result<(Vec<Column>, Schema)> {
+    pub(super) fn inputs(&self) -> Result<(Vec<Column>, Schema)> {
         let schema = self.frame.schema()?;
         let positions: Vec<_> = match T::SHAPE {
             Shape::Named => schema_of::<T>().iter().map(|field| field.name.position(&schema)).collect::<Result<_>>()?,

@@ -4,6 +4,7 @@ mod batched;
 mod dataset;
 mod encoder;
 mod rdd;
+mod state;
 mod udf;
 
 pub(crate) use batched::batched_function;

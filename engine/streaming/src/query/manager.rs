@@ -24,7 +24,12 @@ struct Queries {
 }
 
 /// Waits until `is_done` holds, and returns false if `timeout` comes first.
-pub(super) fn wait_for<T>(changed: &Condvar, guard: &mut MutexGuard<'_, T>, timeout: Option<Duration>, is_done: impl Fn(&T) -> bool) -> bool {
+pub(crate) fn wait_for<T>(
+    changed: &Condvar,
+    guard: &mut MutexGuard<'_, T>,
+    timeout: Option<Duration>,
+    is_done: impl Fn(&T) -> bool,
+) -> bool {
     match timeout.and_then(|timeout| Instant::now().checked_add(timeout)) {
         Some(deadline) => _ = changed.wait_while_until(guard, |state| !is_done(state), deadline),
         None => changed.wait_while(guard, |state| !is_done(state)),

@@ -15,6 +15,7 @@ use std::time::Duration;
 
 pub(crate) use bell::Bell;
 pub use manager::StreamingQueryManager;
+pub(crate) use manager::wait_for;
 use parking_lot::{Condvar, Mutex};
 pub use progress::{OperatorProgress, Progress, QueryEvent, SinkProgress, SourceProgress, Status};
 use sinter_core::{Error, Result, bail, error};
@@ -23,7 +24,6 @@ use sinter_functions::Context;
 use sinter_rdd::Cancellation;
 
 use self::execution::Execution;
-use self::manager::wait_for;
 use crate::sink::Sink;
 use crate::{Analysis, OutputMode, Trigger};
 
@@ -215,7 +215,9 @@ impl Control {
         });
         let outcome = match outcome.and(closed) {
             Err(cause) if self.is_stopping() && cause.condition() == "SPARK_JOB_CANCELLED" => Ok(()),
-            outcome => outcome.map_err(|cause| error!("STREAM_FAILED", "The query {} failed: {cause}", self.query.name().unwrap_or(&id))),
+            outcome => outcome.map_err(|cause| {
+                error!("STREAM_FAILED", "The query {} failed: {cause}", self.query.name().unwrap_or(&id))
+            }),
         };
         let mut state = shared.state.lock();
         state.status = if outcome.is_ok() { Status::STOPPED } else { Status::FAILED };

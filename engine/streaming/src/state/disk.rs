@@ -25,9 +25,11 @@ fn failed(cause: impl Display) -> Error {
 
 impl Disk {
     pub fn new(folder: &Path, cache_bytes: usize) -> Result<Self> {
-        let file = FileBackend::from_file(tempfile::tempfile_in(folder).map_err(failed)?);
-        let database =
-            Database::builder().set_cache_size(cache_bytes.max(SMALLEST_CACHE)).create_with_backend(file).map_err(failed)?;
+        let file = FileBackend::new(tempfile::tempfile_in(folder).map_err(failed)?);
+        let database = Database::builder()
+            .set_cache_size(cache_bytes.max(SMALLEST_CACHE))
+            .create_with_backend(file)
+            .map_err(failed)?;
         Ok(Self { transaction: database.begin_write().map_err(failed)?, _database: database })
     }
 
