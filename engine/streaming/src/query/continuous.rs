@@ -51,7 +51,7 @@ impl Execution {
     }
 
     fn run_task(&mut self, control: &Control, interval: Duration, mut logger: Logger) -> Result<()> {
-        let kernel = Standing::new(&self.dataflow.root.query, &self.job.runtime)?;
+        let mut kernel = Standing::new(&self.dataflow.root.query, &self.job.runtime)?;
         let (mut start, mut written, mut has_read, mut spin) = (self.start(), 0, false, Duration::ZERO);
         loop {
             let (is_stopping, asked) = (control.is_stopping(), control.asked());
