@@ -10,7 +10,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crate::memory::Budget;
-use crate::{Format, Parallel, Range, Result, Scalar, Schema, SimdLevel};
+use crate::{DataType, Format, HashMap, Parallel, Range, Result, Scalar, Schema, SimdLevel};
 
 /// The most rows in a reader's batch.
 pub const BATCH_ROWS: usize = 4096;
@@ -34,6 +34,12 @@ pub trait Table: Send + Sync {
     /// Whether its rows are in files at or below this canonical path.
     fn reads_from(&self, _path: &Path) -> bool {
         false
+    }
+
+    /// The same table for a query that reads only part of some columns, if that saves work. Each comes with its type,
+    /// in which the fields that may be left NULL are of type `Null`.
+    fn with_fields(self: Arc<Self>, _columns: HashMap<usize, DataType>) -> Option<Arc<dyn Table>> {
+        None
     }
 
     fn scan(self: Arc<Self>, request: &ScanRequest<'_>) -> Result<Arc<dyn Scan>>;

@@ -10,7 +10,7 @@ use sinter_core::{
 use crate::simd::Simd;
 
 /// An integer cell of some width.
-pub(crate) trait Lane: Pod + Ord + std::ops::BitOr<Output = Self> + Send + Sync {
+pub(crate) trait Lane: Pod + Ord + Send + Sync {
     /// Also NULL, in a nullable column.
     const MIN: Self;
     const MAX: Self;

@@ -4,6 +4,7 @@ mod cost;
 mod distinct;
 mod eager;
 mod estimate;
+mod fields;
 mod grouping;
 mod indifference;
 mod join_order;
@@ -32,7 +33,7 @@ pub fn plan(query: Query, context: &Context) -> Result<Query> {
     }
     let scalars = query.scalars.iter().map(|plan| planner.tree(plan)).collect();
     let query = Query { root: planner.tree(&query.root), scalars, shared: planner.shared };
-    Ok(prune(inline_shared(query)).map_plans(|plan, shared| lower::lower(plan, Estimator { shared })))
+    Ok(fields::narrow_scans(prune(inline_shared(query)).map_plans(|plan, shared| lower::lower(plan, Estimator { shared }))))
 }
 
 struct Planner<'a> {

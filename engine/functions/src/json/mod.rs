@@ -67,6 +67,13 @@ pub struct JsonOptions {
 }
 
 impl JsonOptions {
+    /// How far `text` reads as one JSON value.
+    pub fn valid_len(&self, text: &[u8]) -> usize {
+        let mut reader = Reader::new(text, self.dialect);
+        reader.skip_value().ok();
+        text.len() - reader.rest().len()
+    }
+
     pub fn new(options: &Options, settings: &Settings) -> Result<Self> {
         Ok(Self {
             common: RecordOptions::new(options, settings, true)?,

@@ -207,21 +207,19 @@ fn map_plain<S: bytemuck::Pod, T>(plain: &[u8], cells: &mut [T], mut convert: im
 
 /// Whether every value was within `range`.
 fn narrow<S: Lane, T: Lane>(plain: &[u8], cells: &mut [T], range: Range, base: i128, simd: Simd) -> bool {
-    let range = range.intersect(Range::new(S::MIN.wide(), S::MAX.wide()));
-    let (min, max) = (S::wrap(range.min), S::wrap(range.max));
-    let is_impossible = range.is_empty() && !cells.is_empty();
-    let outside = simd.run(
+    let is_empty = cells.is_empty();
+    let (least, greatest) = simd.run(
         #[inline(always)]
         move || {
-            let mut outside = S::wrap(0);
+            let (mut least, mut greatest) = (S::MAX, S::MIN);
             map_plain(plain, cells, |value: S| {
-                outside = outside | S::wrap(-i128::from((value < min) | (value > max)));
+                (least, greatest) = (least.min(value), greatest.max(value));
                 T::wrap(value.wide().wrapping_sub(base))
             });
-            outside
+            (least, greatest)
         },
     );
-    outside.wide() == 0 && !is_impossible
+    is_empty || Range::new(least.wide(), greatest.wide()).is_within(range)
 }
 
 /// A two's-complement number of any length, if it fits.

@@ -1,4 +1,4 @@
-//! Dictionary indices to cells, with the byte permutes of AVX-512.
+//! Dictionary indices to cells, and cells to their rows, with the byte permutes of AVX-512.
 
 use std::arch::x86_64::*;
 
@@ -104,4 +104,23 @@ fn selectors<const LANE: usize>(width: usize, phase: usize) -> (__m512i, __m512i
         cast(starts.map(|bit| bit / 8 * EACH_BYTE + 0x0706_0504_0302_0100)),
         cast(starts.map(|bit| bit % 8 * EACH_BYTE + within)),
     )
+}
+
+/// As [`super::unpack::spread`], for cells of up to eight bytes.
+#[target_feature(enable = "avx512f,avx512bw,avx512vbmi2,bmi2,popcnt")]
+pub(super) fn spread<T: Lane>(dense: &[T], present: &[u64], rows: usize, null: T, cells: &mut [T]) {
+    let (lanes, nulls, mut taken) = (VECTOR / size_of::<T>(), [null; VECTOR], 0);
+    let nulls: __m512i = pod_read_unaligned(cast_slice(&nulls[..lanes]));
+    for (index, group) in cells[..rows.next_multiple_of(lanes)].chunks_exact_mut(lanes).enumerate() {
+        let mask = _bzhi_u64(present[index * lanes / 64] >> (index * lanes % 64), lanes as u32);
+        let values = pod_read_unaligned(cast_slice(&dense[taken..taken + lanes]));
+        let spread = match size_of::<T>() {
+            1 => _mm512_mask_expand_epi8(nulls, mask, values),
+            2 => _mm512_mask_expand_epi16(nulls, mask as u32, values),
+            4 => _mm512_mask_expand_epi32(nulls, mask as u16, values),
+            _ => _mm512_mask_expand_epi64(nulls, mask as u8, values),
+        };
+        group.copy_from_slice(cast_slice(&[spread]));
+        taken += mask.count_ones() as usize;
+    }
 }

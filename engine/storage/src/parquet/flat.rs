@@ -18,8 +18,8 @@ use crate::cells::{Lane, null_cell, with_lane};
 const SPARSE: usize = 5;
 /// The same for columns of bytes, which decode faster whole, and those with NULLs, which are slower to pick from.
 const VERY_SPARSE: usize = 16;
-/// Cells are written in whole groups of eight.
-const ROOM: usize = BATCH_ROWS + 8;
+/// Cells are written in whole vectors.
+const ROOM: usize = BATCH_ROWS + 64;
 
 /// Memory for one batch, shared by a reader's columns.
 pub(super) struct Workspace {

@@ -117,10 +117,12 @@ impl ParquetFiles {
     }
 
     fn bindings(&self, column: usize) -> Result<Arc<[Binding]>> {
-        let bind = |file: usize| {
-            self.bind(&self.footers[file], &self.schema[column]).map_err(|error| self.files[file].blame(error))
-        };
-        self.bindings[column].get_or_init(|| (0..self.files.len()).map(bind).collect()).clone()
+        self.bindings[column].get_or_init(|| self.bind_all(&self.schema[column])).clone()
+    }
+
+    fn bind_all(&self, field: &Field) -> Result<Arc<[Binding]>> {
+        let bind = |(footer, file): (&Footer, &DataFile)| self.bind(footer, field).map_err(|error| file.blame(error));
+        self.footers.iter().zip(self.files.iter()).map(bind).collect()
     }
 
     fn bind(&self, footer: &Footer, field: &Field) -> Result<Binding> {
@@ -167,6 +169,10 @@ impl Files for ParquetFiles {
     }
 
     fn scan(self: Arc<Self>, request: &ScanRequest<'_>) -> Result<FileScan> {
-        scan::open(self, request)
+        self.scan_fields(request, &vec![None; request.columns.len()])
+    }
+
+    fn scan_fields(self: Arc<Self>, request: &ScanRequest<'_>, types: &[Option<&DataType>]) -> Result<FileScan> {
+        scan::open(self, request, types)
     }
 }

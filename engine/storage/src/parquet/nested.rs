@@ -76,8 +76,8 @@ impl Binder<'_> {
                 let mut children = Vec::with_capacity(fields.len());
                 for field in fields.iter() {
                     children.push(match find_field(stored, &field.name, self.files.case_sensitive)? {
-                        Some(node) => self.bind(node, &field.data_type)?,
-                        None => Part {
+                        Some(node) if field.data_type != DataType::Null => self.bind(node, &field.data_type)?,
+                        _ => Part {
                             data_type: DataType::Null,
                             definition: 0,
                             repetition: 0,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use sinter_core::memory::{Budget, Buffer};
 use sinter_core::table::{BATCH_ROWS, ColumnData, Reader, Scan, ScanColumn, ScanRequest};
-use sinter_core::{DataType, Domain, Format, Range, Result};
+use sinter_core::{DataType, Domain, Field, Format, Range, Result};
 
 use super::codes::Codes;
 use super::flat::{FlatColumn, Workspace};
@@ -43,10 +43,14 @@ struct Morsel {
     rows: ops::Range<u64>,
 }
 
-pub(super) fn open(files: Arc<ParquetFiles>, request: &ScanRequest<'_>) -> Result<FileScan> {
+pub(super) fn open(files: Arc<ParquetFiles>, request: &ScanRequest<'_>, types: &[Option<&DataType>]) -> Result<FileScan> {
     let (mut columns, mut sources) = (Vec::new(), Vec::new());
-    for &column in request.columns {
-        let (bindings, data_type) = (files.bindings(column)?, &files.schema[column].data_type);
+    for (&column, narrowed) in request.columns.iter().zip(types) {
+        let field @ Field { data_type, .. } = &files.schema[column];
+        let bindings = match *narrowed {
+            Some(narrowed) => files.bind_all(&Field { data_type: narrowed.clone(), ..field.clone() })?,
+            None => files.bindings(column)?,
+        };
         let mut format = format_of(&files, &bindings, data_type, request.trust_statistics);
         let may_be_coded = request.trust_statistics && matches!(format.domain, Domain::Bytes { .. });
         let codes = if may_be_coded { Codes::read(&files, &bindings, request)? } else { None };

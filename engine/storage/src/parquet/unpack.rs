@@ -37,9 +37,14 @@ pub(super) fn look_up<T: Lane>(dictionary: &[T], indices: &[u32], cells: &mut [T
 }
 
 /// Spreads `dense` over the rows whose bit is set in `present`, and writes `null` to the others.
-/// `dense` and `cells` must each have room for eight more cells than there are `rows`.
+/// `dense` and `cells` must each have room for 64 more cells than there are `rows`.
 #[inline(always)]
 pub(super) fn spread<T: Lane>(dense: &[T], present: &[u64], rows: usize, null: T, cells: &mut [T], simd: Simd) {
+    #[cfg(target_arch = "x86_64")]
+    if size_of::<T>() <= 8 && simd.has_avx512() {
+        // SAFETY: the processor has the features.
+        return unsafe { super::entries::spread(dense, present, rows, null, cells) };
+    }
     let masks = &bytemuck::cast_slice::<u64, u8>(present)[..rows.div_ceil(8)];
     let mut taken = 0;
     for (&mask, group) in masks.iter().zip(cells.as_chunks_mut::<8>().0) {

@@ -4,6 +4,7 @@ mod csv;
 mod input;
 mod json;
 mod lines;
+mod quick;
 
 use std::ops;
 use std::sync::Arc;

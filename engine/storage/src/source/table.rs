@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use sinter_core::memory::{Budget, Buffer};
 use sinter_core::table::{BATCH_ROWS, ColumnData, ColumnStatistics, Reader, Scan, ScanColumn, ScanRequest, Table};
-use sinter_core::{Range, Result, Schema};
+use sinter_core::{DataType, HashMap, Range, Result, Schema};
 
 use super::partitions::PartitionColumn;
 use super::{DataFile, same_name};
@@ -22,6 +22,11 @@ pub(crate) trait Files: Send + Sync {
     fn statistics(&self, column: usize) -> ColumnStatistics;
 
     fn scan(self: Arc<Self>, request: &ScanRequest<'_>) -> Result<FileScan>;
+
+    /// As [`Table::with_fields`], with a type or none for each requested column.
+    fn scan_fields(self: Arc<Self>, request: &ScanRequest<'_>, _types: &[Option<&DataType>]) -> Result<FileScan> {
+        self.scan(request)
+    }
 }
 
 pub(crate) struct FileScan {
@@ -94,19 +99,57 @@ impl Table for FileTable {
         self.files.iter().any(|file| file.path.canonicalize().is_ok_and(|file| file.starts_with(path)))
     }
 
+    fn with_fields(self: Arc<Self>, columns: HashMap<usize, DataType>) -> Option<Arc<dyn Table>> {
+        (!columns.is_empty()).then(|| Arc::new(NarrowedTable { table: self, columns }) as _)
+    }
+
     fn scan(self: Arc<Self>, request: &ScanRequest<'_>) -> Result<Arc<dyn Scan>> {
+        self.scan_fields(request, &HashMap::default())
+    }
+}
+
+struct NarrowedTable {
+    table: Arc<FileTable>,
+    columns: HashMap<usize, DataType>,
+}
+
+impl Table for NarrowedTable {
+    fn describe(&self) -> String {
+        self.table.describe()
+    }
+
+    fn schema(&self) -> &Schema {
+        self.table.schema()
+    }
+
+    fn rows(&self) -> u64 {
+        self.table.rows()
+    }
+
+    fn statistics(&self, column: usize) -> &ColumnStatistics {
+        self.table.statistics(column)
+    }
+
+    fn scan(self: Arc<Self>, request: &ScanRequest<'_>) -> Result<Arc<dyn Scan>> {
+        self.table.clone().scan_fields(request, &self.columns)
+    }
+}
+
+impl FileTable {
+    fn scan_fields(self: Arc<Self>, request: &ScanRequest<'_>, narrowed: &HashMap<usize, DataType>) -> Result<Arc<dyn Scan>> {
         // A file may be pruned or counted without being opened, so each is checked here.
         self.files.iter().try_for_each(|file| file.check().map_err(|error| file.blame(error)))?;
-        let mut stored_columns = Vec::new();
-        let renumber = |&column: &usize| match self.origins[column] {
-            Origin::Stored(column) => {
-                stored_columns.push(column);
+        let (mut stored_columns, mut types) = (Vec::new(), Vec::new());
+        let renumber = |column: &usize| match self.origins[*column] {
+            Origin::Stored(stored) => {
+                stored_columns.push(stored);
+                types.push(narrowed.get(column));
                 Origin::Stored(stored_columns.len() - 1)
             }
             partition => partition,
         };
         let origins: Vec<Origin> = request.columns.iter().map(renumber).collect();
-        let stored = self.stored.clone().scan(&ScanRequest { columns: &stored_columns, ..*request })?;
+        let stored = self.stored.clone().scan_fields(&ScanRequest { columns: &stored_columns, ..*request }, &types)?;
         if stored_columns.len() == origins.len() {
             return Ok(stored.scan);
         }

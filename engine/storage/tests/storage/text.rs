@@ -43,11 +43,21 @@ fn a_sheet_reads_alike_however_it_was_saved() {
         "name,day,price\nAnn,2024-01-31,1234.5\n\"Bo, Jr\",2024-02-01,\n",
         "\u{feff}name;day;price\r\nAnn;31.01.2024;1.234,50\r\n;;\r\nBo, Jr;01.02.2024;\r\n",
         "Prices\n\nname\tday\tprice\nAnn\t1/31/2024\t1,234.50\nBo, Jr\t2/1/2024\tN/A",
+        "```csv\nname,day,price\nAnn,2024-01-31,1234.5\n\"Bo, Jr\",2024-02-01,\n```\n",
         "sep=|\rname|day|price\rAnn | 31 Jan 2024 | 1234.5\rBo, Jr|1 Feb 2024\r",
         ",Prices,,,\n,name,day,price,\n,Ann,2024/01/31,1234.5,\n,\"Bo, Jr\",2024/02/01,,\n",
     ] {
         assert_eq!(sniff(text).unwrap(), expected, "{text:?}");
     }
+}
+
+#[test]
+fn groups_of_columns_and_totals_are_not_rows() {
+    let sheet = b"Who,,Cost,\r\nname,town,net,tax\r\nAnn,Oslo,5,1\r\nBo,Rome,2-,0\r\nTotal,,3,1\r\n,,,\r\n";
+    let rows = |options| load("sheet.csv", sheet, "", options, None);
+    assert_refused(rows(&[]), &["Line 5", "`footer`"]);
+    assert_eq!(rows(&[("footer", "true")]).unwrap(), ["name string|town string|net int|tax int", "Ann|Oslo|5|1", "Bo|Rome|-2|0"]);
+    assert_eq!(rows(&[("footer", "false")]).unwrap()[3], "Total||3|1");
 }
 
 #[test]
@@ -81,5 +91,29 @@ fn written_text_comes_back_from_files_that_are_split() {
         let table = open(format, &path, &[], Some(&schema)).unwrap();
         assert_eq!(scan(&table, context().settings.simd).unwrap().partitions().len(), 2);
         assert_rows(&read(&table).unwrap(), &rows);
+    }
+}
+
+/// A line end that is named turns the quick way off.
+#[test]
+fn flat_json_reads_as_the_general_parser_reads_it() {
+    use DataType::*;
+    let values = [
+        "0", "-0", "7", "-12", "007", "1.", "1.50", "-0.0", "1e3", "300", "0.1234567890123456789", "12345678901234567890",
+        "null", "true", "false", "nul", "\"\"", "\"é\"", "\"a\\nb\"", "\"2024-02-29\"", "\"2023-02-29\"", "[1]", "-",
+    ];
+    let (schema, mut random) = (schema(&[Byte, Long, Double, Decimal(5, 2), String, Date, Boolean, Timestamp]), Random(8));
+    for _ in 0..300 {
+        let mut line = || {
+            let members = (0..random.below(4)).map(|_| {
+                format!("\"c{}\":{}{}", random.below(9), ["", " "][random.below(2)], values[random.below(values.len())])
+            });
+            format!("{{{}}}\n", members.collect::<Vec<_>>().join(","))
+        };
+        let text = (0..12).map(|_| line()).collect::<std::string::String>();
+        for schema in [Some(&schema), None] {
+            let read = |options: &[_]| load("rows", text.as_bytes(), "json", options, schema).unwrap();
+            assert_eq!(read(&[("mode", "PERMISSIVE")]), read(&[("mode", "PERMISSIVE"), ("lineSep", "\n")]), "{text}");
+        }
     }
 }

@@ -4,7 +4,7 @@ use sinter_core::{DataType, Datum, Options, Result, error};
 
 use super::Csv;
 use super::grid::Grid;
-use super::quick::{WithParser, with_parser};
+use crate::records::quick::{WithParser, with_parser};
 use super::spelling::{Spelling, has_leading_zero};
 use crate::Context;
 use crate::records::{Input, Pieces, excerpt};

@@ -1,9 +1,9 @@
 //! CSV files.
 
+mod footer;
 mod grid;
 mod infer;
 mod marks;
-mod quick;
 mod rows;
 mod sniff;
 mod spelling;
@@ -110,7 +110,7 @@ fn open_as(
     declared: Option<Schema>,
     context: &Context<'_>,
 ) -> Result<Arc<dyn Files>> {
-    let (pieces, dialect) = (Pieces::new(files, TextOptions::new(options)?)?, Dialect::new(options, context.settings)?);
+    let (mut pieces, dialect) = (Pieces::new(files, TextOptions::new(options)?)?, Dialect::new(options, context.settings)?);
     let (has_header, is_sniffed) = (options.flag("header", false)?, titles.is_some());
     let corrupt =
         declared.as_ref().map(|schema| dialect.options.common.corrupt_position(schema)).transpose()?.flatten();
@@ -123,6 +123,7 @@ fn open_as(
         has_date_pattern: options.get("dateFormat").is_some(),
         is_sniffed,
     };
+    footer::cut(&csv, &mut pieces, options, context)?;
     let first = first_record(&csv, &pieces, options, declared.as_ref(), context)?;
     let checks_names = !options.flag("enforceSchema", !is_sniffed)?;
     if let Some(schema) = declared {

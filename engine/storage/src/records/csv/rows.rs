@@ -9,7 +9,7 @@ use sinter_functions::record::ParseMode;
 
 use super::Csv;
 use super::grid::{Grid, Record};
-use super::quick::{WithParser, with_parser};
+use crate::records::quick::{WithParser, with_parser};
 use super::spelling::Spelling;
 use crate::builder::TypeCells;
 use crate::records::{Input, Parser, Policy, Syntax, excerpt, malformed};

@@ -21,7 +21,7 @@ pub(super) struct Sniffed {
 }
 
 /// The first records of `text`, without blank lines and comments.
-fn sample(text: &[u8], options: &CsvOptions) -> Sample {
+pub(super) fn sample(text: &[u8], options: &CsvOptions) -> Sample {
     let (arena, mut records) = (Bump::new(), Sample::new());
     let mut text = text;
     while !text.is_empty() && records.len() < SAMPLED_RECORDS {
@@ -88,7 +88,7 @@ pub(super) fn other_separator(text: &[u8], options: &Options, settings: &Setting
 }
 
 /// Whether a field reads as a number, a date or a truth value.
-fn is_value(field: &[u8]) -> bool {
+pub(super) fn is_value(field: &[u8]) -> bool {
     let spellings = [Spelling::Number('.'), Spelling::Number(','), Spelling::Date { day_first: true }];
     let is_spelled =
         |spelling: Spelling| spelling.with_standard(field, |standard| standard != Datum::Null) == Some(true);
@@ -133,6 +133,7 @@ pub(super) fn sniff(text: &[u8], given: &Options, settings: &Settings) -> Result
     };
     let titles = records[first..].iter().take_while(is_title).count();
     let titles = first + if titles <= MOST_TITLE_RECORDS && first + titles < records.len() { titles } else { 0 };
+    let titles = titles + usize::from(groups_columns(&records[titles..]));
     suggest(&mut options, "header", if has_header(&records[titles..]) { "true" } else { "false" });
     Ok(Sniffed { options, titles })
 }
@@ -144,14 +145,23 @@ fn is_decimal_column(text: &[u8]) -> bool {
     lines.all(is_value)
 }
 
+/// Whether the first record has merged cells that stand over several of the header's names.
+fn groups_columns(records: &[Vec<Vec<u8>>]) -> bool {
+    matches!(records, [groups, names, rest @ ..] if 2 * filled(groups) <= filled(names)
+        && !groups.iter().chain(names).any(|name| !name.is_empty() && is_value(name))
+        && heads_values(names, rest))
+}
+
 /// Names are text. Some may be numbers, such as years, if another heads a column of values.
 fn has_header(records: &[Vec<Vec<u8>>]) -> bool {
     let Some((first, rest)) = records.split_first() else { return true };
-    let heads_values = |(index, name): (usize, &Vec<u8>)| {
+    !first.iter().any(|name| is_value(name)) || heads_values(first, rest)
+}
+
+fn heads_values(names: &[Vec<u8>], rest: &[Vec<Vec<u8>>]) -> bool {
+    names.iter().enumerate().any(|(index, name)| {
         let mut below = rest.iter().filter_map(|record| record.get(index)).filter(|field| !field.is_empty()).peekable();
         let is_name = Spelling::Number('.').with_standard(name, |_| ()).is_none() && !is_value(name);
         is_name && below.peek().is_some() && below.all(|field| is_value(field))
-    };
-
-    !first.iter().any(|name| is_value(name)) || first.iter().enumerate().any(heads_values)
+    })
 }

@@ -62,7 +62,7 @@ pub(super) fn has_leading_zero(text: &[u8]) -> bool {
 
 fn number(text: &str, mark: char, out: &mut &mut [u8]) -> Option<()> {
     let (sign, text) =
-        match (text.strip_prefix(['-', '−']), text.strip_prefix('(').and_then(|text| text.strip_suffix(')'))) {
+        match (text.strip_prefix(['-', '−']).or(text.strip_suffix('-')), text.strip_prefix('(').and_then(|text| text.strip_suffix(')'))) {
             (Some(text), _) | (_, Some(text)) => ("-", text),
             _ => ("", text.strip_prefix('+').unwrap_or(text)),
         };

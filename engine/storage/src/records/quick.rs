@@ -83,7 +83,7 @@ fn eight_digits(word: u64) -> i64 {
 }
 
 #[inline(always)]
-fn date(text: &[u8]) -> Option<i64> {
+pub(super) fn date(text: &[u8]) -> Option<i64> {
     let &[y0, y1, y2, y3, b'-', m0, m1, b'-', d0, d1] = text else { return None };
     let digits = [y0, y1, y2, y3, m0, m1, d0, d1].map(|digit| i64::from(digit.wrapping_sub(b'0')));
     let pair = |at: usize| 10 * digits[at] + digits[at + 1];

@@ -1,14 +1,18 @@
 //! JSON files: a record on each line, or one in each file.
 
+mod flat;
+
 use std::sync::Arc;
 
 use bumpalo::Bump;
 use sinter_core::memory::{Budget, Reservation};
 use sinter_core::table::BATCH_ROWS;
-use sinter_core::{DataType, Datum, Error, Field, Options, Result, Schema, bail};
+use sinter_core::{DataType, Datum, Error, Field, Options, Range, Result, Schema, bail};
 use sinter_functions::json::{Inferred, JsonOptions, JsonParser};
 use sinter_functions::record::ParseMode;
 
+use self::flat::{FlatRecords, Token};
+use super::quick::{self, Number};
 use super::{Input, Parser, Pieces, Policy, Syntax, TextFiles, TextOptions, excerpt, malformed};
 use crate::Context;
 use crate::builder::TypeCells;
@@ -34,11 +38,12 @@ pub(crate) fn open(
     }
     let (schema, rows) = match declared {
         Some(schema) => (schema, None),
-        None => infer(&pieces, &options, Policy::new(given, &options.common, false)?, context)?,
+        None => infer(&pieces, &options, given, context)?,
     };
     FileFormat::Json.check_types(&schema)?;
     let corrupt = options.common.corrupt_position(&schema)?;
-    let syntax = Json { policy: Policy::new(given, &options.common, corrupt.is_some())?, options, corrupt };
+    let policy = Policy::new(given, &options.common, corrupt.is_some())?;
+    let syntax = Json { policy, options, corrupt, has_date_pattern: given.get("dateFormat").is_some() };
     TextFiles::open(pieces, syntax, schema, rows, context)
 }
 
@@ -68,16 +73,24 @@ fn start(input: &mut Input) -> Result<()> {
 fn infer(
     pieces: &Pieces,
     options: &JsonOptions,
-    policy: Policy,
+    given: &Options,
     context: &Context<'_>,
 ) -> Result<(Schema, Option<u64>)> {
+    let policy = Policy::new(given, &options.common, false)?;
+    let looks_closer = given.flag("prefersDecimal", false)? || given.flag("inferTimestamp", false)?;
+    let may_skip = has_plain_lines(&pieces.options) && !looks_closer;
     let parts = pieces.survey(context, |input, _| {
-        let (mut inferred, mut records) = (Inferred::default(), 0);
+        let (mut inferred, mut flat, mut records) = (Inferred::default(), FlatRecords::new(), 0);
         start(input)?;
         while !input.text().is_empty() || input.fill()? {
+            if may_skip && !input.text().is_empty() && let Some(next) = familiar_record(&mut flat, input.padded_text()) {
+                records += 1;
+                input.consume(next);
+                continue;
+            }
             let Some((end, next)) = next_record(input, 0) else { continue };
             match inferred.add_record(&input.text()[..end], options) {
-                Err(_) if policy.fails() => return Err(not_json(input, 0, end)),
+                Err(_) if policy.fails() => return Err(not_json(input, 0, end, options)),
                 Err(_) if policy == Policy::Spark(ParseMode::Permissive) => inferred.add_corrupt_column(options),
                 _ => {}
             }
@@ -94,18 +107,48 @@ fn infer(
     Ok((all.fields(options).into(), (!pieces.options.multi_line).then_some(rows)))
 }
 
-fn not_json(input: &Input, at: usize, len: usize) -> Error {
+fn has_plain_lines(options: &TextOptions) -> bool {
+    !options.multi_line && options.line_end.is_none()
+}
+
+/// Where the next line starts, if each member of this one is of a kind that it has been before.
+fn familiar_record(flat: &mut FlatRecords<u8>, text: &[u8]) -> Option<usize> {
+    /// Any number of so many digits is a `BIGINT`.
+    const LONG_DIGITS: usize = 18;
+    let kind = |token| match token {
+        Token::Null | Token::String([]) => Some(1),
+        Token::Boolean(_) => Some(2),
+        Token::Number(_, true) => Some(4),
+        Token::Number(digits, false) => (digits.len() <= LONG_DIGITS).then_some(8),
+        Token::String(_) => Some(16),
+    };
+    let mut new_kinds = 0;
+    let next = flat.read(text, 0, |_| 0, |seen, token| kind(token).map(|kind| new_kinds |= kind & !*seen))?;
+    if new_kinds != 0 {
+        // Only a record that is whole may count as seen.
+        flat.read(text, 0, |_| 0, |seen, token| kind(token).map(|kind| *seen |= kind));
+    }
+    (new_kinds == 0).then_some(next)
+}
+
+fn not_json(input: &Input, at: usize, len: usize, options: &JsonOptions) -> Error {
+    /// How much is shown of what comes before the fault.
+    const LEAD: usize = 20;
     let record = &input.text()[at..at + len];
     let hint = match record.trim_ascii() {
+        [b'/', ..] => ". The option `allowComments` allows comments",
         _ if input.options.multi_line => "",
         [.., b'{' | b'[' | b','] => ". If records span lines or stand in an array, set the option `multiLine`",
         _ => "",
     };
-    let starts = if input.options.multi_line { " starts what" } else { "" };
+    // The word at fault has been read too.
+    let fault = options.valid_len(record).saturating_sub(1);
+    let start = record[..fault].iter().rposition(|byte| *byte == b'\n').map_or(0, |end| end + 1);
+    let (column, shown) = (fault - start + 1, excerpt(&record[fault.saturating_sub(LEAD)..]));
     malformed(
         input,
-        input.position() + at as u64,
-        format_args!("{starts} is not one JSON object or an array of them: {}{hint}", excerpt(record)),
+        input.position() + (at + fault) as u64,
+        format_args!(", near byte {column}, is not part of one JSON object or an array of them: {shown}{hint}"),
     )
 }
 
@@ -113,6 +156,69 @@ struct Json {
     options: JsonOptions,
     policy: Policy,
     corrupt: Option<usize>,
+    has_date_pattern: bool,
+}
+
+/// Reads flat records straight into cells.
+struct FlatRows {
+    json: Arc<Json>,
+    fields: Vec<Field>,
+    corrupt: Option<usize>,
+    /// Each member's column, with its type and range.
+    members: FlatRecords<Option<(usize, DataType, Range)>>,
+    /// For each column, the number of the last record that had it.
+    last_set: Vec<u64>,
+    records: u64,
+}
+
+impl FlatRows {
+    /// Makes a row of the record at `at` if it is flat, and returns where the next starts.
+    #[inline]
+    fn parse(&mut self, text: &[u8], at: usize, columns: &mut [TypeCells], row: usize) -> Option<usize> {
+        let Self { json, fields, corrupt, members, last_set, records } = self;
+        let target = |name: &[u8]| {
+            let column = fields.iter().position(|field| field.name.as_bytes() == name).filter(|at| Some(*at) != *corrupt)?;
+            Some((column, fields[column].data_type.clone(), fields[column].data_type.range().unwrap_or(Range::ALL)))
+        };
+        *records += 1;
+        let (record, mut unset) = (*records, columns.len());
+        let next = members.read(text, at, target, #[inline(always)] |target, token| {
+            if let Some((column, data_type, range)) = target {
+                columns[*column].set(row, json.value(token, data_type, *range, text)?);
+                unset -= usize::from(std::mem::replace(&mut last_set[*column], record) != record);
+            }
+            Some(())
+        })?;
+        if unset > 0 {
+            let missing = columns.iter_mut().zip(&*last_set).filter(|(_, last)| **last != record);
+            missing.for_each(|(column, _)| column.set(row, Datum::Null));
+        }
+        Some(next)
+    }
+}
+
+impl Json {
+    /// `None` where the general parser must decide. `block` holds the token.
+    #[inline(always)]
+    fn value<'a>(&self, token: Token<'a>, data_type: &DataType, range: Range, block: &[u8]) -> Option<Datum<'a>> {
+        use DataType as T;
+        Some(match (data_type, token) {
+            (_, Token::Null) => Datum::Null,
+            (T::String, Token::String(text) | Token::Number(text, _)) => Datum::Bytes(text),
+            (T::Boolean, Token::Boolean(value)) => value.into(),
+            (T::Byte | T::Short | T::Int | T::Long, Token::Number(text, _)) => Datum::Int(Number::parse(text, block)?.integer(range)?),
+            (T::Decimal(_, scale), Token::Number(text, _)) => Datum::Decimal(Number::parse(text, block)?.decimal(range, *scale)?),
+            (T::Double, Token::Number(text, _)) => {
+                let exact = Number::parse(text, block).and_then(Number::double);
+                Datum::Float(exact.or_else(|| str::from_utf8(text).ok()?.parse().ok())?)
+            }
+            (T::Date, Token::String(text)) if !self.has_date_pattern => Datum::Int(quick::date(text)?),
+            (T::Date | T::Timestamp | T::TimestampNtz, Token::String(text)) => {
+                Datum::Int(self.options.common.parse_temporal(text, data_type)?)
+            }
+            _ => return None,
+        })
+    }
 }
 
 impl Syntax for Json {
@@ -122,10 +228,13 @@ impl Syntax for Json {
         let columns =
             fields.iter().map(|field| TypeCells::new(&field.data_type, PARSED_ROWS, budget)).collect::<Result<_>>()?;
         let parser = JsonParser::new(&fields, &self.options);
+        let (members, last_set) = (FlatRecords::new(), vec![0; fields.len()]);
+        let flat = FlatRows { json: self.clone(), fields: fields.clone(), corrupt, members, last_set, records: 0 };
         let (arena, charge) = (Bump::new(), budget.reserve(0)?);
         Ok(Box::new(JsonRows {
             json: self,
             parser,
+            flat,
             fields,
             corrupt,
             columns,
@@ -142,6 +251,7 @@ impl Syntax for Json {
 struct JsonRows {
     json: Arc<Json>,
     parser: JsonParser,
+    flat: FlatRows,
     fields: Vec<Field>,
     corrupt: Option<usize>,
     /// The parsed rows. A record that is an array may hold more than a batch.
@@ -160,15 +270,18 @@ impl JsonRows {
         self.arena.reset();
         (self.given, self.rows) = (0, 0);
         let (mut at, mut values, width) = (0, Vec::new(), self.fields.len());
-        while self.rows < PARSED_ROWS
-            && let Some((len, next)) = next_record(input, at)
-        {
+        while self.rows < PARSED_ROWS && at < input.text().len() {
+            if has_plain_lines(&input.options) && let Some(next) = self.flat.parse(input.padded_text(), at, &mut self.columns, self.rows) {
+                (self.rows, at) = (self.rows + 1, next);
+                continue;
+            }
+            let Some((len, next)) = next_record(input, at) else { break };
             let record = &input.text()[at..at + len];
             values.clear();
             let mut parsed = self.parser.parse(&self.arena, record, &mut values);
             match (parsed.is_malformed, self.json.policy, self.corrupt) {
                 (true, policy, _) if policy.fails() => return Err(self.fault(input, at, len)),
-                (_, Policy::Lossless, _) if parsed.has_more => return Err(not_json(input, at, len)),
+                (_, Policy::Lossless, _) if parsed.has_more => return Err(not_json(input, at, len, &self.json.options)),
                 (true, Policy::Spark(ParseMode::DropMalformed), _) => parsed.rows = 0,
                 (is_malformed, _, Some(corrupt)) => {
                     let text = if is_malformed { Datum::Bytes(record) } else { Datum::Null };
@@ -217,7 +330,7 @@ impl JsonRows {
                 return malformed(input, input.position() + at as u64, fault);
             }
         }
-        not_json(input, at, len)
+        not_json(input, at, len, &self.json.options)
     }
 }
 
