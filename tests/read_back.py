@@ -37,7 +37,7 @@ FLAT = {
 }
 # Text files keep only milliseconds.
 EXACT = ["timestamp_micros(id * 987654321987 - 60000000000000000) AS ancient", "'' AS empty"]
-CODECS = ["none", "snappy", "gzip", "lz4", "lz4_raw", "zstd"]
+CODECS = ["none", "snappy", "gzip", "lz4", "zstd"]
 
 
 def query(file_format: str) -> str:
@@ -61,13 +61,14 @@ def texts(frame: DataFrame) -> list[Any]:
     return frame.orderBy("id").selectExpr(*casts).collect()
 
 
-def plain(column: Any, like: Any) -> str:
-    """The text of a column's values, in which NaN equals itself."""
-    return repr(column.cast(like.type).to_pylist())
+def differ(ours: Any, theirs: Any) -> bool:
+    """Compares the values' texts, in which NaN equals itself."""
+    return repr(ours.cast(theirs.type).to_pylist()) != repr(theirs.to_pylist())
 
 
 def main(sinter: str, folder: Path) -> bool:
-    spark = SparkSession.builder.master("local[1]").config("spark.ui.enabled", "false").getOrCreate()
+    quiet = {"spark.ui.enabled": "false", "spark.ui.showConsoleProgress": "false"}
+    spark = SparkSession.builder.master("local[1]").config(map=dict(quiet)).getOrCreate()
     spark.conf.set("spark.sql.session.timeZone", ZONE)
     spark.conf.set("spark.sql.codegen.wholeStage", "false")
     passed = True
@@ -81,19 +82,21 @@ def main(sinter: str, folder: Path) -> bool:
         for codec in codecs:
             path, wrong = folder / f"{file_format}-{codec}", []
             write = f"INSERT OVERWRITE DIRECTORY '{path}' USING {file_format} OPTIONS (compression '{codec}')"
-            subprocess.run([sinter, "-e", f"SET TIME ZONE '{ZONE}'; {write} {query(file_format)}"], check=True, stdout=subprocess.DEVNULL)
+            script = f"SET TIME ZONE '{ZONE}'; {write} {query(file_format)}"
+            subprocess.run([sinter, "-e", script], check=True, stdout=subprocess.DEVNULL)
             if file_format != "arrow":
                 reader = spark.read if file_format == "parquet" else spark.read.schema(expected.schema)
                 found = reader.load(str(path), format=file_format, mode="FAILFAST")
                 wrong += ["types in Spark"] * (found.dtypes != expected.dtypes)
-                for name, ours, theirs in zip(found.columns, zip(*texts(found), strict=True), zip(*expected_texts, strict=True), strict=True):
+                columns = (zip(*rows, strict=True) for rows in (texts(found), expected_texts))
+                for name, ours, theirs in zip(found.columns, *columns, strict=True):
                     wrong += [f"{name} in Spark: {a} for {b}" for a, b in zip(ours, theirs, strict=True) if a != b][:1]
             if expected_arrow is not None:
                 file = next(path.glob("part-*"))
-                table = pyarrow.parquet.read_table(file) if file_format == "parquet" else pyarrow.ipc.open_file(file).read_all()
+                is_ipc = file_format == "arrow"
+                table = pyarrow.ipc.open_file(file).read_all() if is_ipc else pyarrow.parquet.read_table(file)
                 table.validate(full=True)
-                pairs = ((name, table[name], expected_arrow[name]) for name in exported)
-                wrong += [f"{name} in pyarrow" for name, ours, theirs in pairs if plain(ours, theirs) != plain(theirs, theirs)]
+                wrong += [f"{name} in pyarrow" for name in exported if differ(table[name], expected_arrow[name])]
             print(f"{file_format}, {codec}: {'; '.join(wrong) or 'equal'}")
             passed &= not wrong
     return passed

@@ -10,7 +10,8 @@ use sinter_core::{Dictionary, Result, View};
 
 pub(crate) struct Interner {
     hasher: RandomState,
-    numbers: HashTable<u32>,
+    /// Each with its hash, so that the table grows without reading a string.
+    numbers: HashTable<(u32, u32)>,
     entries: Vec<View>,
     bytes: Arena,
     total_len: usize,
@@ -44,21 +45,17 @@ impl Interner {
     #[inline]
     pub fn intern(&mut self, string: &[u8]) -> Result<u32> {
         let Self { hasher, numbers, entries, bytes, total_len } = self;
-        let hash = |string: &[u8]| {
-            let mut hasher = hasher.build_hasher();
-            hasher.write(string);
-            hasher.finish()
-        };
-        match numbers.entry(
-            hash(string),
-            |&number| entry(entries, number) == string,
-            |&number| hash(entry(entries, number)),
-        ) {
-            Entry::Occupied(found) => Ok(*found.get()),
+        let mut hasher = hasher.build_hasher();
+        hasher.write(string);
+        // The table takes its tags from the highest bits, and its places from the lowest.
+        let (hash, spread) = (hasher.finish() as u32, |hash: u32| u64::from(hash) << 32 | u64::from(hash));
+        let is_same = |&(number, other): &(u32, u32)| other == hash && entry(entries, number) == string;
+        match numbers.entry(spread(hash), is_same, |&(_, hash)| spread(hash)) {
+            Entry::Occupied(found) => Ok(found.get().0),
             Entry::Vacant(slot) => {
                 entries.push(bytes.copy(string)?);
                 *total_len += string.len();
-                Ok(*slot.insert(entries.len() as u32 - 1).get())
+                Ok(slot.insert((entries.len() as u32 - 1, hash)).get().0)
             }
         }
     }

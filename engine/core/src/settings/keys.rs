@@ -108,7 +108,11 @@ const KEYS: &[Key] = &[
 const FREE: &[(&str, &str)] = &[
     ("spark.sql.mapKeyDedupPolicy", "EXCEPTION"),
     ("spark.sql.shuffle.partitions", "200"),
+    ("spark.sql.files.maxRecordsPerFile", "0"),
+    ("spark.sql.parquet.compression.codec", "snappy"),
+    ("spark.sql.parquet.mergeSchema", "false"),
     ("spark.sql.sources.default", "parquet"),
+    ("spark.sql.sources.partitionOverwriteMode", "STATIC"),
     ("spark.sql.warehouse.dir", "spark-warehouse"),
 ];
 
@@ -144,14 +148,12 @@ const FIXED: &[(&str, &str)] = &[
     ("spark.sql.parquet.int96RebaseModeInRead", "CORRECTED"),
     ("spark.sql.parquet.int96RebaseModeInWrite", "CORRECTED"),
     ("spark.sql.parquet.int96TimestampConversion", "false"),
-    ("spark.sql.parquet.mergeSchema", "false"),
     ("spark.sql.parser.escapedStringLiterals", "false"),
     ("spark.sql.parser.quotedRegexColumnNames", "false"),
     ("spark.sql.preserveCharVarcharTypeInfo", "false"),
     ("spark.sql.readSideCharPadding", "true"),
     ("spark.sql.retainGroupColumns", "true"),
     ("spark.sql.sources.partitionColumnTypeInference.enabled", "true"),
-    ("spark.sql.sources.partitionOverwriteMode", "STATIC"),
     ("spark.sql.storeAssignmentPolicy", "ANSI"),
     ("spark.sql.timestampType", "TIMESTAMP_LTZ"),
 ];

@@ -71,7 +71,7 @@ pub fn parse_ansi(text: &[u8], data_type: &DataType) -> Option<i64> {
         text.eat(b'\'').then_some(())?;
     }
     sign *= text.sign();
-    let mut total = i128::from(text.number(1..=18)?) * i128::from(parts[0].unit);
+    let mut total = i128::from(text.number(1..=18)?) * i128::from(parts.first()?.unit);
     for pair in parts.windows(2) {
         text.eat(pair[1].separator).then_some(())?;
         let digits = if pair[1].unit == 1 { 1..=18 } else { 1..=2 };

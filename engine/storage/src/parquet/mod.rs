@@ -35,7 +35,7 @@ use self::nested::Assembly;
 use self::schema::{Node, Shape, find_field};
 use crate::Context;
 use crate::simd::Simd;
-use crate::source::{DataFile, FileScan, Files, Options, merge_schemas};
+use crate::source::{DataFile, FileScan, Files, Options, merge_schemas, with_settings};
 
 pub(crate) struct ParquetFiles {
     files: Arc<[DataFile]>,
@@ -72,6 +72,11 @@ impl ParquetFiles {
         declared: Option<Schema>,
         context: &Context<'_>,
     ) -> Result<Self> {
+        let options = with_settings(options, &[("mergeSchema", "spark.sql.parquet.mergeSchema")], context.settings);
+        let is_legacy = |name: &&str| options.get(name).is_some_and(|mode| !mode.eq_ignore_ascii_case("corrected"));
+        if let Some(name) = ["datetimeRebaseMode", "int96RebaseMode"].into_iter().find(is_legacy) {
+            return Err(Error::unsupported(format_args!("the option `{name}` at any value but CORRECTED")));
+        }
         let (footers, settings) = (context.parallel.map(files.iter(), Footer::read)?, context.settings);
         let schema_of = |file: usize| {
             let Footer { schema, spark_schema, .. } = &footers[file];

@@ -19,7 +19,7 @@ pub(crate) use partitions::{folder_name, folder_value};
 pub(crate) use schemas::{check_unique_names, merge_schemas, nullable, same_name};
 pub use sinter_core::Options;
 use sinter_core::table::Table;
-use sinter_core::{Field, Result, Schema, bail};
+use sinter_core::{Field, Result, Schema, Settings, bail};
 pub(crate) use table::{FileScan, Files};
 
 use self::listing::Listing;
@@ -38,6 +38,15 @@ pub struct Source {
     pub paths: Vec<String>,
     pub options: Options,
     pub schema: Option<Schema>,
+}
+
+/// `options`, and for each of `names` that they lack, the value of its setting.
+pub(crate) fn with_settings(options: &Options, names: &[(&str, &str)], settings: &Settings) -> Options {
+    let mut complete = options.clone();
+    for (name, key) in names.iter().filter(|(name, _)| options.get(name).is_none()) {
+        complete.set(name, settings.get(key).unwrap_or_default());
+    }
+    complete
 }
 
 /// Lists the files and finds their schema. Rows are read only by scans.

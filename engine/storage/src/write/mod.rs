@@ -7,7 +7,7 @@ mod parquet;
 mod records;
 mod staging;
 
-use sinter_core::{DataType, Field, Options, Result, Scalar, Schema, Settings, bail, error};
+use sinter_core::{DataType, Field, Options, Result, Scalar, Schema, bail, error};
 
 use self::arrow::ArrowEncoder;
 use self::job::Job;
@@ -16,7 +16,7 @@ use self::parquet::ParquetEncoder;
 use self::records::RecordEncoder;
 use self::staging::{Keep, Staging};
 use crate::cursor::Cells;
-use crate::source::{FileFormat, check_unique_names, local_path, same_name};
+use crate::source::{FileFormat, check_unique_names, local_path, same_name, with_settings};
 use crate::{Context, Waves, text};
 
 /// What to do if the destination exists.
@@ -41,17 +41,12 @@ pub struct Destination {
     pub overwrite_only: Vec<(String, Scalar)>,
 }
 
-impl Destination {
-    /// Whether overwriting replaces only the partition folders that get new rows.
-    fn is_dynamic(&self, settings: &Settings) -> bool {
-        let mode = self
-            .options
-            .get("partitionOverwriteMode")
-            .map(String::from)
-            .or_else(|| settings.get("spark.sql.sources.partitionOverwriteMode"));
-        !self.partition_by.is_empty() && mode.is_some_and(|mode| mode.eq_ignore_ascii_case("dynamic"))
-    }
-}
+/// Options that have a setting for their default.
+const SETTINGS: [(&str, &str); 3] = [
+    ("maxRecordsPerFile", "spark.sql.files.maxRecordsPerFile"),
+    ("parquet.compression", "spark.sql.parquet.compression.codec"),
+    ("partitionOverwriteMode", "spark.sql.sources.partitionOverwriteMode"),
+];
 
 /// A file format, with its options applied.
 trait Encoder: Sync {
@@ -91,19 +86,29 @@ pub fn write(rows: Waves<'_>, destination: &Destination, context: &Context<'_>) 
     let stored: Vec<usize> = (0..schema.len()).filter(|column| !keys.contains(column)).collect();
     let select = |columns: &[usize]| columns.iter().map(|&column| schema[column].clone()).collect::<Schema>();
     check_layout(&select(&keys), &stored)?;
-    let (format, fields, options) = (FileFormat::named(&destination.format)?, select(&stored), &destination.options);
+    let (format, fields, options) = (
+        FileFormat::named(&destination.format)?,
+        select(&stored),
+        &with_settings(&destination.options, &SETTINGS, settings),
+    );
     format.check_types(&fields)?;
     let file_rows = match options.get("maxRecordsPerFile").map(str::parse::<i64>) {
         Some(Err(_)) => return Err(options.invalid("maxRecordsPerFile", "a count")),
         Some(Ok(most @ 1..)) => most as usize,
         _ => usize::MAX,
     };
+    // Whether overwriting replaces only the partition folders that get new rows.
+    let is_dynamic = match options.get("partitionOverwriteMode").unwrap_or_default().to_uppercase().as_str() {
+        "STATIC" => false,
+        "DYNAMIC" => !keys.is_empty(),
+        _ => return Err(options.invalid("partitionOverwriteMode", "STATIC or DYNAMIC")),
+    };
     let folder = |(name, value): &(String, Scalar)| {
         Ok((name.clone(), text::print(value.datum(), &schema[position(name)?].data_type, settings)))
     };
     let keep = match destination.mode {
         SaveMode::Append => Keep::All,
-        SaveMode::Overwrite if destination.is_dynamic(settings) => Keep::Unwritten,
+        SaveMode::Overwrite if is_dynamic => Keep::Unwritten,
         SaveMode::Overwrite if destination.overwrite_only.is_empty() => Keep::Nothing,
         SaveMode::Overwrite => Keep::Unlike(destination.overwrite_only.iter().map(folder).collect::<Result<_>>()?),
         SaveMode::ErrorIfExists | SaveMode::Ignore => Keep::MustBeNew,
@@ -112,7 +117,7 @@ pub fn write(rows: Waves<'_>, destination: &Destination, context: &Context<'_>) 
     match destination.mode {
         SaveMode::Ignore if path.exists() => return Ok(()),
         SaveMode::ErrorIfExists if path.exists() => return Err(staging::already_exists(&path)),
-        SaveMode::Overwrite if !destination.is_dynamic(settings) && rows.reads_from(&path) => {
+        SaveMode::Overwrite if !is_dynamic && rows.reads_from(&path) => {
             bail!("UNSUPPORTED_OVERWRITE.PATH", "Cannot overwrite {}, which the query reads.", path.display())
         }
         _ => {}

@@ -51,8 +51,8 @@ impl ParquetEncoder {
             "snappy" => (Compression::SNAPPY, ".snappy"),
             "gzip" => (Compression::GZIP(Default::default()), ".gz"),
             "brotli" => (Compression::BROTLI(Default::default()), ".br"),
-            "lz4" => (Compression::LZ4, ".lz4hadoop"),
-            "lz4_raw" => (Compression::LZ4_RAW, ".lz4raw"),
+            // The format deprecates its older LZ4 codec, on whose frames readers disagree.
+            "lz4" | "lz4_raw" => (Compression::LZ4_RAW, ".lz4raw"),
             "zstd" => (Compression::ZSTD(Default::default()), ".zstd"),
             _ => bail!(
                 "CODEC_NOT_AVAILABLE.WITH_AVAILABLE_CODECS_SUGGESTION",

@@ -118,11 +118,6 @@ fn compress(body: &[u8], codec: Compression) -> io::Result<Vec<u8>> {
         Compression::SNAPPY => snap::raw::Encoder::new().compress_vec(body)?,
         Compression::ZSTD(level) => zstd::bulk::compress(body, level.compression_level())?,
         Compression::LZ4_RAW => lz4_flex::block::compress(body),
-        // In Hadoop's frame.
-        Compression::LZ4 => {
-            let block = lz4_flex::block::compress(body);
-            [&(body.len() as u32).to_be_bytes(), &(block.len() as u32).to_be_bytes(), &block[..]].concat()
-        }
         Compression::GZIP(_) => {
             let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
             encoder.write_all(body)?;
