@@ -7,12 +7,14 @@ use sinter_core::{Dictionary, Domain, Format, HashSet, Range};
 use sinter_functions::{Attribute, ColumnId, Expr};
 
 use crate::keyset::KeySet;
+use crate::scan::Threshold;
 
 #[derive(Clone, Default)]
 pub(crate) struct Demand {
     /// The columns that will be read. It may name others than the operator's.
     columns: HashSet<ColumnId>,
     pub hints: Vec<Hint>,
+    pub threshold: Option<Threshold>,
     /// A column of which it is worth finding out whether it is sorted.
     pub grouped_by: Option<ColumnId>,
 }

@@ -21,6 +21,9 @@ impl Execution<'_> {
         if needed.iter().all(|column| column.expr.is_deterministic()) {
             below.hints =
                 needed.iter().flat_map(|column| demand.hints_through(column.attribute.id, &column.expr)).collect();
+            below.threshold = demand.threshold.as_ref().and_then(|threshold| {
+                threshold.moved_to(&needed.iter().find(|column| column.attribute.id == threshold.column)?.expr)
+            });
         }
         let mut flow = self.open(plan.input(), below)?;
         for pipeline in &mut flow.pipelines {
@@ -51,7 +54,7 @@ impl Execution<'_> {
 
     pub fn open_filter(&mut self, plan: &Plan, predicate: &Expr, mut demand: Demand) -> Result<Flow> {
         if !predicate.is_deterministic() {
-            demand.hints.clear();
+            (demand.hints, demand.threshold) = Default::default();
         } else if plan.input().inputs().is_empty() {
             return self.open_leaf(plan.input(), predicate.conjuncts(), demand);
         }
@@ -118,7 +121,9 @@ impl Execution<'_> {
         outer: bool,
         mut demand: Demand,
     ) -> Result<Flow> {
-        demand.hints.retain(|_| array.is_deterministic());
+        if !array.is_deterministic() {
+            (demand.hints, demand.threshold) = Default::default();
+        }
         let mut flow = self.open(plan.input(), demand.reading([array]))?;
         for pipeline in &mut flow.pipelines {
             let e = &mut pipeline.e;

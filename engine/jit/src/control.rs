@@ -45,6 +45,11 @@ impl Builder {
         self.block = label.0;
     }
 
+    /// Whether there has been no branch since `label` was bound.
+    pub fn is_at(&self, label: Label) -> bool {
+        self.block == label.0
+    }
+
     /// Ends the current path.
     pub fn jump(&mut self, target: Label) {
         self.end_path(Op::Jump(target.0));

@@ -6,7 +6,7 @@ use sinter_functions::{Attribute, Expr};
 use super::infer::out_of_disjunction;
 use super::pushdown::push_into;
 use super::simplify::Simplifier;
-use super::tree::{deduplicated, renewed, replace};
+use super::tree::{Replacements, deduplicated, renewed, replace};
 use crate::logical::{Named, Operator, Plan, Query};
 
 /// A new reader of the shared plan at `index`, with columns of its own.
@@ -32,6 +32,13 @@ impl Source {
 
     pub fn read(&self) -> Plan {
         self.index.map_or_else(|| self.plan.copy(), |index| reader(index, &self.plan))
+    }
+
+    /// With what stands for each of the plan's columns.
+    pub fn read_renamed(&self) -> (Plan, Replacements) {
+        let rows = self.read();
+        let renames = self.plan.output().iter().zip(rows.output()).map(|(old, new)| (old.id, new.expr())).collect();
+        (rows, renames)
     }
 
     /// The rows under the plan's own ids, which can be done once.

@@ -1,6 +1,6 @@
 //! Walking, rebuilding and copying plans.
 
-use sinter_core::{HashMap, HashSet, with_stack};
+use sinter_core::{HashMap, HashSet, Repr, with_stack};
 use sinter_functions::{Attribute, ColumnId, Comparison, Expr, Kind};
 
 use crate::logical::{JoinKind, Named, Operator, Plan, Query};
@@ -58,6 +58,20 @@ impl Plan {
 
     pub(crate) fn position(&self, id: ColumnId) -> Option<usize> {
         self.output().iter().position(|column| column.id == id)
+    }
+
+    /// A comparison of numbers or times by order, of which one side mentions only this plan's columns and the other
+    /// only others. That side comes first.
+    pub fn split_inequality<'a>(&self, term: &'a Expr) -> Option<(&'a Expr, Comparison, &'a Expr)> {
+        let (Kind::Compare(op), [a, b]) = (term.kind(), term.args()) else { return None };
+        let is_equality = matches!(op, Comparison::Equal | Comparison::NotEqual);
+        if is_equality || a.data_type().repr() == Repr::Bytes || !a.has_columns() || !b.has_columns() {
+            return None;
+        }
+        let ids = self.ids();
+        [(a, *op, b), (b, op.swapped(), a)]
+            .into_iter()
+            .find(|(own, _, other)| is_within(own, &ids) && !mentions(other, &ids))
     }
 
     /// Exactly these of its columns, in this order.

@@ -4,11 +4,58 @@ use sinter_core::{DataType, HashMap};
 use sinter_functions::accumulator::Accumulator;
 use sinter_functions::{Attribute, Expr};
 
+use super::estimate::Estimator;
 use super::indifference::ignores_duplicates;
 use super::partial::{call_of, is_mergeable, merge, partials, passed, results};
-use crate::logical::{AggregateCall, Named, Operator, Plan};
-use crate::optimizer::tree::{equal, renewed};
+use crate::logical::{AggregateCall, JoinKind, Named, Operator, Plan};
+use crate::optimizer::sharing::Source;
+use crate::optimizer::tree::{equal, renewed, replace};
 use crate::optimizer::unnest::with_empty_values;
+
+/// For fewer rows, one pass over copies of them costs less than a stage for each set of arguments.
+const FEWEST_SPLIT_ROWS: f64 = 20_000.0;
+const MOST_SPLIT_SETS: usize = 16;
+
+/// The calls of an aggregate with several sets of distinct arguments, by set. The other calls go with the first.
+pub(super) fn distinct_sets(plan: &Plan) -> Option<Vec<Vec<AggregateCall>>> {
+    let Operator::Aggregate { calls, .. } = plan.operator() else { return None };
+    let (mut sets, mut positions) = (vec![Vec::new()], HashMap::default());
+    for call in calls {
+        let next = positions.len();
+        let at = if call.distinct && !ignores_duplicates(call) {
+            *positions.entry((&call.args, &call.filter)).or_insert(next)
+        } else {
+            0
+        };
+        sets.resize_with(sets.len().max(at + 1), Vec::new);
+        sets[at].push(call.clone());
+    }
+    (sets.len() > 1).then_some(sets)
+}
+
+/// An aggregate for each of the [`distinct_sets`], joined by their keys. Each has narrow keys, which often fit an array.
+pub(super) fn split_sets(plan: &Plan, shared: &mut Vec<Plan>) -> Option<Plan> {
+    let (Operator::Aggregate { keys, .. }, sets) = (plan.operator(), distinct_sets(plan)?) else { return None };
+    let is_worthwhile = sets.len() <= MOST_SPLIT_SETS && Estimator { shared }.rows(plan.input()) >= FEWEST_SPLIT_ROWS;
+    if !is_worthwhile || !plan.operator().is_deterministic() || !plan.input().is_closed() {
+        return None;
+    }
+    let (source, groups) = (Source::new(plan.input(), shared), Estimator { shared }.rows(plan));
+    let keys_len = keys.len();
+    let aggregates = sets.into_iter().map(|calls| {
+        let ((rows, renames), keys) =
+            (source.read_renamed(), keys.iter().map(|key| Named::fresh("key", key.expr.clone())));
+        let aggregate =
+            rows.then(Operator::Aggregate { keys: keys.collect(), calls }.map_exprs(|expr| replace(expr, &renames)));
+        let keys_given = aggregate.output()[..keys_len].to_vec();
+        (rewrite_distinct(&aggregate).unwrap_or(aggregate), keys_given)
+    });
+    let (joined, first_keys) = aggregates.reduce(|(joined, first_keys), (next, next_keys)| {
+        let same = first_keys.iter().zip(&next_keys).map(|(a, b)| Expr::null_safe_equal(a.expr(), b.expr()));
+        (joined.join(JoinKind::Inner, next, Expr::and(same)).with_rows(groups), first_keys)
+    })?;
+    Some(joined.extend(keys.iter().zip(first_keys).map(|(key, given)| Named::new(&key.attribute, given.expr()))))
+}
 
 pub(super) fn rewrite_distinct(plan: &Plan) -> Option<Plan> {
     let Operator::Aggregate { keys, calls } = plan.operator() else { return None };

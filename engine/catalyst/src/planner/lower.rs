@@ -1,6 +1,6 @@
 //! Replaces the operators that are never physical, and tells sorts and windows how many rows are wanted.
 
-use sinter_core::{DataType, Scalar, with_stack};
+use sinter_core::{DataType, Repr, Scalar, with_stack};
 use sinter_functions::accumulator::{Accumulator, WindowFunction};
 use sinter_functions::coercion::sort_key;
 use sinter_functions::{Comparison, Expr, Kind};
@@ -8,14 +8,18 @@ use sinter_functions::{Comparison, Expr, Kind};
 use super::cost::build_side;
 use super::estimate::Estimator;
 use super::partial::call_of;
-use crate::logical::{Bound, JoinKey, JoinKind, Named, Operator, Plan, SortKey};
-use crate::optimizer::tree::{is_within, split_equality};
+use crate::logical::{Bound, JoinKey, JoinKind, Named, Operator, Plan, Side, SortKey};
+use crate::optimizer::tree::{is_within, mentioned, split_equality};
+
+/// A build side is sorted for an inequality if each key has this many rows, and the join this many pairs to test.
+const SHORTEST_SORTED_RUN: f64 = 48.0;
+const FEWEST_SORTED_PAIRS: f64 = 1e5;
 
 pub(super) fn lower(plan: &Plan, estimator: Estimator<'_>) -> Plan {
     let rows = estimator.rows(plan);
     let inputs: Vec<Plan> = plan.inputs().iter().map(|input| with_stack(|| lower(input, estimator))).collect();
     let lowered = match plan.operator() {
-        Operator::Join { kind, condition, .. } => hash_join(kind, condition, inputs),
+        Operator::Join { kind, condition, .. } => hash_join(plan, kind, condition, inputs, estimator),
         Operator::Limit { offset: 0, limit: Some(1..) } | Operator::Sort { .. } if has_one_row(plan.input()) => {
             inputs[0].clone()
         }
@@ -50,7 +54,7 @@ fn flat(key: &Expr) -> Expr {
     if is_nested(key) { sort_key(key.clone()) } else { key.clone() }
 }
 
-fn hash_join(kind: &JoinKind, condition: &Expr, mut inputs: Vec<Plan>) -> Plan {
+fn hash_join(plan: &Plan, kind: &JoinKind, condition: &Expr, mut inputs: Vec<Plan>, estimator: Estimator<'_>) -> Plan {
     let left_ids = inputs[0].ids();
     let (mut keys, mut residual) = (Vec::new(), Vec::new());
     for term in condition.conjuncts() {
@@ -75,7 +79,25 @@ fn hash_join(kind: &JoinKind, condition: &Expr, mut inputs: Vec<Plan>) -> Plan {
         }
     }
     let build = build_side(kind, rows_of(&inputs[0]), rows_of(&inputs[1]));
+    let at = usize::from(build == Side::Right);
+    if let Some(key) = residual.iter().find_map(|term| bounded_column(&inputs[at], term)) {
+        let rows = rows_of(&inputs[at]);
+        let distinct = estimator.distinct(&plan.inputs()[at], keys.iter().map(|key| [&key.left, &key.right][at]));
+        if rows >= SHORTEST_SORTED_RUN * distinct && rows * rows_of(&inputs[1 - at]) >= FEWEST_SORTED_PAIRS * distinct {
+            inputs[at] = inputs[at].clone().then(Operator::Sort { keys: vec![key], limit: None }).with_rows(rows);
+        }
+    }
     Plan::new(Operator::HashJoin { kind: kind.clone(), build, keys, residual: Expr::and(residual) }, inputs)
+}
+
+/// The order in which the executor can search a build side for the rows that pass `term`.
+fn bounded_column(build: &Plan, term: &Expr) -> Option<SortKey> {
+    let [column] = &mentioned([build.split_inequality(term)?.0])[..] else { return None };
+    (column.data_type.repr() != Repr::Bytes).then(|| SortKey {
+        expr: column.expr(),
+        descending: false,
+        nulls_first: true,
+    })
 }
 
 /// The first rows of a sorted plan.

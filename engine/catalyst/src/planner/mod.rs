@@ -1,6 +1,7 @@
 //! Turns an optimized query into one that the executor runs, choosing between plans by their estimated cost.
 
 mod cost;
+mod disjunction;
 mod distinct;
 mod eager;
 mod estimate;
@@ -14,6 +15,7 @@ mod reuse;
 mod rollup;
 #[cfg(test)]
 mod tests;
+mod totals;
 
 use sinter_core::{Result, Settings};
 use sinter_functions::Context;
@@ -47,7 +49,10 @@ impl Planner<'_> {
     }
 
     fn tree(&mut self, original: &Plan) -> Plan {
-        let mut plan = original.transform_up(&mut distinct::rewrite_distinct);
+        // Several sets of distinct arguments wait for the estimates.
+        let mut plan = original.transform_up(&mut |node| {
+            distinct::distinct_sets(node).is_none().then(|| distinct::rewrite_distinct(node))?
+        });
         if self.settings.is_enabled("join_order") {
             plan = join_order::order_joins(&plan, self.estimator());
         }
@@ -56,8 +61,17 @@ impl Planner<'_> {
             plan = indifference::relax(&plan);
         }
         let plan = plan.transform_up(&mut |node| {
-            let Operator::Aggregate { .. } = node.operator() else { return None };
-            let improved = self.grouping_sets(node).or_else(|| self.aggregate(node))?;
+            let may_read_again = self.settings.is_enabled("reading_again");
+            let improved = match node.operator() {
+                Operator::Aggregate { calls, .. } if calls.iter().any(|call| call.distinct) => may_read_again
+                    .then(|| distinct::split_sets(node, &mut self.shared))
+                    .flatten()
+                    .or_else(|| distinct::rewrite_distinct(node)),
+                Operator::Aggregate { .. } => self.grouping_sets(node).or_else(|| self.aggregate(node)),
+                Operator::Join { .. } if may_read_again => disjunction::split_join(node, &mut self.shared),
+                Operator::Window { .. } if may_read_again => totals::join_totals(node, &mut self.shared),
+                _ => None,
+            }?;
             Some(self.estimator().annotate(improved.select(node.output())))
         });
         self.estimator().annotate(plan.select(original.output()))

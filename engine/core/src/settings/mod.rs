@@ -109,6 +109,8 @@ impl Settings {
         "join_order",
         "lift_correlations",
         "push_predicates",
+        "range_joins",
+        "reading_again",
         "relax",
         "sideways_filters",
         "sorted_runs",

@@ -33,7 +33,7 @@ impl Tally {
         e.store_int(row, self.offset, self.width, new);
     }
 
-    fn add(self, e: &mut Emitter, row: Ptr, amount: Int) {
+    pub fn add(self, e: &mut Emitter, row: Ptr, amount: Int) {
         self.change(e, row, |e, old| e.arithmetic_within(Arithmetic::Add, old, amount, self.range));
     }
 }

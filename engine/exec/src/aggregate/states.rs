@@ -135,6 +135,11 @@ impl States {
         inputs: &[Value],
         ordinal: Int,
     ) {
+        if let [Slot { state: State::Count(tally), gate: None, .. }] = self.slots[..]
+            && let Some(rows) = pipeline.take_all_rows()
+        {
+            return tally.add(&mut pipeline.e, row, rows);
+        }
         let mut registers = 0..MOST_SUMS_IN_REGISTERS;
         for slot in &self.slots {
             if let State::FloatSum(offset) = slot.state

@@ -14,6 +14,7 @@ use sinter_functions::emit::{Emitter, Value};
 use sinter_functions::{Attribute, Expr};
 use sinter_jit::{Bool, Int};
 
+use super::bounds::{Bound, Envelope};
 use super::table::{Needs, Table};
 use super::{Input, Join};
 use crate::demand::{Demand, Hint};
@@ -43,6 +44,7 @@ pub(super) struct Built {
     pub word: Field,
     pub key_fields: Vec<Field>,
     pub is_exact: bool,
+    pub envelopes: Arc<Vec<Envelope>>,
     unmatchable: Arc<Buffer>,
     parts: Vec<Vec<Segment>>,
     stores: Vec<RowStore>,
@@ -96,7 +98,13 @@ fn scanned_rows(side: &Input<'_>) -> (u64, bool) {
 }
 
 impl Built {
-    pub fn new(execution: &mut Execution<'_>, join: &Join<'_>, demand: &Demand, most_rows: usize) -> Result<Self> {
+    pub fn new(
+        execution: &mut Execution<'_>,
+        join: &Join<'_>,
+        demand: &Demand,
+        bounds: &[Bound],
+        most_rows: usize,
+    ) -> Result<Self> {
         let mut flow = execution.open(join.build.plan, join.build.demand(demand))?;
         let mut keys = flow.capture(&join.build.keys);
         keys.formats.iter_mut().zip(&join.nulls_equal).for_each(|(format, equal)| format.nullable &= equal);
@@ -125,7 +133,13 @@ impl Built {
         let words: Vec<_> = words.collect();
 
         let mut layout = Layout { size: join.marks_build.into() };
-        let (fields, payload_size) = (layout.add_all(&payload.formats), layout.size);
+        let (fields, mut bounded) = (layout.add_all(&payload.formats), Vec::new());
+        for bound in bounds {
+            let words: Option<Vec<_>> =
+                flow.pipelines.iter_mut().map(|pipeline| bound.emit_build_word(&mut pipeline.e)).collect();
+            bounded.extend(words.map(|words| (bound, layout.add(&Format::int(Range::I64, false)), words)));
+        }
+        let payload_size = layout.size;
         let packed = span(&keys.formats).map(|span| Range::new(0, i128::from(span) - 1));
         let word_range = if is_plain(&keys.formats) { keys.formats[0].range() } else { packed };
         let word = layout.add(&Format::int(word_range.unwrap_or(Range::I64), false));
@@ -140,6 +154,7 @@ impl Built {
                 e.store_int(row, MARK, 1, 0);
             }
             store_all(e, &fields, row, &payload.values[at]);
+            bounded.iter().for_each(|(_, field, words)| field.store(e, row, &words[at].into()));
             word.store(e, row, &words[at].0.into());
             store_all(e, &key_fields, row, &keys.values[at]);
             pipeline.note(|| format!("Join build, {stride} bytes a row"));
@@ -172,6 +187,10 @@ impl Built {
             KeySet::unrecorded(row_count(&rows))
         };
         let table = Table::new(execution, &keyed, key_set, &needs)?;
+        let envelopes = bounded
+            .into_iter()
+            .filter_map(|(bound, field, _)| Envelope::new(bound.clone(), &field, &table, budget).transpose());
+        let envelopes = Arc::new(envelopes.collect::<Result<_>>()?);
         execution.note_phase(started, parts.len() > 1, || format!("Index {} rows: {table}", table.len));
 
         let left_out = RowStore::in_order(&mut stores, UNMATCHABLE);
@@ -194,6 +213,7 @@ impl Built {
             word,
             key_fields,
             is_exact,
+            envelopes,
             unmatchable,
             parts,
             stores,
@@ -212,7 +232,7 @@ impl Built {
     }
 
     pub fn owner(&self) -> KeepAlive {
-        Arc::new((Arc::clone(&self.table), Arc::clone(&self.unmatchable)))
+        Arc::new((Arc::clone(&self.table), Arc::clone(&self.unmatchable), Arc::clone(&self.envelopes)))
     }
 
     /// What the probe side's scans may drop.

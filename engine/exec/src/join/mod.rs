@@ -1,5 +1,6 @@
 //! Hash joins. The build side runs first, and the probe is emitted for the table that came out.
 
+mod bounds;
 mod build;
 mod grouping;
 mod probe;
@@ -10,6 +11,7 @@ use std::time::Instant;
 
 use sinter_catalyst::logical::{JoinKey, JoinKind, Plan, Side};
 use sinter_core::Result;
+use sinter_core::memory::OUT_OF_MEMORY;
 use sinter_functions::emit::Value;
 use sinter_functions::{Attribute, Comparison, Expr};
 use sinter_jit::Bool;
@@ -18,6 +20,7 @@ use crate::demand::{Demand, Hint};
 use crate::execution::Execution;
 use crate::pipeline::{Flow, Pipeline};
 use crate::rows::{bind_all, bind_nulls};
+use bounds::Bound;
 use build::Built;
 
 /// A join, seen from its build and probe sides.
@@ -131,7 +134,20 @@ impl Execution<'_> {
         let demand = demand.reading([residual]);
         let may_swap = !is_swapped && *kind != JoinKind::Single && self.is_enabled("swapping_sides");
         let most_rows = if may_swap { join.most_build_rows() } else { usize::MAX };
-        let built = match self.attempt(|execution| Built::new(execution, &join, &demand, most_rows)) {
+        let bounds = if self.is_enabled("range_joins") { Bound::all_of(&join) } else { Vec::new() };
+        let mut build_with =
+            |bounds: &[Bound]| self.attempt(|execution| Built::new(execution, &join, &demand, bounds, most_rows));
+        let built = match build_with(&bounds) {
+            // No pair may get to the bound that failed.
+            Err(error)
+                if bounds.iter().any(|bound| bound.build.can_fail())
+                    && ![build::OUTGROWN, OUT_OF_MEMORY].contains(&error.condition()) =>
+            {
+                build_with(&[])
+            }
+            built => built,
+        };
+        let built = match built {
             Err(error) if error.condition() == build::OUTGROWN => {
                 self.note_phase(Instant::now(), false, || format!("Swap sides: the build passed {most_rows} rows"));
                 self.revised.insert(original.identity(), original.clone());
@@ -146,7 +162,9 @@ impl Execution<'_> {
             let hints = built.hints(self, &join)?;
             join.probe.hints.extend(hints);
         }
-        let mut flow = self.open(join.probe.plan, join.probe.demand(&demand))?;
+        let mut below = join.probe.demand(&demand);
+        below.threshold = demand.threshold.filter(|_| !join.marks_build && residual.is_deterministic());
+        let mut flow = self.open(join.probe.plan, below)?;
         flow.pipelines.iter_mut().for_each(|pipeline| probe::emit(pipeline, &join, &built));
         if !join.marks_build {
             return Ok(flow);

@@ -9,6 +9,7 @@ use sinter_functions::emit::{Data, Emitter, Value};
 use sinter_jit::{Bitwise, Bool, Int, Label, Ptr};
 
 use super::Join;
+use super::bounds::emit_narrowing;
 use super::build::{Built, MARK, word_of};
 use super::table::Candidates;
 use crate::pipeline::{INDEXES, Pipeline, emit_watch};
@@ -78,7 +79,8 @@ pub(super) fn emit(pipeline: &mut Pipeline, join: &Join<'_>, built: &Built) {
             e.bind(absent);
         }
     }
-    let describe = || format!("{} join, {} of {}", join.name(), built.table, built.table.len);
+    let bounds = if built.envelopes.is_empty() { "" } else { ", searched by bounds" };
+    let describe = || format!("{} join, {} of {}{bounds}", join.name(), built.table, built.table.len);
     if join.marks_build && !join.gives_pairs() { pipeline.note(describe) } else { pipeline.step(describe) }
 }
 
@@ -130,7 +132,14 @@ impl<'a> Probe<'a> {
 
     fn lookup(&self, e: &mut Emitter, miss: Label) -> Candidates {
         e.jump_unless(self.is_possible, miss);
-        self.built.table.emit_lookup(e, self.word, miss)
+        match self.built.table.emit_lookup(e, self.word, miss) {
+            Candidates::Run(start, end) => {
+                let (start, end) =
+                    e.scoped(|e| emit_narrowing(e, &self.built.envelopes, !self.keys.is_empty(), (start, end), miss));
+                Candidates::Run(start, end)
+            }
+            one => one,
+        }
     }
 
     /// Goes on with the candidate's row if it matches, and otherwise jumps to `mismatch`.

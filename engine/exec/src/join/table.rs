@@ -134,6 +134,16 @@ impl Table {
         self.offsets.is_some()
     }
 
+    /// The rows of each slot, if there are runs.
+    pub fn runs(&self) -> impl Iterator<Item = std::ops::Range<usize>> {
+        let (words, step) = (self.offsets.as_ref().map_or(&[][..], Buffer::items::<u32>), self.offset_size() / 4);
+        words.iter().zip(words.iter().skip(step)).step_by(step).map(|(start, end)| *start as usize..*end as usize)
+    }
+
+    fn offset_size(&self) -> usize {
+        if self.is_hashed() { size_of::<Tagged>() } else { size_of::<u32>() }
+    }
+
     pub fn size_in_bytes(&self) -> usize {
         self.rows.len() + self.offsets.as_ref().map_or(0, |offsets| offsets.len())
     }
@@ -160,8 +170,7 @@ impl Table {
     }
 
     fn emit_run(&self, e: &mut Emitter, slot: Int) -> Option<Ptr> {
-        let size = if self.is_hashed() { size_of::<Tagged>() } else { size_of::<u32>() };
-        self.offsets.as_ref().map(|offsets| e.element(Ptr::to(offsets.address()), slot, size))
+        self.offsets.as_ref().map(|offsets| e.element(Ptr::to(offsets.address()), slot, self.offset_size()))
     }
 
     /// With the tag, if there is one.

@@ -49,6 +49,11 @@ pub(crate) trait Source: Send + Sync {
     /// Each partition's morsels. Together they count up from zero.
     fn partitions(&self) -> Vec<Morsels<usize>>;
 
+    /// The morsel to read at some turn, unless partitions must be read in order.
+    fn morsel_at(&self, turn: usize) -> usize {
+        turn
+    }
+
     fn feed(self: Arc<Self>) -> Result<Box<dyn Feed>>;
 }
 
@@ -82,6 +87,7 @@ pub(crate) struct Pipeline {
     /// Before the first row and after the last, both still open. The entry goes on to the label.
     entry: (Place, Label),
     exit: Place,
+    done: Label,
     loops: Vec<Loop>,
     /// If the run is reported: each operator, and the word that counts its rows.
     steps: Option<Vec<(String, Option<usize>)>>,
@@ -130,6 +136,7 @@ impl Pipeline {
             words: word::SOURCE + source_words,
             entry,
             exit,
+            done,
             loops: Vec::new(),
             steps: execution.report.as_ref().map(|_| Vec::new()),
         }
@@ -158,6 +165,16 @@ impl Pipeline {
 
     pub fn is_sorted_by(&self, expr: &Expr) -> bool {
         expr.without_widening().as_column().is_some_and(|column| self.sorted.contains(&column))
+    }
+
+    /// If nothing has dropped or repeated a row so far, makes this row stand for all that are left, and counts them.
+    pub fn take_all_rows(&mut self) -> Option<Int> {
+        (self.e.is_at(self.entry.1) && self.steps.is_none() && self.is_repeatable).then(|| {
+            let end = state_pointer(&mut self.e, word::END);
+            let end = self.e.address(end).assume(INDEXES);
+            self.skip = self.done;
+            self.e.subtract(end, self.index)
+        })
     }
 
     /// Runs what follows for each index from `start` up to `end`, of which there are at most `most`.

@@ -204,7 +204,8 @@ impl Stage {
                 }
                 check()?;
                 runner.is_in_morsel = false;
-                let Some(morsel) = runner.morsels.next() else { return Ok(true) };
+                let Some(turn) = runner.morsels.next() else { return Ok(true) };
+                let morsel = if self.whole_partitions { turn } else { self.source.morsel_at(turn) };
                 runner.feed.open(morsel)?;
                 runner.is_in_morsel = true;
                 runner.state[word::ORDINAL] = self.first_ordinal + morsel;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use sinter_core::table::{Layout, Scan, ScanColumn};
+use sinter_core::table::{Scan, ScanColumn};
 use sinter_core::{Datum, Domain, Format, Range, Result, Scalar};
 use sinter_functions::emit::Tabulated;
 use sinter_functions::{Attribute, Comparison, Expr, Kind, LikePattern};
@@ -17,6 +17,7 @@ use crate::keyset::{KeySet, Members};
 /// More tests than this are left to the kernel.
 const MOST_CRITERIA: usize = 64;
 
+#[derive(Clone)]
 pub(super) struct Criterion {
     pub column: usize,
     pub test: Test,
@@ -27,9 +28,10 @@ pub(super) struct Criterion {
     pub is_nullable: bool,
 }
 
+#[derive(Clone)]
 pub(super) enum Test {
     Cells(CellTest),
-    Text(Box<TextTest>),
+    Text(Arc<TextTest>),
 }
 
 impl Criterion {
@@ -258,8 +260,8 @@ impl Translator<'_> {
     }
 
     fn add_text(&mut self, text: &Expr, test: TextTest, is_optional: bool) -> bool {
-        let column = self.column(text).map(|(at, _)| at).filter(|at| self.stored[*at].layout == Layout::Offsets);
-        column.map(|column| self.add(column, Test::Text(Box::new(test)), is_optional, None)).is_some()
+        let fitted = self.column(text).and_then(|(at, _)| Some((at, test.fitted_to(&self.stored[at])?)));
+        fitted.map(|(column, test)| self.add(column, Test::Text(Arc::new(test)), is_optional, None)).is_some()
     }
 
     fn hint(&mut self, at: usize, hint: &Hint) -> Result<()> {

@@ -6,6 +6,7 @@ mod criteria;
 mod ends;
 mod sieve;
 mod text;
+mod threshold;
 mod vector;
 
 use std::ops::Range;
@@ -24,6 +25,7 @@ use crate::execution::Execution;
 use crate::pipeline::{Feed, Flow, Pipeline, Source, state_pointer, word};
 use criteria::{Criteria, Criterion};
 use sieve::Sieve;
+pub(crate) use threshold::Threshold;
 
 const SELECTION: usize = word::SOURCE;
 /// Each column has two words from here on: its cells and its heap.
@@ -32,6 +34,8 @@ const COLUMNS: usize = word::SOURCE + 1;
 struct TableSource {
     scan: Arc<dyn Scan>,
     criteria: Vec<Criterion>,
+    /// It renews the last criterion, and has put the morsels in this order.
+    threshold: Option<(Threshold, Vec<usize>)>,
     /// The columns that the kernel may read.
     loaded: Vec<usize>,
     simd: SimdLevel,
@@ -39,6 +43,7 @@ struct TableSource {
 
 struct TableFeed {
     source: Arc<TableSource>,
+    criteria: Vec<Criterion>,
     batch: Columns,
     sieve: Sieve,
     is_pruned: bool,
@@ -104,10 +109,16 @@ impl Execution<'_> {
             parallel: self.parallel(),
         })?;
         self.strings.lock().push(Arc::new(Arc::clone(&scan)));
-        let Criteria { criteria, rest, passing } = Criteria::new(self, &*scan, &columns, conjuncts, &demand)?;
+        let Criteria { mut criteria, rest, passing } = Criteria::new(self, &*scan, &columns, conjuncts, &demand)?;
+        let threshold = demand.threshold.clone().and_then(|threshold| {
+            let at = columns.iter().position(|column| column.id == threshold.column)?;
+            criteria.push(threshold.criterion(at, &scan.columns()[at].format)?);
+            let order = threshold.morsel_order(&*scan, at);
+            Some((threshold, order))
+        });
         let demand = demand.reading(&rest);
         let loaded: Vec<_> = (0..columns.len()).filter(|at| demand.needs(&columns[*at])).collect();
-        let source = Arc::new(TableSource { scan, criteria, loaded, simd });
+        let source = Arc::new(TableSource { scan, criteria, threshold, loaded, simd });
         let mut pipeline = Pipeline::new(self, source.clone(), 1 + 2 * columns.len(), source.scan.max_rows());
         // The estimate may be far off, and a slow kernel costs more than a slow compilation.
         pipeline.e.expected_rows = (pipeline.max_rows as f64 * passing.max(1.0 / 32.0)) as u64;
@@ -158,24 +169,40 @@ impl Source for TableSource {
         self.scan.partitions()
     }
 
+    fn morsel_at(&self, turn: usize) -> usize {
+        self.threshold.as_ref().map_or(turn, |(_, order)| order[turn])
+    }
+
     fn feed(self: Arc<Self>) -> Result<Box<dyn Feed>> {
         let batch =
             Columns { reader: Arc::clone(&self.scan).reader()?, fetched: vec![None; self.scan.columns().len()] };
         let sieve = Sieve::new(&self.criteria, self.scan.max_rows(), self.simd);
-        Ok(Box::new(TableFeed { source: self, batch, sieve, is_pruned: false }))
+        Ok(Box::new(TableFeed { criteria: self.criteria.clone(), source: self, batch, sieve, is_pruned: false }))
+    }
+}
+
+impl TableFeed {
+    fn renew_threshold(&mut self) {
+        if let (Some((threshold, _)), Some(last)) = (&self.source.threshold, self.criteria.last_mut())
+            && let Some(renewed) = threshold.criterion(last.column, &self.source.scan.columns()[last.column].format)
+        {
+            *last = renewed;
+        }
     }
 }
 
 impl Feed for TableFeed {
     fn open(&mut self, morsel: usize) -> Result<()> {
-        self.is_pruned = !self.sieve.open(&self.source.criteria, |column| self.source.scan.bounds(morsel, column));
+        self.renew_threshold();
+        self.is_pruned = !self.sieve.open(&self.criteria, |column| self.source.scan.bounds(morsel, column));
         if self.is_pruned { Ok(()) } else { self.batch.reader.open(morsel) }
     }
 
     fn next(&mut self, state: &mut [usize]) -> Result<bool> {
         while let rows @ 1.. = if self.is_pruned { 0 } else { self.batch.reader.advance()? } {
             self.batch.fetched.fill(None);
-            let selection = self.sieve.select(&self.source.criteria, rows, &mut self.batch)?;
+            self.renew_threshold();
+            let selection = self.sieve.select(&self.criteria, rows, &mut self.batch)?;
             if selection.is_empty() {
                 continue;
             }

@@ -29,6 +29,7 @@ pub(super) struct Sieve {
     mask: Vec<u8>,
     selection: Vec<u16>,
     batches: usize,
+    batches_in_morsel: usize,
     simd: SimdLevel,
 }
 
@@ -49,17 +50,21 @@ impl Sieve {
         let record = |(criterion, cost)| Record { criterion, cost, passing: 0.5, is_resting: false };
         let room = if criteria.is_empty() { 0 } else { max_rows.min(BATCH_ROWS as u64) as usize + SLACK };
         let order = criteria.iter().map(cost).enumerate().map(record).collect();
-        Self { order, mask: vec![0; room], selection: vec![0; room], batches: 0, simd }
+        Self { order, mask: vec![0; room], selection: vec![0; room], batches: 0, batches_in_morsel: 0, simd }
     }
 
     /// Prepares for a morsel whose columns have these bounds, and returns whether any of its rows may pass.
     pub fn open(&mut self, criteria: &[Criterion], bounds_of: impl Fn(usize) -> Option<Range>) -> bool {
+        self.batches_in_morsel = 0;
         self.order.iter_mut().all(|record| {
             let criterion = &criteria[record.criterion];
             record.is_resting = false;
             let Some(wanted) = criterion.bounds else { return true };
             let present = bounds_of(criterion.column).unwrap_or(Range::ALL);
-            record.is_resting = present.is_within(wanted) && criterion.keys().is_none() && !criterion.is_nullable;
+            record.is_resting = !criterion.is_optional
+                && present.is_within(wanted)
+                && criterion.keys().is_none()
+                && !criterion.is_nullable;
             let common = present.intersect(wanted);
             !common.is_empty() && criterion.keys().is_none_or(|keys| keys.meets(common))
         })
@@ -72,6 +77,8 @@ impl Sieve {
             self.order.sort_by(|a, b| price(a).total_cmp(&price(b)));
         }
         self.batches += 1;
+        self.batches_in_morsel += 1;
+        let batches_in_morsel = self.batches_in_morsel;
         let (mut left, mut is_listed) = (rows, false);
         for record in self.order.iter_mut().filter(|record| !record.is_resting) {
             let Criterion { column, test, is_optional, .. } = &criteria[record.criterion];
@@ -108,6 +115,7 @@ impl Sieve {
             let passing = passed as f32 / left as f32;
             record.passing += (passing - record.passing) * if self.batches < 4 { 0.8 } else { 0.2 };
             record.is_resting = *is_optional
+                && batches_in_morsel > 1
                 && passing > if record.cost < COSTLY { MOST_PASSING } else { MOST_PASSING_IF_COSTLY }
                 && left >= 64;
             left = passed;

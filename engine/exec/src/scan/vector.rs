@@ -14,6 +14,7 @@ const PIECE: usize = 512;
 pub(super) const AHEAD: usize = 4096;
 
 /// Passes the rows whose operand lies from `low` to `high`, counting upward and around, and is among `keys`.
+#[derive(Clone)]
 pub(super) struct CellTest {
     pub operand: Operand,
     pub cell: Cell,

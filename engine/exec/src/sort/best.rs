@@ -5,6 +5,7 @@
 use std::mem::offset_of;
 use std::sync::Arc;
 
+use sinter_catalyst::logical::SortKey;
 use sinter_core::memory::{Budget, Buffer};
 use sinter_core::{Range, Result, Serial, View};
 use sinter_functions::Comparison;
@@ -15,6 +16,7 @@ use super::key::{Key, chunk_word};
 use super::{Entry, Keep, radix};
 use crate::pipeline::{Pipeline, Sink, state_pointer, word};
 use crate::rows::{GOLDEN, Layout, Order, Piece, RowStore, copy_row, row_count};
+use crate::scan::Threshold;
 
 /// Rows are pruned when there are this many beyond twice the limit.
 const SPARE_ROWS: usize = 256;
@@ -22,14 +24,24 @@ const MOST_RANKS: usize = 256;
 /// The most bytes of leads that a worker keeps for partitions.
 const LARGEST_BOARD: usize = 32 << 20;
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(super) enum Cutoff {
     None,
-    /// With the offsets of the row's lead and of its morsel's ordinal, which keeps the sort stable.
-    First { limit: usize, lead: usize, ordinal: usize },
+    /// With the offsets of the row's lead and of its morsel's ordinal, which keeps the sort stable, and any threshold
+    /// with that of the row's merit.
+    First {
+        limit: usize,
+        lead: usize,
+        ordinal: usize,
+        threshold: Option<(Threshold, usize)>,
+    },
     /// A partition's line on the board holds its word, and its least leads in descending order. Partitions that
     /// share a line take it from each other, and start again.
-    Ranks { limit: usize, line_bits: u32, is_hashed: bool },
+    Ranks {
+        limit: usize,
+        line_bits: u32,
+        is_hashed: bool,
+    },
 }
 
 #[repr(C)]
@@ -46,12 +58,20 @@ pub(super) struct Best {
 }
 
 impl Cutoff {
-    pub fn new(keep: Keep, max_rows: u64, partition: &[Piece], order: &[Piece], layout: &mut Layout, key: &mut Key) -> Self {
+    pub fn new(
+        keep: &Keep,
+        max_rows: u64,
+        partition: &[Piece],
+        order: &[Piece],
+        layout: &mut Layout,
+        key: &mut Key,
+    ) -> Self {
         match (keep, partition) {
-            (Keep::First(limit), _) if max_rows > (2 * limit + SPARE_ROWS) as u64 => {
-                Self::First { limit: limit.max(1), lead: layout.reserve(8), ordinal: key.add_word(layout) }
+            (&Keep::First(limit, ref threshold), _) if max_rows > (2 * limit + SPARE_ROWS) as u64 => {
+                let threshold = threshold.clone().map(|threshold| (threshold, layout.reserve(8)));
+                Self::First { limit: limit.max(1), lead: layout.reserve(8), ordinal: key.add_word(layout), threshold }
             }
-            (Keep::Ranks(limit @ 1..=MOST_RANKS), [] | [Piece::Word(_)]) if !order.is_empty() && max_rows > 4096 => {
+            (&Keep::Ranks(limit @ 1..=MOST_RANKS), [] | [Piece::Word(_)]) if !order.is_empty() && max_rows > 4096 => {
                 let values = if let [Piece::Word(word)] = partition { word.range().count() } else { 1 };
                 let most_lines = (LARGEST_BOARD / (8 * (limit + 1))).min(max_rows as usize / (4 * limit)) as u128;
                 let line_bits = values.min(most_lines).max(2).next_power_of_two().ilog2();
@@ -92,15 +112,21 @@ impl Cutoff {
         let first = e.load_invariant_ptr(sink, offset_of!(Best, first_line));
         let line = e.element(first, index, 8 * (limit + 1));
         let (holder, threshold) = (e.load_int(line, 0, 8), e.load_int(line, 8, 8));
-        let (is_own, is_greater) = (e.compare(Comparison::Equal, holder, owner), e.compare(Comparison::Greater, lead, threshold));
+        let (is_own, is_greater) =
+            (e.compare(Comparison::Equal, holder, owner), e.compare(Comparison::Greater, lead, threshold));
         let is_beaten = e.and(is_own, is_greater);
         e.jump_if(is_beaten, pipeline.skip);
         e.call(post as _, &[line.into(), Int::from(limit).into(), owner.into(), lead.into()]);
         lead
     }
 
-    pub fn emit_store(&self, e: &mut Emitter, row: Ptr, lead_word: Int) {
-        if let Self::First { lead, ordinal, .. } = *self {
+    pub fn emit_store(&self, e: &mut Emitter, row: Ptr, lead_word: Int, first_key: Option<&SortKey>) {
+        if let Self::First { lead, ordinal, ref threshold, .. } = *self {
+            if let (Some((threshold, offset)), Some(key)) = (threshold, first_key) {
+                let value = e.evaluate(&key.expr);
+                let merit = threshold.emit_merit(e, &value);
+                e.store_int(row, *offset, 8, merit);
+            }
             let morsel = state_pointer(e, word::ORDINAL);
             e.store_ptr(row, ordinal, morsel);
             e.store_int(row, lead, 8, lead_word);
@@ -114,13 +140,15 @@ fn emit_lead(e: &mut Emitter, order: &[Piece]) -> Int {
         // A flag, such as the one for NULL, says too little alone.
         [Piece::Word(flag), Piece::Word(_), ..] if flag.range().is_within(Range::new(0, 1)) => {
             let rest = emit_lead(e, &order[1..2]);
-            let (rest, half) = (e.bitwise(Bitwise::ShiftRight, rest, 1), e.select(flag.as_bool(), 1.into(), Int::from(-1)));
+            let (rest, half) =
+                (e.bitwise(Bitwise::ShiftRight, rest, 1), e.select(flag.as_bool(), 1.into(), Int::from(-1)));
             let half = e.bitwise(Bitwise::ShiftLeft, half, 62);
             e.bitwise(Bitwise::Add, rest, half)
         }
         [Piece::Word(word), ..] => *word,
         [Piece::Bytes(value, order), ..] => {
-            let (bytes, [descending, nulls_last]) = (value.bytes(), [order.descending, order.nulls_last].map(i64::from));
+            let (bytes, [descending, nulls_last]) =
+                (value.bytes(), [order.descending, order.nulls_last].map(i64::from));
             let len = e.select(value.is_null, (-1).into(), bytes.len);
             let arguments = [len, descending.into(), nulls_last.into()].map(Into::into);
             e.call(lead_of_bytes as _, &[&[bytes.address.into()], &arguments[..]].concat())
@@ -152,7 +180,15 @@ impl Best {
         let mut board = Buffer::new(budget, 8 * words)?;
         board.items_mut().fill(i64::MAX);
         let (store, first_line) = (RowStore::new(budget, stride, 1), board.address() as usize);
-        Ok(Self { store, threshold: i64::MAX, first_line, board, cutoff: *cutoff, key: Arc::clone(key), budget: budget.clone() })
+        Ok(Self {
+            store,
+            threshold: i64::MAX,
+            first_line,
+            board,
+            cutoff: cutoff.clone(),
+            key: Arc::clone(key),
+            budget: budget.clone(),
+        })
     }
 
     pub fn into_store(self) -> RowStore {
@@ -168,14 +204,19 @@ impl Sink for Best {
     }
 
     fn end_batch(&mut self) -> Result<()> {
-        let Cutoff::First { limit, lead, .. } = self.cutoff else { return Ok(()) };
+        let Cutoff::First { limit, lead, ref threshold, .. } = self.cutoff else { return Ok(()) };
         let (stride, segments) = (self.store.stride, self.store.segments(0));
         if row_count(segments) < 2 * limit + SPARE_ROWS {
             return Ok(());
         }
-        // SAFETY: each row has its lead at this offset.
-        let lead_of = |row: usize| unsafe { ((row + lead) as *const i64).read_unaligned() };
+        // SAFETY: each row has its lead and its merit at their offsets.
+        let word_at = |address: usize| unsafe { (address as *const i64).read_unaligned() };
+        let lead_of = |row: usize| word_at(row + lead);
         let rows = || segments.iter().flat_map(|segment| segment.addresses(stride));
+        if let Some((threshold, offset)) = threshold {
+            let mut merits: Vec<_> = rows().map(|row| word_at(row + offset)).collect();
+            threshold.lower_to(*merits.select_nth_unstable(limit - 1).1);
+        }
         let mut leads: Vec<_> = rows().map(lead_of).collect();
         self.threshold = *leads.select_nth_unstable(limit - 1).1;
         let mut kept = copied(rows().filter(|row| lead_of(*row) <= self.threshold), stride, &self.budget)?;

@@ -20,18 +20,21 @@ use crate::pipeline::{Flow, Pipeline, state_pointer, word};
 use crate::rows::{
     Field, Layout, Order, Piece, RowStore, Segment, bind_all, emit_prefetch, pieces, row_count, store_all,
 };
+use crate::scan::Threshold;
 use best::{Best, Cutoff};
 use key::Key;
 pub(crate) use radix::Entry;
 
 /// A kernel fetches the row of the entry this far ahead.
 const LOOKAHEAD: usize = 32;
+/// With fewer, a threshold would not spare the scans much.
+const FEWEST_ROWS_PER_KEPT: f64 = 100.0;
 
 /// Which rows may be left out.
-#[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Keep {
     All,
-    First(usize),
+    /// With what to tell the scans.
+    First(usize, Option<Threshold>),
     /// Those whose rank in their partition is at most this.
     Ranks(usize),
 }
@@ -47,13 +50,24 @@ pub(crate) struct Sorted {
     stores: KeepAlive,
 }
 
+fn direction(key: &SortKey) -> Order {
+    Order { descending: key.descending, nulls_last: !key.nulls_first }
+}
+
 impl Execution<'_> {
     pub fn open_sort(&mut self, plan: &Plan, keys: &[SortKey], limit: Option<u64>, demand: Demand) -> Result<Flow> {
         let columns = demand.columns_of(plan);
-        let below = Demand::of(&columns).reading(keys.iter().map(|key| &key.expr));
+        let mut below = Demand::of(&columns).reading(keys.iter().map(|key| &key.expr));
+        let is_selective = limit.is_some_and(|limit| plan.input().rows() > Some(FEWEST_ROWS_PER_KEPT * limit as f64))
+            && keys.iter().all(|key| key.expr.is_deterministic());
+        let threshold = keys
+            .first()
+            .filter(|_| is_selective && self.is_enabled("sideways_filters"))
+            .and_then(|key| Threshold::new(&key.expr, direction(key)));
+        below.threshold = threshold.clone();
         let flow = self.open(plan.input(), below.with_hints(demand.hints.into_iter().filter(|_| limit.is_none())))?;
         let payload: Vec<_> = columns.iter().map(Attribute::expr).collect();
-        let keep = limit.map_or(Keep::All, |limit| Keep::First(limit.min(1 << 60) as usize));
+        let keep = limit.map_or(Keep::All, |limit| Keep::First(limit.min(1 << 60) as usize, threshold));
         let sorted = self.sort(flow, &[], keys, &payload, keep)?;
         let (mut pipeline, _, row) = sorted.open(self, |_| true);
         bind_all(&mut pipeline.e, &columns, &sorted.fields, row, Bool::FALSE);
@@ -79,12 +93,12 @@ impl Execution<'_> {
             flow.pipelines.iter_mut().zip(&captured.values).map(of).collect()
         };
         let partitions = all_pieces(partition.to_vec(), &mut std::iter::repeat(Order::default()));
-        let direction = |key: &SortKey| Order { descending: key.descending, nulls_last: !key.nulls_first };
+
         let orders = all_pieces(order.iter().map(|key| key.expr.clone()).collect(), &mut order.iter().map(direction));
 
         let mut layout = Layout::default();
         let mut key = Key::new(&mut layout, partitions[0].iter().chain(&orders[0]));
-        let cutoff = Cutoff::new(keep, flow.max_rows(), &partitions[0], &orders[0], &mut layout, &mut key);
+        let cutoff = Cutoff::new(&keep, flow.max_rows(), &partitions[0], &orders[0], &mut layout, &mut key);
         let leads =
             flow.pipelines.iter_mut().enumerate().map(|(at, p)| cutoff.emit_test(p, &partitions[at], &orders[at]));
         let leads: Vec<_> = leads.collect();
@@ -95,7 +109,7 @@ impl Execution<'_> {
             let store = state_pointer(e, word::SINK);
             let row = RowStore::emit_append(e, store, 0.into(), stride);
             key.emit_store(e, row, partitions[at].iter().chain(&orders[at]));
-            cutoff.emit_store(e, row, leads[at]);
+            cutoff.emit_store(e, row, leads[at], order.first());
             store_all(e, &fields, row, &payload.values[at]);
             pipeline.step(|| format!("{}, {stride} bytes a row", cutoff.name()));
         }
@@ -114,7 +128,7 @@ impl Execution<'_> {
         let partition_depth = partitions[0].len() as u64;
         Ok(Sorted {
             entries: Arc::new(entries),
-            len: if let Keep::First(limit) = keep { rows.min(limit) } else { rows },
+            len: if let Keep::First(limit, _) = keep { rows.min(limit) } else { rows },
             fields,
             partition_depth,
             peer_depth: partition_depth + orders[0].len() as u64,

@@ -23,7 +23,12 @@ pub(super) unsafe fn slice<'a>(address: *const u8, len: usize) -> &'a [u8] {
 
 unsafe extern "C" fn order(a: *const u8, a_len: usize, b: *const u8, b_len: usize) -> i64 {
     // SAFETY: kernels pass values that are not NULL.
-    unsafe { slice(a, a_len).cmp(slice(b, b_len)) as i64 }
+    let (a, b) = unsafe { (slice(a, a_len), slice(b, b_len)) };
+    // The first bytes settle most comparisons without the call to `memcmp`.
+    match (a.first(), b.first()) {
+        (Some(first), Some(second)) if first != second => i64::from(*first) - i64::from(*second),
+        _ => a.cmp(b) as i64,
+    }
 }
 
 unsafe extern "C" fn equal(a: *const u8, b: *const u8, len: usize) -> i64 {

@@ -9,7 +9,7 @@ use sinter_functions::{Attribute, Expr, Kind};
 use crate::logical::{JoinKind, Named, Plan};
 use crate::optimizer::nulls::is_never_null;
 use crate::optimizer::sharing::Source;
-use crate::optimizer::tree::{Replacements, replace, split_equality};
+use crate::optimizer::tree::{replace, split_equality};
 
 pub(super) fn lower(
     left: Plan,
@@ -46,9 +46,8 @@ pub(super) fn lower(
     let (source, found) = (Source::new(&right, shared), Attribute::fresh("found", DataType::Boolean, false));
     let (mut joined, mut doubts) = (exists(left, source.read_as_original(), passes, &found), Vec::new());
     for suspect in suspects {
-        let (again, doubt) = (source.read(), Attribute::fresh("unknown", DataType::Boolean, false));
-        let renames: Replacements =
-            right.output().iter().zip(again.output()).map(|(old, new)| (old.id, new.expr())).collect();
+        let ((again, renames), doubt) = (source.read_renamed(), Attribute::fresh("unknown", DataType::Boolean, false));
+
         joined = exists(joined, again, replace(&Expr::and([condition.clone(), suspect]), &renames), &doubt);
         doubts.push(doubt.expr());
     }

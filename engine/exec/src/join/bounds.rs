@@ -1,0 +1,134 @@
+//! Narrows a long run of a join's rows by the inequalities in its condition.
+//!
+//! For `build >= probe`, the table gets the greatest value so far in each run, and a binary search skips the rows
+//! before the first that can pass; for `<=`, likewise from the end. This is right for rows in any order, and skips
+//! most where they are sorted, which the planner sees to.
+
+use sinter_catalyst::logical::Operator;
+use sinter_core::Result;
+use sinter_core::memory::{Budget, Buffer};
+use sinter_functions::emit::{Data, Emitter, Value};
+use sinter_functions::{Comparison, Expr};
+use sinter_jit::{Int, Label, Ptr};
+
+use super::Join;
+use super::table::Table;
+use crate::pipeline::INDEXES;
+use crate::rows::{Field, Segment};
+
+const MOST_BOUNDS: usize = 4;
+/// Shorter runs are searched from end to end.
+const SHORTEST_RUN: u64 = 16;
+
+/// A conjunct `build op probe`.
+#[derive(Clone)]
+pub(super) struct Bound {
+    pub build: Expr,
+    op: Comparison,
+    probe: Expr,
+    /// Its place among the conjuncts.
+    position: usize,
+}
+
+/// For each row of the table, the extreme of a bound's words in its run up to that row, or from it on.
+pub(super) struct Envelope {
+    bound: Bound,
+    words: Buffer,
+}
+
+impl Bound {
+    pub fn all_of(join: &Join<'_>) -> Vec<Self> {
+        let bound = |(position, term): (usize, &Expr)| {
+            let (build, op, probe) = join.build.plan.split_inequality(term)?;
+            Some(Self { build: build.clone(), op, probe: probe.clone(), position })
+        };
+        let is_promising = join.build.keys.is_empty() || matches!(join.build.plan.operator(), Operator::Sort { .. });
+        let terms = join.residual.conjuncts().iter().filter(|_| is_promising && join.residual.is_deterministic());
+        terms.enumerate().filter_map(bound).take(MOST_BOUNDS).collect()
+    }
+
+    fn is_lower(&self) -> bool {
+        matches!(self.op, Comparison::Greater | Comparison::GreaterOrEqual)
+    }
+
+    /// What a build row stores, if a word can order the values. A NULL comes where it widens no envelope.
+    pub fn emit_build_word(&self, e: &mut Emitter) -> Option<Int> {
+        let value = e.evaluate(&self.build);
+        let word = ordered_word(e, &value)?;
+        Some(e.select(value.is_null, if self.is_lower() { i64::MIN } else { i64::MAX }.into(), word))
+    }
+}
+
+fn ordered_word(e: &mut Emitter, value: &Value) -> Option<Int> {
+    match value.data {
+        Data::Int(int) if !int.is_wide() => Some(int),
+        Data::Float(float) => Some(e.ordered_bits(float)),
+        _ => None,
+    }
+}
+
+impl Envelope {
+    /// None if the runs are short.
+    pub fn new(bound: Bound, field: &Field, table: &Table, budget: &Budget) -> Result<Option<Self>> {
+        if table.most_matches < SHORTEST_RUN {
+            return Ok(None);
+        }
+        let (mut buffer, mut block) = (Buffer::new(budget, 8 * table.len)?, Vec::new());
+        let (words, rows) = (buffer.items_mut::<i64>(), Segment::new(table.rows.address(), table.len));
+        for (rows, words) in rows.pieces(1024, table.stride).zip(words.chunks_mut(1024)) {
+            rows.read_ints(field, table.stride, &mut block);
+            words.copy_from_slice(&block);
+        }
+        for run in table.runs() {
+            let run = words[run].iter_mut();
+            let widen = |extreme: fn(i64, i64) -> i64| {
+                move |so_far: i64, word: &mut i64| {
+                    *word = extreme(so_far, *word);
+                    *word
+                }
+            };
+            if bound.is_lower() {
+                run.fold(i64::MIN, widen(i64::max))
+            } else {
+                run.rfold(i64::MAX, widen(i64::min))
+            };
+        }
+        Ok(Some(Self { bound, words: buffer }))
+    }
+}
+
+/// The part of a run that may pass the bounds. Jumps to `miss` if none may.
+pub(super) fn emit_narrowing(
+    e: &mut Emitter,
+    envelopes: &[Envelope],
+    has_keys: bool,
+    run: (Int, Int),
+    miss: Label,
+) -> (Int, Int) {
+    let ((mut start, mut end), mut passed) = (run, 0);
+    for Envelope { bound, words } in envelopes {
+        // An error must be one that some pair would get to, as it does if one row passes the first conjunct.
+        let is_reached = !has_keys && bound.position == passed && passed <= 1;
+        if bound.probe.can_fail() && !is_reached {
+            continue;
+        }
+        let value = e.evaluate(&bound.probe);
+        let Some(word) = ordered_word(e, &value) else { continue };
+        e.jump_if(value.is_null, miss);
+        let skips_equal = i64::from(matches!(bound.op, Comparison::Greater | Comparison::LessOrEqual));
+        let arguments =
+            [Ptr::to(words.address()).into(), start.into(), end.into(), word.into(), Int::from(skips_equal).into()];
+        *(if bound.is_lower() { &mut start } else { &mut end }) = e.call(search as _, &arguments).assume(INDEXES);
+        let is_any = e.compare(Comparison::Less, start, end);
+        e.jump_unless(is_any, miss);
+        passed += usize::from(bound.position == passed);
+    }
+    (start, end)
+}
+
+unsafe extern "C" fn search(words: *const i64, start: usize, end: usize, bound: i64, skips_equal: usize) -> usize {
+    // SAFETY: a kernel passes an envelope, and a part of one of its runs.
+    let run = unsafe { std::slice::from_raw_parts(words.add(start), end - start) };
+    let bound = i128::from(bound) + skips_equal as i128;
+    start + run.partition_point(|word| i128::from(*word) < bound)
+}
