@@ -93,10 +93,10 @@ fn a_batched_function_must_return_its_type_for_each_row() -> Result<()> {
     let (session, _folder) = session();
     let run = |result: ArrayRef| {
         let function = Udf::batched(&[DataType::Long], DataType::Long, move |_| Ok(Arc::clone(&result)));
-        condition(session.range(0..2).and_then(|ids| ids.select([function.call(["id"])]).collect()))
+        condition(session.range(0..30).and_then(|ids| ids.select([function.call(["id"])]).collect()))
     };
     assert_eq!(run(Arc::new(Int64Array::from(vec![1]))), "RESULT_ROWS_MISMATCH");
-    assert_eq!(run(Arc::new(StringArray::from(vec!["a", "b"]))), "ARROW_TYPE_MISMATCH");
+    assert_eq!(run(Arc::new(StringArray::from(vec!["a"; 10]))), "ARROW_TYPE_MISMATCH");
     Ok(())
 }
 

@@ -65,7 +65,7 @@ static void lambdas(const Session &session) {
 
   std::atomic<int> calls = 0;
   session.register_function("tick", [&] { return ++calls; }, false);
-  EXPECT(numbers(session.sql("SELECT sum(tick()) FROM range(100)")) == Numbers({5050}));
+  EXPECT(numbers(session.sql("SELECT sum(n) FROM (SELECT tick() AS n FROM range(100))")) == Numbers({5050}));
 
   session.register_function("picky", [](int n) { return n < 500 ? n : throw std::range_error("too much"); });
   THROWS(numbers(session.sql("SELECT sum(picky(id)) FROM range(1000)")), "FAILED_EXECUTE_UDF");

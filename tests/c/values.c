@@ -179,7 +179,7 @@ static void functions_take_batches(void) {
   sinter_dataframe *word = sql("SELECT array('é')");
   SUCCEEDS(sinter_session_register_batched(session, "b", LIST("int"), "array<string>", 0, one_word, word, NULL));
   expect_text("SELECT b(id) FROM range(1)", "[é]");
-  expect_failure("SELECT b(id) FROM range(2)", "RESULT_ROWS_MISMATCH");
+  expect_failure("SELECT b(id) FROM range(10000)", "RESULT_ROWS_MISMATCH");
   sinter_dataframe_free(word);
 }
 

@@ -28,7 +28,8 @@ impl Log for Logger {
     fn log(&self, record: &Record<'_>) {
         let sink = self.0.read().unwrap_or_else(PoisonError::into_inner).clone();
         if let Some((Some(function), data)) = sink.as_deref().filter(|_| self.enabled(record.metadata())) {
-            function(data.pointer, record.level() as i32, c_string(&record.args().to_string()).as_ptr());
+            let level = if record.level() <= LevelFilter::Warn { SINTER_LOG_WARNING } else { SINTER_LOG_INFO };
+            function(data.pointer, level, c_string(&record.args().to_string()).as_ptr());
         }
     }
 

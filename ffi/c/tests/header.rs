@@ -10,7 +10,7 @@ fn the_committed_header_is_current() {
     let mut header = Vec::new();
     cbindgen::Builder::new().with_config(config).with_src("src/lib.rs").generate().unwrap().write(&mut header);
     // cbindgen puts a space after a renamed type, even one that ends in a star.
-    let tidy = |line: &str| if line.starts_with("//") { line.into() } else { line.replace("* ", "*") } + "\n";
+    let tidy = |line: &str| if line.starts_with(['/', '#']) { line.into() } else { line.replace("* ", "*") } + "\n";
     let header: String = String::from_utf8(header).unwrap().lines().map(tidy).collect();
     if env::var_os("SINTER_UPDATE").is_some() {
         fs::write(HEADER, &header).unwrap();

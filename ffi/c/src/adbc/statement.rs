@@ -12,6 +12,8 @@ use engine::{Column, DataFrame, SaveMode, Session};
 use super::{Handle, Reader, engine, no_such_option, option_text, quoted, text_options, unsupported};
 use crate::stream;
 
+const BIND_BY_NAME: &str = "adbc.statement.bind_by_name";
+
 pub struct SinterStatement {
     session: Session,
     sql: Option<String>,
@@ -36,11 +38,10 @@ impl SinterStatement {
         engine(|| {
             let Some(bound) = &self.bound else { return Ok(vec![self.session.sql(sql)?]) };
             let names = bound.columns()?;
-            let run = |row: engine::Row| match self.session.sql_with(sql, row.values().map(Column::from)) {
-                Err(error) if error.condition() == "UNBOUND_SQL_PARAMETER" => {
-                    self.session.sql_with_named(sql, names.iter().map(String::as_str).zip(row.values().map(Column::from)))
-                }
-                frame => frame,
+            let is_named = self.option(&BIND_BY_NAME.into()) == Some("true");
+            let run = |row: engine::Row| match row.values().map(Column::from) {
+                values if is_named => self.session.sql_with_named(sql, names.iter().map(String::as_str).zip(values)),
+                values => self.session.sql_with(sql, values),
             };
             bound.collect()?.into_iter().map(run).collect()
         })
@@ -75,7 +76,7 @@ impl Optionable for SinterStatement {
 
     fn set_option(&mut self, key: OptionStatement, value: OptionValue) -> Result<()> {
         use OptionStatement::{IngestMode, TargetCatalog, TargetDbSchema, TargetTable, Temporary};
-        if !matches!(key, IngestMode | TargetCatalog | TargetDbSchema | TargetTable | Temporary) {
+        if !matches!(key, IngestMode | TargetCatalog | TargetDbSchema | TargetTable | Temporary) && key.as_ref() != BIND_BY_NAME {
             return unsupported(format_args!("the option {}", key.as_ref()));
         }
         self.options.retain(|(other, _)| *other != key);
@@ -146,7 +147,8 @@ impl Statement for SinterStatement {
     }
 
     fn set_sql_query(&mut self, sql: impl AsRef<str>) -> Result<()> {
-        *self = Self { sql: Some(sql.as_ref().into()), ..Self::new(self.session.clone()) };
+        (self.sql, self.bound) = (Some(sql.as_ref().into()), None);
+        self.options.retain(|(key, _)| key.as_ref() == BIND_BY_NAME);
         Ok(())
     }
 
