@@ -187,6 +187,12 @@ typedef sinter_error *(*sinter_partition_function)(void *data,
                                                    struct ArrowArrayStream *input,
                                                    struct ArrowArrayStream *output);
 
+// How far the stages that are running have come. A query has many, and each is known only when it starts.
+typedef struct {
+  uint64_t finished_tasks;
+  uint64_t tasks;
+} sinter_progress;
+
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
@@ -430,6 +436,9 @@ sinter_error *sinter_session_set(const sinter_session *session, const char *key,
 
 // Makes the session's running queries and open results fail with SPARK_JOB_CANCELLED. Later ones run as usual.
 sinter_error *sinter_session_interrupt(const sinter_session *session);
+
+// Both counts are 0 while nothing runs.
+sinter_error *sinter_session_progress(const sinter_session *session, sinter_progress *out);
 
 // The session's threads and memory are returned once its frames and results are freed too.
 void sinter_session_free(sinter_session *session);

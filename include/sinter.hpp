@@ -451,6 +451,11 @@ class Session {
   void set(const std::string &key, const std::string &value) const {
     detail::check(sinter_session_set(get(), detail::text(key), detail::text(value)));
   }
+  sinter_progress progress() const {
+    sinter_progress progress;
+    detail::check(sinter_session_progress(get(), &progress));
+    return progress;
+  }
   void interrupt() const { detail::check(sinter_session_interrupt(get())); }
 
   // Lets SQL call a lambda, on several threads at once. Its parameters and result have the types that Rows takes. The

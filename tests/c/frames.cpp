@@ -67,6 +67,9 @@ static void lambdas(const Session &session) {
   session.register_function("tick", [&] { return ++calls; }, false);
   EXPECT(numbers(session.sql("SELECT sum(n) FROM (SELECT tick() AS n FROM range(100))")) == Numbers({5050}));
 
+  session.register_function("tasks", [&](int64_t) { return session.progress().tasks; });
+  EXPECT(numbers(session.sql("SELECT min(tasks(id)) FROM range(3)"))[0] > 0 && session.progress().tasks == 0);
+
   session.register_function("picky", [](int n) { return n < 500 ? n : throw std::range_error("too much"); });
   THROWS(numbers(session.sql("SELECT sum(picky(id)) FROM range(1000)")), "FAILED_EXECUTE_UDF");
 }

@@ -4,7 +4,7 @@ use std::mem::MaybeUninit;
 
 use engine::{Result, Session, Settings};
 
-use crate::argument::{self, Text, Texts, hand_over, invalid, required};
+use crate::argument::{self, Text, Texts, hand_over, invalid, required, store};
 use crate::error::{SinterError, guard};
 use crate::frame::SinterDataFrame;
 use crate::value::{SinterValue, Values};
@@ -57,6 +57,25 @@ extern "C" fn sinter_session_set(session: Option<&SinterSession>, key: Text, val
 #[unsafe(no_mangle)]
 extern "C" fn sinter_session_interrupt(session: Option<&SinterSession>) -> Option<Box<SinterError>> {
     guard(|| usable(session).map(Session::interrupt))
+}
+
+/// How far the stages that are running have come. A query has many, and each is known only when it starts.
+#[repr(C)]
+#[derive(Default)]
+pub struct SinterProgress {
+    finished_tasks: u64,
+    tasks: u64,
+}
+
+/// Both counts are 0 while nothing runs.
+#[unsafe(no_mangle)]
+extern "C" fn sinter_session_progress(
+    session: Option<&SinterSession>,
+    out: Option<&mut MaybeUninit<SinterProgress>>,
+) -> Option<Box<SinterError>> {
+    let count =
+        |own: engine::Progress| SinterProgress { finished_tasks: own.finished_tasks as u64, tasks: own.tasks as u64 };
+    guard(|| store(out, SinterProgress::default(), || Ok(count(usable(session)?.progress()))))
 }
 
 /// The session's threads and memory are returned once its frames and results are freed too.

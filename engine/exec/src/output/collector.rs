@@ -29,7 +29,7 @@ pub(super) struct Shape {
     pub bytes_before_pause: usize,
     /// Whether the kernels pause only for good, at the limit.
     is_unresumable: bool,
-    strings: KeepAlive,
+    pub strings: KeepAlive,
     pub budget: Budget,
 }
 

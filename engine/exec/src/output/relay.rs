@@ -20,7 +20,9 @@ impl Execution<'_> {
     /// A table for each of the plan's pipelines. They must be read in their order.
     pub fn relay(&mut self, plan: &Plan) -> Result<Vec<Arc<dyn Table>>> {
         let mut flow = self.open(plan, Demand::of(plan.output()))?;
-        let (shape, rows) = (Shape::emit(self, &mut flow, plan.output(), None), flow.max_rows());
+        let (mut shape, rows) = (Shape::emit(self, &mut flow, plan.output(), None), flow.max_rows());
+        // The query's strings will own this table's scan, which must not own them in turn.
+        shape.strings = Arc::new(());
         let schema: Schema = plan.output().iter().map(Attribute::field).collect();
         let relay = |stage| {
             let (shape, schema, scheduler) = (shape.clone(), schema.clone(), self.runtime.scheduler.clone());
