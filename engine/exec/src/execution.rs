@@ -36,7 +36,7 @@ pub(crate) struct Execution<'a> {
     pub spilled: HashMap<usize, Plan>,
     /// Likewise, the joins that gave up on the build side that was planned, and the aggregates that gave up on runs.
     pub revised: HashMap<usize, Plan>,
-    budget: Budget,
+    pub budget: Budget,
 }
 
 impl<'a> Execution<'a> {
@@ -121,7 +121,7 @@ impl<'a> Execution<'a> {
                 self.open_generate(plan, array, [position, element], *outer, demand)
             }
             Operator::Sort { keys, limit } => self.open_sort(plan, keys, *limit, demand),
-            Operator::Limit { offset, limit } => self.open_limit(plan, *offset, *limit, demand),
+            Operator::Limit { .. } => self.open_limit(plan, demand),
             Operator::Union { columns } => self.open_union(plan, columns, demand),
             Operator::Recursive { .. } => self.open_recursion(plan, demand),
             Operator::Join { .. } => Err(Error::internal("a logical join reached the executor")),

@@ -74,30 +74,37 @@ impl Execution<'_> {
     pub fn shared_table(&mut self, index: usize) -> Result<Arc<dyn Table>> {
         if !self.shared.contains_key(&index) {
             let plan = &self.query.shared[index];
-            let collect = |execution: &mut Self| {
-                let mut stream = execution.stream(plan, plan.output(), None)?;
-                stream.charge_to(execution.budget());
-                stream.collect()
-            };
-            let table = match self.attempt(collect) {
-                Err(error) if error.condition() == OUT_OF_MEMORY => self.spill(plan)?,
-                batches => table_of(plan.output(), batches?),
-            };
+            let table = self.materialize(plan, plan.output())?;
             self.shared.insert(index, table);
         }
         Ok(Arc::clone(&self.shared[&index]))
     }
 
-    pub fn open_limit(&mut self, plan: &Plan, offset: u64, limit: Option<u64>, demand: Demand) -> Result<Flow> {
-        let columns = demand.columns_of(plan);
-        let mut stream = self.stream(plan.input(), &columns, limit.map(|limit| limit.saturating_add(offset)))?;
-        stream.skip(offset);
-        self.open_batches(&columns, stream.collect()?, demand)
+    /// The rows of `plan`, in memory if they fit.
+    fn materialize(&mut self, plan: &Plan, columns: &[Attribute]) -> Result<Arc<dyn Table>> {
+        let collect = |execution: &mut Self| {
+            let mut stream = execution.stream(plan, columns, None)?;
+            stream.charge_to(execution.budget());
+            stream.collect()
+        };
+        match self.attempt(collect) {
+            Err(error) if error.condition() == OUT_OF_MEMORY => {
+                let stream = self.stream(plan, columns, None)?;
+                Ok(self.spill_stream(stream, columns)?)
+            }
+            batches => Ok(table_of(columns, batches?)),
+        }
     }
 
-    fn open_batches(&mut self, columns: &[Attribute], batches: Vec<Batch>, demand: Demand) -> Result<Flow> {
+    pub fn open_limit(&mut self, plan: &Plan, demand: Demand) -> Result<Flow> {
+        let columns = demand.columns_of(plan);
+        let table = self.materialize(plan, &columns)?;
+        self.open_whole(&columns, table, demand)
+    }
+
+    fn open_whole(&mut self, columns: &[Attribute], table: Arc<dyn Table>, demand: Demand) -> Result<Flow> {
         let positions: Vec<_> = columns.iter().cloned().enumerate().collect();
-        self.open_table(table_of(columns, batches), &positions, &[], demand)
+        self.open_table(table, &positions, &[], demand)
     }
 
     pub fn open_recursion(&mut self, plan: &Plan, demand: Demand) -> Result<Flow> {
@@ -137,6 +144,6 @@ impl Execution<'_> {
             self.previous.insert(id, table_of(columns, batches));
         }
         self.previous.remove(&id);
-        self.open_batches(columns, all, demand)
+        self.open_whole(columns, table_of(columns, all), demand)
     }
 }

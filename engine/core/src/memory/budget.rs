@@ -1,10 +1,11 @@
 //! The limit on a session's large allocations.
 
+use std::ptr::NonNull;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::pool::Pool;
-use crate::{Result, error};
+use crate::{KeepAlive, Result, error};
 
 pub const OUT_OF_MEMORY: &str = "UNABLE_TO_ACQUIRE_MEMORY";
 
@@ -14,6 +15,15 @@ pub struct Budget {
     account: Arc<Account>,
     /// How much of the limit this handle leaves to the others.
     margin: usize,
+    backing: Option<Arc<dyn Backing>>,
+}
+
+/// Where large buffers come from instead of the process's memory. They are not charged.
+///
+/// # Safety
+/// What `allocate` gives must be writable, aligned to a cache line, and the caller's alone while its owner lives.
+pub unsafe trait Backing: Send + Sync {
+    fn allocate(&self, size: usize) -> Result<(NonNull<u8>, KeepAlive)>;
 }
 
 struct Account {
@@ -32,7 +42,7 @@ pub struct Reservation {
 impl Budget {
     pub fn new(limit: usize) -> Self {
         let account = Account { limit: limit.into(), used: 0.into(), peak: 0.into(), pool: Pool::default() };
-        Self { account: Arc::new(account), margin: 0 }
+        Self { account: Arc::new(account), margin: 0, backing: None }
     }
 
     pub fn unlimited() -> Self {
@@ -41,7 +51,15 @@ impl Budget {
 
     /// The same budget, for a user that can spill, and so must leave `margin` bytes to those that cannot.
     pub fn leaving(&self, margin: usize) -> Self {
-        Self { account: Arc::clone(&self.account), margin }
+        Self { margin, ..self.clone() }
+    }
+
+    pub fn backed_by(&self, backing: Arc<dyn Backing>) -> Self {
+        Self { backing: Some(backing), ..self.clone() }
+    }
+
+    pub(super) fn backing(&self) -> Option<&dyn Backing> {
+        self.backing.as_deref()
     }
 
     pub fn available(&self) -> usize {

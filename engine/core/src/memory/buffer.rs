@@ -26,6 +26,14 @@ impl Buffer {
     /// A buffer whose contents are arbitrary until written.
     pub fn new(budget: &Budget, len: usize) -> Result<Self> {
         let size = Pool::size_class(len.saturating_add(Self::PADDING));
+        if let Some(backing) = budget.backing().filter(|_| size >= SMALLEST_POOLED) {
+            let (start, owner) = backing.allocate(size)?;
+            return Ok(Self {
+                block: ManuallyDrop::new(Block::owned(start, size, owner)),
+                len,
+                reservation: budget.reserve(0)?,
+            });
+        }
         let reservation = budget.reserve(size)?;
         let reused = if size >= SMALLEST_POOLED { budget.pool().take(size) } else { None };
         let block = match reused {
@@ -90,7 +98,7 @@ impl Drop for Buffer {
     fn drop(&mut self) {
         // SAFETY: the block is not used again.
         let block = unsafe { ManuallyDrop::take(&mut self.block) };
-        if block.size >= SMALLEST_POOLED {
+        if block.size >= SMALLEST_POOLED && block.owner.is_none() {
             let budget = self.reservation.budget();
             budget.pool().put(block);
             budget.pool().shrink_to(MOST_IDLE.min(budget.limit() / 4));

@@ -6,5 +6,5 @@ mod buffer;
 mod pool;
 
 pub use arena::Arena;
-pub use budget::{Budget, OUT_OF_MEMORY, Reservation};
+pub use budget::{Backing, Budget, OUT_OF_MEMORY, Reservation};
 pub use buffer::Buffer;

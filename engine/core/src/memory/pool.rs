@@ -7,18 +7,19 @@ use std::ptr::NonNull;
 use bumpalo::Bump;
 use parking_lot::Mutex;
 
-use crate::{Result, error};
+use crate::{KeepAlive, Result, error};
 
 const HUGE_PAGE: usize = 2 << 20;
 const CACHE_LINE: usize = 64;
 /// Smaller blocks are left to the allocator.
 pub(super) const SMALLEST_POOLED: usize = 64 << 10;
 
-/// A bumpalo arena, taken whole as one aligned run of uninitialized bytes.
+/// One aligned run of uninitialized bytes: a bumpalo arena taken whole, unless it has another owner.
 pub(super) struct Block {
     pub start: NonNull<u8>,
     pub size: usize,
     _arena: Bump,
+    pub owner: Option<KeepAlive>,
 }
 
 // SAFETY: the block owns its bytes, and the arena is not touched until it is dropped.
@@ -27,6 +28,10 @@ unsafe impl Send for Block {}
 unsafe impl Sync for Block {}
 
 impl Block {
+    pub fn owned(start: NonNull<u8>, size: usize, owner: KeepAlive) -> Block {
+        Block { start, size, _arena: Bump::new(), owner: Some(owner) }
+    }
+
     pub fn allocate(size: usize) -> Result<Block> {
         let refused = || error!("UNABLE_TO_ACQUIRE_MEMORY", "The system refused {size} bytes of memory.");
         let alignment = if size >= HUGE_PAGE { HUGE_PAGE } else { CACHE_LINE };
@@ -38,7 +43,7 @@ impl Block {
             // SAFETY: the range is page-aligned and ours; the advice changes no contents.
             unsafe { libc::madvise(start.as_ptr().cast(), size, libc::MADV_HUGEPAGE) };
         }
-        Ok(Block { start, size, _arena: arena })
+        Ok(Block { start, size, _arena: arena, owner: None })
     }
 }
 

@@ -5,6 +5,7 @@ mod hashed;
 mod index;
 mod inputs;
 mod list;
+mod pick;
 mod runs;
 mod state;
 mod states;

@@ -3,11 +3,12 @@
 use sinter_core::{Format, Range};
 use sinter_functions::Comparison;
 use sinter_functions::accumulator::Fold;
-use sinter_functions::emit::{Data, Emitter, Value};
+use sinter_functions::emit::{Emitter, Value};
 use sinter_jit::{Arithmetic, Bitwise, Bool, Float, FloatBinary, Int, Ptr};
 
 use super::list::List;
-use crate::rows::{Field, Layout, value_of};
+use super::pick::Pick;
+use crate::rows::{Layout, value_of};
 
 /// An integer with no base, in a range that holds zero.
 #[derive(Clone, Copy)]
@@ -167,14 +168,14 @@ impl State {
     }
 }
 
-fn unless(e: &mut Emitter, condition: Bool, body: impl FnOnce(&mut Emitter)) {
+pub(super) fn unless(e: &mut Emitter, condition: Bool, body: impl FnOnce(&mut Emitter)) {
     let after = e.label();
     e.jump_if(condition, after);
     body(e);
     e.bind(after);
 }
 
-fn is_set(e: &mut Emitter, row: Ptr, flag: usize) -> Bool {
+pub(super) fn is_set(e: &mut Emitter, row: Ptr, flag: usize) -> Bool {
     let byte = e.load_unsigned(row, flag, 1);
     e.compare(Comparison::NotEqual, byte, 0)
 }
@@ -200,79 +201,5 @@ fn refold(e: &mut Emitter, row: Ptr, offset: usize, fold: &Fold, step: Step, ope
     let old = load_floats(e, row, offset, fold.width);
     for (at, new) in step(e, &old, operands).into_iter().enumerate() {
         e.store_float(row, offset + 8 * at, 8, new);
-    }
-}
-
-/// Keeps the value of the row whose key is best.
-pub(super) struct Pick {
-    seen: usize,
-    value: Field,
-    key: Option<Field>,
-    by_ordinal: bool,
-    /// How a key compares with the one that it replaces.
-    op: Comparison,
-    /// Whether some row is sure to be offered.
-    is_never_empty: bool,
-}
-
-pub(super) enum PickKey {
-    /// Any row will do.
-    None,
-    Itself,
-    Second(Format),
-    Ordinal(Format),
-}
-
-impl Pick {
-    pub fn new(layout: &mut Layout, format: &Format, key: PickKey, op: Comparison, is_never_empty: bool) -> Self {
-        let (seen, value) = (layout.reserve(1), layout.add(format));
-        let field = match &key {
-            PickKey::None => None,
-            PickKey::Itself => Some(value.clone()),
-            PickKey::Second(format) | PickKey::Ordinal(format) => Some(layout.add(format)),
-        };
-        Self { seen, value, key: field, by_ordinal: matches!(key, PickKey::Ordinal(_)), op, is_never_empty }
-    }
-
-    fn update(&self, e: &mut Emitter, row: Ptr, args: &[Value], ordinal: Int) {
-        let key = if self.by_ordinal { ordinal.into() } else { args[args.len() - 1].clone() };
-        self.offer(e, row, &args[0], &key);
-    }
-
-    fn merge(&self, e: &mut Emitter, row: Ptr, other: Ptr) {
-        let has_value = is_set(e, other, self.seen);
-        let is_empty = e.not(has_value);
-        unless(e, is_empty, |e| {
-            let (value, key) = (self.value.load(e, other), self.key.as_ref().unwrap_or(&self.value).load(e, other));
-            self.offer(e, row, &value, &key);
-        });
-    }
-
-    fn offer(&self, e: &mut Emitter, row: Ptr, value: &Value, key: &Value) {
-        let (take, after, present) = (e.label(), e.label(), |value: Value| Value { is_null: Bool::FALSE, ..value });
-        let must_copy = matches!(value.data, Data::Bytes(bytes) if !bytes.stable);
-        // Storing again is cheaper than a branch that cannot be predicted.
-        if self.key.is_some() || must_copy {
-            let has_value = is_set(e, row, self.seen);
-            e.jump_unless(has_value, take);
-            let is_better = self.key.as_ref().map_or(Bool::FALSE, |field| {
-                let old = present(field.load(e, row));
-                e.compare_values(self.op, &present(key.clone()), &old)
-            });
-            e.fork(is_better, take, after);
-        }
-        e.bind(take);
-        e.store_int(row, self.seen, 1, 1);
-        self.value.store(e, row, value);
-        if let Some(field) = self.key.as_ref().filter(|field| field.offset != self.value.offset) {
-            field.store(e, row, key);
-        }
-        e.bind(after);
-    }
-
-    fn result(&self, e: &mut Emitter, row: Ptr) -> Value {
-        let (value, has_value) = (self.value.load(e, row), is_set(e, row, self.seen));
-        let is_empty = if self.is_never_empty { Bool::FALSE } else { e.not(has_value) };
-        Value { is_null: e.or(value.is_null, is_empty), ..value }
     }
 }

@@ -10,7 +10,8 @@ use sinter_jit::{Bitwise, Bool, Builder, Int, Ptr};
 
 use super::inputs::{Call, Inputs};
 use super::list::List;
-use super::state::{Pick, PickKey, State, Tally, plus_unless};
+use super::pick::{Pick, PickKey};
+use super::state::{State, Tally, plus_unless};
 use crate::pipeline::{INDEXES, Pipeline};
 use crate::rows::{Layout, emit_zeros};
 

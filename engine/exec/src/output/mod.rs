@@ -10,9 +10,9 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use parking_lot::Mutex;
-use sinter_catalyst::logical::Plan;
+use sinter_catalyst::logical::{Operator, Plan};
 use sinter_core::memory::Budget;
-use sinter_core::{Batch, Error, Format, Result};
+use sinter_core::{Batch, Error, Format, Result, with_stack};
 use sinter_functions::Attribute;
 use sinter_rdd::{Rdd, Scheduler, Split, Tally, TaskContext};
 
@@ -56,6 +56,17 @@ struct Task {
 impl Execution<'_> {
     /// The first `limit` rows of `plan`.
     pub fn stream(&mut self, plan: &Plan, columns: &[Attribute], limit: Option<u64>) -> Result<Stream> {
+        let mut passed = plan;
+        while matches!(passed.operator(), Operator::Project(named) if named.iter().all(|column| column.expr.as_column() == Some(column.attribute.id)))
+        {
+            passed = passed.input();
+        }
+        if let Operator::Limit { offset, limit: own } = *passed.operator() {
+            let limit = limit.into_iter().chain(own).min().map(|limit| limit.saturating_add(offset));
+            let mut stream = with_stack(|| self.stream(passed.input(), columns, limit))?;
+            stream.skipped = stream.skipped.saturating_add(offset);
+            return Ok(stream);
+        }
         let mut flow = if limit == Some(0) { self.open_nothing(plan) } else { self.open(plan, Demand::of(columns))? };
         let shape = Shape::emit(self, &mut flow, columns, limit);
         Ok(Stream {
@@ -86,8 +97,8 @@ impl Stream {
         self.shape.budget = budget.clone();
     }
 
-    pub fn skip(&mut self, rows: u64) {
-        self.skipped = rows;
+    pub fn formats(&self) -> &[Format] {
+        &self.shape.formats
     }
 
     pub fn collect(mut self) -> Result<Vec<Batch>> {

@@ -10,7 +10,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use memmap2::{MmapOptions, MmapRaw};
 use parking_lot::Mutex;
+use rustix::fs::FallocateFlags;
 use sinter_core::memory::{Budget, Buffer};
 use sinter_core::table::BATCH_ROWS;
 use sinter_core::{Batch, Domain, Error, Format, Result, Settings, View, error};
@@ -22,6 +24,8 @@ use crate::rows::copy_row;
 
 /// A block ends at the row that takes its strings past this.
 const MOST_STRING_BYTES: usize = 1 << 20;
+
+const LARGEST_PAGE: u64 = 64 << 10;
 
 pub(super) struct SpillFile {
     file: File,
@@ -59,6 +63,16 @@ impl SpillFile {
         let folder = settings.entries.get("spark.local.dir").map_or_else(std::env::temp_dir, PathBuf::from);
         let file = tempfile::tempfile_in(&folder).map_err(|cause| failure(&folder, cause))?;
         Ok(Arc::new(Self { file, folder, len: 0.into() }))
+    }
+
+    /// A new part of the file, as memory. Its room is taken at once, since a full disk would later be a signal.
+    pub fn map(&self, size: usize) -> Result<MmapRaw> {
+        let offset = self.len.fetch_add((size as u64).next_multiple_of(LARGEST_PAGE), Relaxed);
+        let taken =
+            rustix::fs::fallocate(&self.file, FallocateFlags::empty(), offset, size as u64).map_err(io::Error::from);
+        taken
+            .and_then(|()| MmapOptions::new().offset(offset).len(size).map_raw(&self.file))
+            .map_err(|cause| failure(&self.folder, cause))
     }
 
     /// The block, with views that point into it.

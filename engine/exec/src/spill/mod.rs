@@ -5,6 +5,7 @@
 //! So kernels and their tables know nothing of spilling.
 
 mod file;
+mod paging;
 mod pieces;
 mod router;
 mod table;
@@ -20,6 +21,7 @@ use sinter_functions::{Attribute, Expr};
 
 use crate::demand::Demand;
 use crate::execution::Execution;
+use crate::output::Stream;
 use crate::pipeline::Flow;
 use file::SpillFile;
 pub(crate) use file::Writer;
@@ -100,16 +102,29 @@ impl Execution<'_> {
         operator.for_each_expr(|expr| exprs.push(expr));
         let (needed, mut inputs) = (Demand::of(columns).reading(exprs), Vec::new());
         for (input, computed) in plan.inputs().iter().zip(computed) {
-            let projected = input.clone().project(needed.columns_of(input).iter().map(Named::pass).chain(computed).collect());
+            let projected =
+                input.clone().project(needed.columns_of(input).iter().map(Named::pass).chain(computed).collect());
             inputs.push(self.spill(&projected)?);
         }
         Pieces::new(self, operator, columns)?.run(self, Piece::whole(inputs))
     }
 
+    /// All that a stream gives, in a file.
+    pub fn spill_stream(&self, mut stream: Stream, columns: &[Attribute]) -> Result<Arc<SpillTable>> {
+        let writer =
+            Writer::new(SpillFile::new(&self.runtime.settings)?, columns, Router::Single, &self.runtime.budget);
+        while let batches @ [_, ..] = &stream.next_batches()?[..] {
+            batches.iter().try_for_each(|batch| writer.write(batch, 0))?;
+        }
+        Ok(writer.tables(stream.formats()).remove(0))
+    }
+
     /// All of `plan`, in a file.
     pub fn spill(&mut self, plan: &Plan) -> Result<Arc<SpillTable>> {
         let file = SpillFile::new(&self.runtime.settings)?;
-        Ok(self.write(plan.output(), Router::Single, file, |execution| execution.open(plan, Demand::of(plan.output())))?.remove(0))
+        Ok(self
+            .write(plan.output(), Router::Single, file, |execution| execution.open(plan, Demand::of(plan.output())))?
+            .remove(0))
     }
 
     /// Writes the rows of a flow to a table for each of the router's destinations.

@@ -81,9 +81,30 @@ impl<'a> Pieces<'a> {
                     }
                 }
             }
-            pending.extend(self.cut(execution, &piece)?.into_iter().rev());
+            match self.cut(execution, &piece)? {
+                parts if parts.is_empty() => results.extend(self.solve_paged(execution, piece)?),
+                parts => pending.extend(parts.into_iter().rev()),
+            }
         }
         Ok(results)
+    }
+
+    /// For a piece that cannot be cut. A window's is sorted first, so that its rows are visited in order.
+    fn solve_paged(&self, execution: &mut Execution<'_>, mut piece: Piece) -> Result<Vec<Arc<SpillTable>>> {
+        match &self.operator {
+            Operator::Window { order, .. } if !order.is_empty() => {
+                piece.inputs[0] = execution
+                    .spill(&piece.inputs[0].plan().then(Operator::Sort { keys: order.clone(), limit: None }))?;
+            }
+            Operator::Aggregate { .. } => {
+                return Err(Error::new(
+                    OUT_OF_MEMORY,
+                    "The values of one group do not fit in memory. Raise `sinter.memory.limit`.",
+                ));
+            }
+            _ => {}
+        }
+        execution.paged(|execution| self.solve(execution, &piece))
     }
 
     fn is_in_order(&self, piece: &Piece) -> bool {
@@ -91,7 +112,8 @@ impl<'a> Pieces<'a> {
     }
 
     fn solve(&self, execution: &mut Execution<'_>, piece: &Piece) -> Result<Vec<Arc<SpillTable>>> {
-        let (mut operator, scans): (_, Vec<_>) = (self.operator.clone(), piece.inputs.iter().map(SpillTable::plan).collect());
+        let (mut operator, scans): (_, Vec<_>) =
+            (self.operator.clone(), piece.inputs.iter().map(SpillTable::plan).collect());
         if let Operator::HashJoin { kind, build, .. } = &mut operator {
             let is_left_smaller = piece.inputs[0].bytes() < piece.inputs[1].bytes() && *kind != JoinKind::Single;
             *build = if is_left_smaller { Side::Left } else { Side::Right };
@@ -111,7 +133,9 @@ impl<'a> Pieces<'a> {
     /// The result's columns, with a window's counts taken over its whole partition.
     fn renumbered(&self, piece: &Piece) -> Vec<Named> {
         let renumber = |column: &Attribute| {
-            let (Operator::Window { calls, .. }, Some((before, all))) = (&self.operator, piece.place) else { return None };
+            let (Operator::Window { calls, .. }, Some((before, all))) = (&self.operator, piece.place) else {
+                return None;
+            };
             let call = calls.iter().find(|call| call.outputs.contains(column))?;
             let add = Function::inline("after", |e, args| e.add(args[0].int(), args[1].int()).into()).total();
             Some(match call.function {
@@ -123,16 +147,19 @@ impl<'a> Pieces<'a> {
         self.columns.iter().map(named).collect()
     }
 
+    /// There are no parts if its rows must stay together.
     fn cut(&self, execution: &mut Execution<'_>, piece: &Piece) -> Result<Vec<Piece>> {
         let can_hash = piece.failed_cuts < MOST_FAILED_CUTS && !self.keys[0].is_empty();
         let ascending = |expr: &Expr| SortKey { expr: expr.clone(), descending: false, nulls_first: true };
         match &self.operator {
             Operator::Aggregate { .. } if can_hash => self.cut_by_hash(execution, piece),
-            Operator::HashJoin { kind: JoinKind::Full | JoinKind::Single, .. } if can_hash => self.cut_by_hash(execution, piece),
-            Operator::HashJoin { kind: JoinKind::Full | JoinKind::Single, .. } => Err(too_large("The rows of one join key")),
+            Operator::HashJoin { kind: JoinKind::Full | JoinKind::Single, .. } if can_hash => {
+                self.cut_by_hash(execution, piece)
+            }
+            Operator::HashJoin { kind: JoinKind::Full | JoinKind::Single, .. } => Ok(Vec::new()),
             Operator::HashJoin { .. } if can_hash && piece.failed_cuts == 0 => self.cut_by_hash(execution, piece),
             // What becomes of a left row does not depend on the others.
-            Operator::HashJoin { .. } => halve(piece).ok_or_else(|| too_large("The rows of one join key")),
+            Operator::HashJoin { .. } => Ok(halve(piece).unwrap_or_default()),
             Operator::Sort { keys, .. } if !self.is_in_order(piece) => self.cut_by_range(execution, piece, keys),
             Operator::Window { partition, .. } if piece.equal_keys < partition.len() => {
                 self.cut_by_range(execution, piece, &partition.iter().map(ascending).collect::<Vec<_>>())
@@ -141,7 +168,9 @@ impl<'a> Pieces<'a> {
                 use WindowFunction::{LastPeer, PartitionRows, Rank, RowNumber};
                 let are_all = |allowed: &[_]| calls.iter().all(|call| allowed.contains(&call.function));
                 let mut parts = match piece.equal_keys < self.keys[0].len() {
-                    true if are_all(&[RowNumber, PartitionRows, Rank, LastPeer]) => self.cut_by_range(execution, piece, order)?,
+                    true if are_all(&[RowNumber, PartitionRows, Rank, LastPeer]) => {
+                        self.cut_by_range(execution, piece, order)?
+                    }
                     false if are_all(&[RowNumber, PartitionRows]) => halve(piece).unwrap_or_default(),
                     _ => Vec::new(),
                 };
@@ -150,9 +179,9 @@ impl<'a> Pieces<'a> {
                     part.place = Some((before, all));
                     before += part.inputs[0].rows();
                 }
-                if parts.is_empty() { Err(too_large("The rows of one window partition")) } else { Ok(parts) }
+                Ok(parts)
             }
-            _ => Err(too_large("The values of one group")),
+            _ => Ok(Vec::new()),
         }
     }
 
@@ -178,7 +207,8 @@ impl<'a> Pieces<'a> {
 
     fn cut_by_range(&self, execution: &mut Execution<'_>, piece: &Piece, keys: &[SortKey]) -> Result<Vec<Piece>> {
         let input = &piece.inputs[0];
-        let columns = keys.iter().filter_map(|key| Key::new(input, &key.expr, key.descending, key.nulls_first)).collect();
+        let columns =
+            keys.iter().filter_map(|key| Key::new(input, &key.expr, key.descending, key.nulls_first)).collect();
         let router = Router::by_range(columns, input, self.part_count(piece), &execution.runtime.budget)?;
         let part = |(at, table): (usize, _)| {
             let equal_keys = piece.equal_keys + if Router::holds_equal_keys(at) { keys.len() } else { 0 };
@@ -197,8 +227,4 @@ fn route(execution: &mut Execution<'_>, input: &Arc<SpillTable>, router: Router)
 fn halve(piece: &Piece) -> Option<Vec<Piece>> {
     let with_rest = |half| piece.part(std::iter::once(half).chain(piece.inputs[1..].iter().cloned()).collect());
     Some(piece.inputs[0].halves()?.map(with_rest).into())
-}
-
-fn too_large(what: &str) -> Error {
-    Error::new(OUT_OF_MEMORY, format!("{what} do not fit in memory, and cannot be split. Raise `sinter.memory.limit`."))
 }
