@@ -1,7 +1,7 @@
 //! The Rust API, as a user calls it.
 
-mod files;
 mod arrow;
+mod files;
 mod frames;
 mod fuzz;
 mod limits;

@@ -48,6 +48,12 @@ pub trait Table: Send + Sync {
     fn as_stream(&self) -> Option<&dyn Any> {
         None
     }
+
+    /// The fields of a struct column that are also held apart, and cost nothing to ask for: each one's index, and
+    /// the position past the schema by which a scan asks for it. Such a column is NULL where its struct is.
+    fn field_columns(&self, _column: usize) -> &[(usize, usize)] {
+        &[]
+    }
 }
 
 /// For the optimizer. Only `unique` and `never_null` may affect an answer; the rest are estimates.

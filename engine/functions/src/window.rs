@@ -150,6 +150,9 @@ fn counter_diff(call: Call<'_>, over: &mut dyn Over) -> Result<Expr> {
 }
 
 fn shift(call: Call<'_>, over: &mut dyn Over, direction: i64) -> Result<Expr> {
+    if call.args.len() > 1 && !call.data_type(1).is_integral() {
+        return Err(call.wrong_type(1, "\"INT\""));
+    }
     let rows = match if call.args.len() > 1 { call.constant(1, &T::Int)? } else { Scalar::Int(1) } {
         Scalar::Int(rows) => rows * direction,
         _ => 0,

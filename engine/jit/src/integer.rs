@@ -170,8 +170,23 @@ impl Builder {
     }
 
     fn division(&mut self, quotient: bool, a: Int, b: Int, range: Range) -> Int {
+        const SMALL: i128 = 1 << 31;
         if a.is_wide() || b.is_wide() {
             return self.divide_wide(quotient, a, b).assume(range);
+        }
+        // Below 2^31, the product with a rounded-up reciprocal fits a word and errs too little to matter.
+        if let Some(divisor @ 3..SMALL) = b.known()
+            && divisor.count_ones() > 1
+            && a.range.is_within(Range::new(0, SMALL - 1))
+        {
+            let shift = (a.range.max | 1).ilog2() + divisor.ilog2() + 2;
+            let scaled = self.bitwise(Bitwise::Multiply, a, (1i128 << shift) / divisor + 1);
+            let whole = self.bitwise(Bitwise::ShiftRightUnsigned, scaled, shift as i32);
+            if quotient {
+                return whole.assume(range);
+            }
+            let taken = self.bitwise(Bitwise::Multiply, whole, divisor);
+            return self.bitwise(Bitwise::Subtract, a, taken).assume(range);
         }
         let signed = a.range.min < 0 || b.range.min < 0;
         let op = if quotient { Binary::Divide { signed } } else { Binary::Remainder { signed } };

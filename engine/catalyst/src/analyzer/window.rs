@@ -88,10 +88,13 @@ impl Resolver<'_, '_> {
     /// A name shows the frame that applies, whether or not it was written.
     fn spell_window(&mut self, source: &ast::Expr, call: &Call, spec: &WindowSpec, mut frame: Frame, args: &[Expr]) {
         if let name @ ("lead" | "lag") = &*call.name {
-            let rows = args.get(1).map_or(Ok(Scalar::Int(1)), evaluate).map_or(0, |rows| match rows {
-                Scalar::Int(rows) => rows,
-                _ => 0,
-            });
+            let rows =
+                args.get(1).filter(|rows| rows.is_constant()).map_or(Ok(Scalar::Int(1)), evaluate).map_or(0, |rows| {
+                    match rows {
+                        Scalar::Int(rows) => rows,
+                        _ => 0,
+                    }
+                });
             let rows = ast::Expr::column(if name == "lag" { rows.wrapping_neg() } else { rows }.to_string());
             frame = Frame { rows: true, start: ast::Bound::Following(rows.clone()), end: ast::Bound::Following(rows) };
         }
@@ -165,7 +168,8 @@ impl Resolver<'_, '_> {
             | (Timestamp | TimestampNtz, YearMonthInterval(..) | DayTimeInterval(..) | CalendarInterval) => offset,
             (YearMonthInterval(..), YearMonthInterval(..)) | (DayTimeInterval(..), DayTimeInterval(..)) => offset,
             (_, own)
-                if key_type.is_numeric() && (own.is_numeric() || matches!(own, DataType::String | DataType::Null)) =>
+                if (key_type.is_numeric() || matches!(key_type, YearMonthInterval(..) | DayTimeInterval(..)))
+                    && (own.is_numeric() || matches!(own, DataType::String | DataType::Null)) =>
             {
                 cast::cast(context, offset, key_type)?
             }

@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 use sinter_catalyst::logical::{Operator, Plan};
 use sinter_core::table::{ColumnData, Layout, NULL_OFFSET_FLAG, Reader, Scan, ScanColumn, ScanRequest, Table};
-use sinter_core::{Result, SimdLevel};
+use sinter_core::{Domain, Result, SimdLevel};
 use sinter_functions::emit::{Bytes, Emitter, Value};
 use sinter_functions::{Attribute, Comparison, Expr};
 use sinter_jit::{Bitwise, Bool, Int};
@@ -22,7 +22,7 @@ use sinter_storage::MemoryTable;
 
 use crate::demand::Demand;
 use crate::execution::Execution;
-use crate::pipeline::{Feed, Flow, Pipeline, Source, state_pointer, word};
+use crate::pipeline::{Feed, Flow, INDEXES, Pipeline, Source, state_pointer, word};
 use criteria::{Criteria, Criterion};
 use sieve::Sieve;
 pub(crate) use threshold::Threshold;
@@ -98,8 +98,15 @@ impl Execution<'_> {
         demand: Demand,
     ) -> Result<Flow> {
         let everything = demand.clone().reading(conjuncts);
-        let (positions, columns): (Vec<_>, Vec<_>) =
+        let (mut positions, columns): (Vec<_>, Vec<_>) =
             columns.iter().filter(|(_, column)| everything.needs(column)).cloned().unzip();
+        let mut fields = Vec::new();
+        for at in 0..columns.len() {
+            for &(index, position) in table.field_columns(positions[at]) {
+                fields.push((at, index));
+                positions.push(position);
+            }
+        }
         let (simd, name) = (self.runtime.settings.simd.supported(), self.report.as_ref().map(|_| table.describe()));
         let scan = Arc::clone(&table).scan(&ScanRequest {
             columns: &positions,
@@ -117,23 +124,36 @@ impl Execution<'_> {
             Some((threshold, order))
         });
         let demand = demand.reading(&rest);
-        let loaded: Vec<_> = (0..columns.len()).filter(|at| demand.needs(&columns[*at])).collect();
+        let field_of = |at: usize| at.checked_sub(columns.len()).map(|extra| fields[extra]);
+        let is_needed = |at: &usize| demand.needs(&columns[field_of(*at).map_or(*at, |(owner, _)| owner)]);
+        let loaded: Vec<_> = (0..positions.len()).filter(is_needed).collect();
         let source = Arc::new(TableSource { scan, criteria, threshold, loaded, simd });
-        let mut pipeline = Pipeline::new(self, source.clone(), 1 + 2 * columns.len(), source.scan.max_rows());
+        let mut pipeline = Pipeline::new(self, source.clone(), 1 + 2 * positions.len(), source.scan.max_rows());
         // The estimate may be far off, and a slow kernel costs more than a slow compilation.
         pipeline.e.expected_rows = (pipeline.max_rows as f64 * passing.max(1.0 / 32.0)) as u64;
-        let mut row = pipeline.index;
-        if !source.criteria.is_empty() {
-            let selection = state_pointer(&mut pipeline.e, SELECTION);
-            let entry = pipeline.e.element(selection, row, 2);
-            row = pipeline.e.load_unsigned(entry, 0, 2);
-        }
+        let (index, selects) = (pipeline.index, !source.criteria.is_empty());
+        let row = row_at(&mut pipeline.e, index, selects);
         for &at in &source.loaded {
-            let stored = source.scan.columns()[at].clone();
+            let (stored, first_word) = (source.scan.columns()[at].clone(), COLUMNS + 2 * at);
+            if let Some((owner, field)) = field_of(at) {
+                pipeline.e.bind_field(columns[owner].id, field, move |e| load(e, &stored, first_word, row));
+                continue;
+            }
             let is_sorted =
                 stored.sorted || demand.wants_sorted(&columns[at]) && table.statistics(positions[at]).ascending;
             pipeline.sorted.extend(is_sorted.then_some(columns[at].id));
-            pipeline.e.bind_load(columns[at].id, move |e| load(e, &stored, COLUMNS + 2 * at, row));
+            let own = stored.clone();
+            pipeline.e.bind_load(columns[at].id, move |e| load(e, &own, first_word, row));
+            if matches!(stored.format.domain, Domain::Coded(_)) && !is_sorted {
+                pipeline.e.bind_lookahead(columns[at].id, move |e, distance| {
+                    let state = e.state();
+                    let end = e.load_int(state, 8 * word::END, 8).assume(INDEXES);
+                    let (later, last) = (e.add(index, distance), e.subtract(end, 1));
+                    let later = e.min(later, last);
+                    let row = row_at(e, later, selects);
+                    load(e, &stored, first_word, row)
+                });
+            }
         }
         pipeline.step(|| {
             let tests = source.criteria.iter().map(|criterion| format!(", {}", criterion.describe(&columns)));
@@ -145,6 +165,16 @@ impl Execution<'_> {
         }
         Ok(pipeline.into())
     }
+}
+
+/// The batch's row that the kernel's loop stands at.
+fn row_at(e: &mut Emitter, index: Int, selects: bool) -> Int {
+    if !selects {
+        return index;
+    }
+    let selection = state_pointer(e, SELECTION);
+    let entry = e.element(selection, index, 2);
+    e.load_unsigned(entry, 0, 2)
 }
 
 fn load(e: &mut Emitter, column: &ScanColumn, first_word: usize, row: Int) -> Value {

@@ -162,7 +162,8 @@ fn collect_set(call: Call<'_>, group: &mut dyn Accumulate) -> Result<Expr> {
         let mut entries = tally(args[0], &element);
         let size = entries.len();
         entries.sort_by_cached_key(|entry| place_in_set(entry.0, &element, size));
-        Ok(Datum::Bytes(array_in(arena, &element, entries.iter().map(|entry| entry.0))))
+        let one_zero = |value| if let Datum::Float(number) = value { Datum::Float(number + 0.0) } else { value };
+        Ok(Datum::Bytes(array_in(arena, &element, entries.iter().map(|entry| one_zero(entry.0)))))
     });
     Ok(function.total().apply(vec![collected], data_type))
 }

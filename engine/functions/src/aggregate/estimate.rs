@@ -27,7 +27,7 @@ pub(super) fn count_distinct(call: Call<'_>, group: &mut dyn Accumulate) -> Resu
     let error = if call.args.len() == 2 { call.constant(1, &T::Double)? } else { Scalar::Float(0.05) };
     let bits = if let Scalar::Float(error) = error { (2.0 * (1.106 / error).log2()).ceil() as u32 } else { 0 };
     if !(LEAST_BITS..=MOST_BITS).contains(&bits) {
-        bail!("INVALID_PARAMETER_VALUE.DOUBLE", "The error of `approx_count_distinct` must be from 0.0003 to 0.39.");
+        bail!("FAILED_FUNCTION_CALL", "The error of `approx_count_distinct` must be from 0.0003 to 0.39.");
     }
     let value = call.args[0].clone();
     let hashed = if value.data_type().any(&|part| matches!(part, T::Map(..))) {

@@ -84,6 +84,37 @@ pub fn boolean(text: &[u8]) -> Option<bool> {
 
 #[inline]
 pub fn integer(text: &[u8]) -> Option<i64> {
+    plain_digits(text).or_else(|| signed_integer(text))
+}
+
+/// Up to sixteen digits and nothing else, read a word at a time.
+#[inline]
+fn plain_digits(text: &[u8]) -> Option<i64> {
+    const ZEROS: u64 = u64::from_le_bytes([b'0'; 8]);
+    // The first `count` bytes of `word`.
+    let value = |word: u64, count: usize| {
+        let digits = (word ^ ZEROS).unbounded_shl(64 - 8 * count as u32);
+        let pairs = (digits.wrapping_mul(10 << 8 | 1) >> 8) & 0x00ff_00ff_00ff_00ff;
+        let quads = (pairs.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_ffff_0000_ffff;
+        let is_valid = (digits | digits.wrapping_add(0x7676_7676_7676_7676)) & 0x8080_8080_8080_8080 == 0;
+        is_valid.then_some((quads.wrapping_mul(10_000 << 32 | 1) >> 32) as i64)
+    };
+    match text.len() {
+        len @ 8..=16 => {
+            let [first, last] = [text.first_chunk()?, text.last_chunk()?].map(|word| u64::from_le_bytes(*word));
+            Some(value(first, len - 8)? * 100_000_000 + value(last, 8)?)
+        }
+        len @ 4..8 => {
+            let [first, last] =
+                [text.first_chunk()?, text.last_chunk()?].map(|half| u64::from(u32::from_le_bytes(*half)));
+            value(first | last << (8 * (len - 4)), len)
+        }
+        1..4 => text.iter().all(u8::is_ascii_digit).then(|| append_digits(0, text)),
+        _ => None,
+    }
+}
+
+fn signed_integer(text: &[u8]) -> Option<i64> {
     let mut text = Scanner(trim(text));
     let sign = text.sign();
     let digits = text.digits();
@@ -107,8 +138,9 @@ fn signed(sign: i64, digits: &[u8]) -> Option<i64> {
     digits.iter().try_fold(0i64, |value, digit| value.checked_mul(10)?.checked_add(sign * i64::from(digit - b'0')))
 }
 
+#[inline]
 pub fn double(text: &[u8]) -> Option<f64> {
-    floating(text, |value| value)
+    plain_digits(text).map(|whole| whole as f64).or_else(|| floating(text, |value| value))
 }
 
 pub fn float(text: &[u8]) -> Option<f32> {

@@ -107,6 +107,12 @@ pub fn struct_field(base: Expr, index: usize) -> Expr {
     function.detail(index).total().may_be_null(nullable).apply(vec![base], data_type)
 }
 
+/// The struct and the index, if `expr` is a [`struct_field`].
+pub(crate) fn as_field(expr: &Expr) -> Option<(&Expr, usize)> {
+    let function = expr.as_call().filter(|function| function.name() == GET_FIELD)?;
+    Some((&expr.args()[0], function.details().parse().ok()?))
+}
+
 /// The name of a column or of a struct's field.
 pub(super) fn name_of(value: &Expr) -> Option<Arc<str>> {
     match (value.kind(), value.args().first().map(Expr::data_type)) {

@@ -5,7 +5,7 @@ use std::iter::{once, repeat_n};
 
 use bumpalo::Bump;
 use sinter_core::nested::{Array, compare, element_width, splice_in, struct_in};
-use sinter_core::{DataType as T, Datum, Field, Result, Scalar, Schema, bail};
+use sinter_core::{DataType as T, Datum, Field, Repr, Result, Scalar, Schema, bail};
 use smallvec::SmallVec;
 
 use super::access::name_of;
@@ -142,12 +142,10 @@ fn extreme(call: Call<'_>, wanted: Ordering) -> Result<Expr> {
     let array = call.array(0)?;
     let (result, _) = element_type(&array);
     call.require_orderable(&result)?;
+    if result.repr() == Repr::Int {
+        return Ok(super::each::extreme(call.name, array, wanted.is_gt()));
+    }
     let function = on_array(call.name, &array, move |_, array, element, _| {
-        let pick = |a: i64, b: i64| if wanted == Ordering::Less { a.min(b) } else { a.max(b) };
-        let of_integers = array.ints().map(|ints| ints.map(i64::from).reduce(pick));
-        if let Some(best) = of_integers.or_else(|| Some(array.longs()?.reduce(pick))) {
-            return Ok(best.map_or(Datum::Null, Datum::Int));
-        }
         let better = |best, next| if compare(next, best, element) == wanted { next } else { best };
         Ok(array.iter().filter(|value| !value.is_null()).reduce(better).unwrap_or(Datum::Null))
     });

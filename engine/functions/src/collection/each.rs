@@ -7,9 +7,10 @@ use std::fmt::Write;
 use std::sync::Arc;
 
 use bumpalo::Bump;
-use sinter_core::{DataType as T, Datum, Error, HashMap, HashSet, Range, Repr, Result, Scalar, with_stack};
-use sinter_jit::{Bool, Comparison, Frame, Int, Label};
+use sinter_core::{DataType as T, Datum, HashMap, HashSet, Range, Repr, Result, Scalar, with_stack};
+use sinter_jit::{Bool, Comparison, Int, Label};
 
+use super::store::ArrayWriter;
 use crate::emit::{Bytes, Emitter, Value};
 use crate::registry::Lambda;
 use crate::{Attribute, ColumnId, Expr, Function, Kind, Routine};
@@ -195,16 +196,6 @@ fn looping(
     closure.apply(function.can_fail(can_fail).may_be_null(may_be_null), inputs, result)
 }
 
-/// Room for `count` datums, or null with the error in the frame.
-extern "C" fn allocate(frame: &mut Frame, count: usize) -> *mut u8 {
-    let layout = std::alloc::Layout::array::<Datum<'_>>(count).ok();
-    let room = layout.and_then(|layout| frame.arena.try_alloc_layout(layout).ok());
-    if room.is_none() {
-        frame.error = Some(Error::new("UNABLE_TO_ACQUIRE_MEMORY", format!("There is no room for {count} elements.")));
-    }
-    room.map_or(std::ptr::null_mut(), std::ptr::NonNull::as_ptr)
-}
-
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Kept {
     /// The lambda's result for each element.
@@ -234,12 +225,9 @@ pub(super) fn collect(
         vec![lambda],
         (can_fail, false),
         move |e, closure, arrays, args| {
-            let (frame, failure) = (e.frame(), e.failure());
-            let address = e.call(allocate as _, &[frame.into(), arrays.len.into()]);
-            let results = e.pointer(address);
-            let is_missing = e.is_null_pointer(results);
-            e.jump_if(is_missing, failure);
-            let count = e.int_variable(Bytes::LENGTHS, 0);
+            let size = e.multiply(arrays.len, DATUM);
+            let results = e.allocate(size);
+            let (address, count) = (e.address(results), e.int_variable(Bytes::LENGTHS, 0));
             arrays.for_each(e, |e, mut values, index, _| {
                 let element = values[0].clone();
                 values.push(index.into());
@@ -258,6 +246,60 @@ pub(super) fn collect(
             e.call_native(&finish, &parts, &result)
         },
     )
+}
+
+/// An array of the values that are `kept`, of a type that [`ArrayWriter`] takes.
+pub(super) fn numbers((name, result): (&'static str, T), inputs: Vec<Expr>, lambda: Lambda, kept: Kept) -> Expr {
+    let T::Array(element, _) = result.clone() else { unreachable!("{result} is not an array") };
+    let count = inputs.len();
+    looping((name, result), (inputs, count), vec![lambda], (false, false), move |e, closure, arrays, args| {
+        let writer = ArrayWriter::new(e, &element, arrays.len);
+        arrays.for_each(e, |e, mut values, index, _| {
+            let first = values[0].clone();
+            values.push(index.into());
+            let value = closure.emit(e, 0, values, args);
+            let (value, is_kept) = if kept == Kept::Passing { (first, e.is_true(&value)) } else { (value, Bool::TRUE) };
+            writer.push(e, &value, is_kept);
+        });
+        writer.finish(e)
+    })
+}
+
+/// The least or greatest of an array's integers.
+pub(super) fn extreme(name: &'static str, array: Expr, is_greatest: bool) -> Expr {
+    let (element, _) = super::element_type(&array);
+    let range = element.range().unwrap_or(Range::ALL);
+    looping((name, element), (vec![array], 1), Vec::new(), (false, true), move |e, _, arrays, _| {
+        let neutral = Int::from(if is_greatest { range.min } else { range.max });
+        let (best, is_empty) = (e.int_variable(range, neutral), e.int_variable(Range::new(0, 1), 1));
+        arrays.for_each(e, |e, values, _, _| {
+            let (old, was_empty) = (e.get(best), e.get(is_empty).as_bool());
+            let (next, still_empty) =
+                (e.select(values[0].is_null, neutral, values[0].int()), e.and(was_empty, values[0].is_null));
+            let new = if is_greatest { e.max(old, next) } else { e.min(old, next) };
+            e.set(best, new);
+            e.set(is_empty, still_empty.as_int());
+        });
+        Value::from(e.get(best)).or_null(e.get(is_empty).as_bool())
+    })
+}
+
+/// Whether an array of flat elements holds `value`, which is not NULL. If not, a NULL element makes the answer NULL.
+pub(super) fn contains(array: Expr, value: Expr) -> Expr {
+    let (types, may_be_null) = ([array.data_type().clone()], super::element_type(&array).1);
+    let function = Function::inline("array_contains", move |e, args| {
+        let [found, unknown] = [(); 2].map(|()| e.int_variable(Range::new(0, 1), 0));
+        Arrays::new(e, &types, args).for_each(e, |e, values, _, done| {
+            let (equal, before) = (e.compare_values(Comparison::Equal, &values[0], &args[1]), e.get(unknown).as_bool());
+            let (is_found, is_unknown) = (e.and_not(equal, values[0].is_null), e.or(before, values[0].is_null));
+            e.set(found, is_found.as_int());
+            e.set(unknown, is_unknown.as_int());
+            e.jump_if(is_found, done);
+        });
+        let (found, unknown) = (e.get(found).as_bool(), e.get(unknown).as_bool());
+        Value::from(found).or_null(e.and_not(unknown, found))
+    });
+    function.total().may_be_null(may_be_null).costly().apply(vec![array, value], T::Boolean)
 }
 
 /// `wanted` as soon as the lambda gives it; otherwise NULL if it gave a NULL, and else the opposite.

@@ -6,6 +6,7 @@ use sinter_core::{DataType as T, Datum, Field, Result, Schema, bail};
 use super::distinct::Distinct;
 use super::each::{self, Closure, Kept};
 use super::map::MapMaker;
+use super::store::ArrayWriter;
 use super::{Datums, array, array_of, element_type, entry_types};
 use crate::call::sql_name;
 use crate::coercion::{may_become_null, same_structure, wider_type};
@@ -120,6 +121,9 @@ fn entry_parameters(map: &Expr) -> [(T, bool); 2] {
 fn array_of_results(name: &'static str, arrays: Vec<Expr>, lambda: Lambda) -> Expr {
     let element = lambda.body.data_type().clone();
     let result = T::array(element.clone(), lambda.body.nullable());
+    if ArrayWriter::takes(&element) {
+        return each::numbers((name, result), arrays, lambda, Kept::Results);
+    }
     each::collect((name, result), arrays, lambda, Kept::Results, false, move |arena, _, results| {
         Ok(array_in(arena, &element, results.iter().copied()))
     })
@@ -172,6 +176,9 @@ fn filter(mut this: Invocation<'_>) -> Result<Expr> {
     let array = this.array(0)?;
     let (lambda, (element, _)) = (this.predicate(&this.indexed(&array))?, element_type(&array));
     let function = ("filter", array.data_type().clone());
+    if ArrayWriter::takes(&element) {
+        return Ok(each::numbers(function, vec![array], lambda, Kept::Passing));
+    }
     Ok(each::collect(function, vec![array], lambda, Kept::Passing, false, move |arena, _, passing| {
         Ok(array_in(arena, &element, passing.iter().copied()))
     }))

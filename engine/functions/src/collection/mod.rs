@@ -11,6 +11,7 @@ mod load;
 pub(crate) mod map;
 pub(crate) mod sequence;
 pub(crate) mod set;
+mod store;
 pub(crate) mod vector;
 
 use bumpalo::Bump;

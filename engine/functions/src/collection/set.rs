@@ -40,6 +40,9 @@ fn contains(call: Call<'_>) -> Result<Expr> {
     call.refuse_untyped_nulls()?;
     let (array, value) = call.array_and_element(wider_without_strings)?;
     call.require_orderable(value.data_type())?;
+    if !value.data_type().is_nested() && !array.is_constant() {
+        return Ok(super::each::contains(array, value));
+    }
     let function = on_array("array_contains", &array, |_, array, element, args| {
         let is_found = find(array, args[1], element).is_some();
         Ok(if !is_found && array.has_null() { Datum::Null } else { is_found.into() })

@@ -4,15 +4,21 @@ use sinter_core::Range;
 use sinter_jit::{Arithmetic, Bitwise, Builder, Comparison, Int};
 
 use super::calendar::{ERA, MARCH_OF_YEAR_ZERO};
-use crate::exact::floor_remainder;
 
-/// Added to every date, so that all the divisions are of positive numbers.
+/// Added to every month's number, so that it is positive.
 const ERAS_ADDED: i64 = 3_000_000;
-const EPOCH: i64 = MARCH_OF_YEAR_ZERO + ERAS_ADDED * ERA;
+const MONTHS_IN_ERA: i64 = 400 * 12;
+
+/// The whole periods before the least that a count can be. Without them it is small and positive, and divides quickly.
+fn periods_before(count: Range, period: i64) -> i64 {
+    count.min.div_euclid(period.into()) as i64
+}
 
 #[derive(Clone, Copy)]
 pub(super) struct Civil {
     days: Int,
+    /// The eras that `march_year` leaves out.
+    eras: i64,
     march_year: Int,
     days_since_march: Int,
 }
@@ -26,12 +32,13 @@ fn linear(b: &mut Builder, value: Int, factor: i64, addend: i64, divisor: i64) -
 
 impl Civil {
     pub fn new(b: &mut Builder, days: Int) -> Self {
-        let quarters = linear(b, days, 4, 4 * EPOCH + 3, 1);
+        let eras = periods_before(days.range().plus(Range::point(MARCH_OF_YEAR_ZERO.into())), ERA);
+        let quarters = linear(b, days, 4, 4 * (MARCH_OF_YEAR_ZERO - eras * ERA) + 3, 1);
         let (century, in_century) = (b.divide(quarters, ERA), b.remainder(quarters, ERA));
         let in_century = b.bitwise(Bitwise::Or, in_century, 3).assume(Range::new(0, (ERA + 2).into()));
         let (year, in_year) = (b.divide(in_century, 1461), b.remainder(in_century, 1461));
         let centuries = b.multiply(century, 100);
-        Self { days, march_year: b.add(centuries, year), days_since_march: b.divide(in_year, 4) }
+        Self { days, eras, march_year: b.add(centuries, year), days_since_march: b.divide(in_year, 4) }
     }
 
     fn months_since_march(self, b: &mut Builder) -> Int {
@@ -44,7 +51,7 @@ impl Civil {
         let year = b.add(self.march_year, is_next.as_int());
         let [first, last] = [self.days.range().min, self.days.range().max]
             .map(|days| super::calendar::Date::from_days(days as i64).year.into());
-        b.subtract(year, 400 * ERAS_ADDED).assume(Range::new(first, last))
+        b.add(year, 400 * self.eras).assume(Range::new(first, last))
     }
 
     pub fn month(self, b: &mut Builder) -> Int {
@@ -63,7 +70,8 @@ impl Civil {
 
     /// A count of months that [`month_start`] takes.
     pub fn month_number(self, b: &mut Builder) -> Int {
-        let (years, months) = (b.multiply(self.march_year, 12), self.months_since_march(b));
+        let years = linear(b, self.march_year, 12, (self.eras + ERAS_ADDED) * MONTHS_IN_ERA, 1);
+        let months = self.months_since_march(b);
         b.add(years, months)
     }
 
@@ -79,9 +87,12 @@ impl Civil {
 
     pub fn day_of_year(self, b: &mut Builder) -> Int {
         let is_next = b.compare(Comparison::GreaterOrEqual, self.days_since_march, 306);
-        let (previous, current) = (b.subtract(self.march_year, 1), days_in_years(b, self.march_year));
-        let previous = days_in_years(b, previous);
-        let length = b.subtract(current, previous);
+        let in_century = b.remainder(self.march_year, 100);
+        let is_round = b.compare(Comparison::Equal, in_century, 0);
+        let mask = b.select(is_round, Int::from(15), 3.into());
+        let excess = b.bitwise(Bitwise::And, self.march_year, mask);
+        let is_leap = b.compare(Comparison::Equal, excess, 0);
+        let length = b.add(is_leap.as_int(), 365);
         let passed = b.select(is_next, 0.into(), length);
         let day = b.add(self.days_since_march, passed);
         b.subtract(day, 305).assume(Range::new(1, 366))
@@ -101,16 +112,18 @@ fn days_in_years(b: &mut Builder, years: Int) -> Int {
 
 /// The [number](Civil::month_number) of a year's month.
 pub(super) fn month_number(b: &mut Builder, year: Int, month: Int) -> Int {
-    let before = linear(b, year, 12, 12 * 400 * ERAS_ADDED - 3, 1);
+    let before = linear(b, year, 12, MONTHS_IN_ERA * ERAS_ADDED - 3, 1);
     b.add(before, month)
 }
 
 /// The first day of a month, since 1970.
 pub(super) fn month_start(b: &mut Builder, number: Int) -> Int {
+    let eras = periods_before(number.range(), MONTHS_IN_ERA);
+    let number = b.subtract(number, eras * MONTHS_IN_ERA);
     let (years, months) = (b.divide(number, 12), b.remainder(number, 12));
     let (years, months) = (days_in_years(b, years), days_in_months(b, months));
     let days = b.add(years, months);
-    b.subtract(days, EPOCH)
+    b.add(days, (eras - ERAS_ADDED) * ERA - MARCH_OF_YEAR_ZERO)
 }
 
 pub(super) fn month_end(b: &mut Builder, number: Int) -> Int {
@@ -133,8 +146,8 @@ pub(super) fn add_months(b: &mut Builder, days: Int, months: Int) -> Int {
 
 /// Monday is 0.
 pub(super) fn weekday(b: &mut Builder, days: Int) -> Int {
-    let shifted = b.add(days, 3 + ERAS_ADDED * ERA);
-    floor_remainder(b, shifted, 7)
+    let shifted = b.add(days, 3 - 7 * periods_before(days.range(), 7));
+    b.remainder(shifted, 7)
 }
 
 pub(super) fn week_start(b: &mut Builder, days: Int) -> Int {

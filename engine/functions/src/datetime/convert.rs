@@ -10,7 +10,6 @@ use crate::cast::{convert, shown};
 use crate::checked::Mode;
 use crate::coercion::{Expected, is_datetime};
 use crate::exact::{floor_divide, power_of_ten, rescale};
-use crate::output::written;
 use crate::prepared::Prepared;
 use crate::registry::{Call, Definition};
 use crate::{Expr, Function};
@@ -181,7 +180,7 @@ fn pattern(call: &Call<'_>, parsing: bool) -> Result<(Expr, Prepared<Pattern>)> 
 fn format(call: &Call<'_>, instant: Expr) -> Result<Expr> {
     let ((text, pattern), zone) = (pattern(call, false)?, Clock::of(call.context));
     let function = Function::native("date_format", move |arena, args| {
-        pattern.with(args[1].bytes(), |pattern| written(arena, |out| pattern.write(out, args[0].int(), &zone)))
+        pattern.with(args[1].bytes(), |pattern| pattern.text_in(arena, args[0].int(), &zone))
     });
     Ok(function.may_be_null(false).detail(&call.context.settings.time_zone_name).apply(vec![instant, text], T::String))
 }

@@ -1,8 +1,11 @@
 //! Dates and timestamps as casts read and write them.
 
+use std::sync::LazyLock;
+
 use jiff::tz::TimeZone;
 use sinter_core::{DataType, parse_time_zone};
 
+use super::Pattern;
 use super::calendar::{DAY, Date, HOUR, MINUTE, SECOND};
 use super::zone::{Zone, to_instant, to_local};
 use crate::Context;
@@ -17,8 +20,21 @@ fn scan_date(text: &mut Scanner<'_>, year_digits: usize) -> Option<(Date, bool)>
     Some((Date::new(year, month.unwrap_or(1), day.unwrap_or(1))?, day.is_some()))
 }
 
+/// Most dates and timestamps are written in one of a few ways, which are read without scanning.
+#[inline]
+fn read_usual(text: &[u8]) -> Option<(Date, i64)> {
+    const USUAL: &str = "yyyy-MM-dd HH:mm:ss.SSSSSS";
+    static BY_LENGTH: LazyLock<[Option<Pattern>; USUAL.len() + 1]> = LazyLock::new(|| {
+        std::array::from_fn(|len| matches!(len, 10 | 16 | 19 | 21..).then(|| Pattern::new(&USUAL[..len], true).ok())?)
+    });
+    BY_LENGTH.get(text.len())?.as_ref()?.read_by_template(text)
+}
+
 /// Days since 1970. Anything after the day and a space or a `T` is ignored.
 pub fn parse_date(text: &[u8]) -> Option<i32> {
+    if let Some((date, _)) = read_usual(text) {
+        return Some(date.days() as i32);
+    }
     let mut text = Scanner(trim(text));
     let (date, has_day) = scan_date(&mut text, 7)?;
     (text.is_done() || has_day && (text.eat(b' ') || text.eat(b'T'))).then(|| date.days().try_into().ok())?
@@ -33,7 +49,12 @@ pub struct Stamp {
 }
 
 impl Stamp {
+    #[inline]
     pub fn parse(text: &[u8]) -> Option<Self> {
+        read_usual(text).map(|(date, time)| Self { date: Some(date), time, zone: None }).or_else(|| Self::scan(text))
+    }
+
+    fn scan(text: &[u8]) -> Option<Self> {
         let mut text = Scanner(trim(text));
         let mut stamp = Self { date: None, time: 0, zone: None };
         if !text.eat(b'T') && !text.0.iter().take(3).any(|byte| *byte == b':') {

@@ -11,6 +11,7 @@ mod logic;
 mod membership;
 mod native;
 mod routine;
+mod shortcuts;
 mod tabulate;
 mod value;
 
@@ -39,6 +40,7 @@ enum Binding {
 pub struct Emitter {
     builder: Builder,
     columns: HashMap<ColumnId, Binding>,
+    shortcuts: HashMap<ColumnId, shortcuts::Shortcuts>,
     /// What has been computed on every path to here, and in what order.
     computed: HashMap<Subject, Value>,
     computed_order: Vec<Subject>,
@@ -76,6 +78,7 @@ impl Default for Emitter {
         Self {
             builder: Builder::new(),
             columns: HashMap::default(),
+            shortcuts: HashMap::default(),
             computed: HashMap::default(),
             computed_order: Vec::new(),
             guard: Bool::TRUE,
@@ -112,6 +115,7 @@ impl Emitter {
     fn rebind(&mut self, column: ColumnId, binding: Binding) {
         if self.columns.insert(column, binding).is_some() {
             self.computed.remove(&Subject::Column(column));
+            self.shortcuts.remove(&column);
         }
     }
 
@@ -142,7 +146,9 @@ impl Emitter {
     pub fn isolated<T>(&mut self, body: impl FnOnce(&mut Self) -> T) -> T {
         let saved =
             (self.columns.clone(), std::mem::take(&mut self.computed), std::mem::take(&mut self.computed_order));
+        let shortcuts = self.shortcuts.clone();
         let result = body(self);
+        self.shortcuts = shortcuts;
         (self.columns, self.computed, self.computed_order) = saved;
         result
     }
@@ -242,7 +248,7 @@ impl Emitter {
             Kind::In => self.membership(&args[0], &args[1..]),
             Kind::Case => self.case(args, expr.data_type()),
             Kind::Coalesce => self.coalesce(args, expr.data_type()),
-            Kind::Call(function) => self.apply(function, expr),
+            Kind::Call(function) => self.field_of_source(expr).unwrap_or_else(|| self.apply(function, expr)),
             Kind::Literal(_) | Kind::Column(..) | Kind::Parameter(_) => self.evaluate(expr),
         }
     }

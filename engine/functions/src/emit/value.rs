@@ -182,6 +182,7 @@ impl Emitter {
             let entry = dictionary.get(code as usize);
             Bytes { address: Ptr::to(entry.as_ptr()), len: entry.len().into(), stable: true }
         } else {
+            self.prefetch_entries(dictionary);
             let view = self.element(Ptr::to(dictionary.views().as_ptr()), code, size_of::<View>());
             Bytes {
                 address: self.load_ptr(view, 0),

@@ -9,7 +9,6 @@ use sha2::{Digest, Sha224, Sha256, Sha384, Sha512};
 use sinter_core::{DataType as T, Datum, Error, Range, Result, bail};
 
 use crate::registry::{Call, Definition};
-use crate::text::encoding::encoded;
 use crate::{Expr, Function};
 
 pub(crate) static DEFINITIONS: &[Definition] = &[
@@ -31,7 +30,11 @@ pub(crate) static DEFINITIONS: &[Definition] = &[
 ];
 
 fn in_hexadecimal<'a, D: Digest>(arena: &'a Bump, message: Datum<'_>) -> Datum<'a> {
-    encoded(arena, &data_encoding::HEXLOWER, &D::digest(message.bytes()))
+    let digest = D::digest(message.bytes());
+    let digit = |nibble: u8| nibble + if nibble < 10 { b'0' } else { b'a' - 10 };
+    // Of a length known at compile time, this becomes a few vector instructions.
+    let pairs = arena.alloc_slice_fill_with(digest.len(), |at| [digest[at] >> 4, digest[at] & 15].map(digit));
+    Datum::Bytes(pairs.as_flattened())
 }
 
 fn digest<D: Digest>(call: &Call<'_>, name: &'static str) -> Result<Expr> {

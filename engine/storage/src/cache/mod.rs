@@ -1,6 +1,7 @@
 //! Tables held in memory in the narrowest cells that their values allow, which kernels read in place.
 
 mod disk;
+mod fields;
 mod load;
 mod profile;
 mod registry;
@@ -16,7 +17,7 @@ use sinter_core::memory::Reservation;
 use sinter_core::table::{
     BATCH_ROWS, ColumnData, ColumnStatistics, Layout, Reader, Scan, ScanColumn, ScanRequest, Table,
 };
-use sinter_core::{Batch, Format, Range, Result, Schema};
+use sinter_core::{Batch, DataType, Format, Range, Repr, Result, Schema};
 
 use self::disk::Disk;
 use self::load::{Loaded, Loader};
@@ -38,6 +39,8 @@ pub struct CachedTable {
     /// Replaced when they are evicted. A scan keeps those that it started with.
     columns: Vec<RwLock<Arc<Stored>>>,
     statistics: Vec<ColumnStatistics>,
+    /// As [`Table::field_columns`], for each column. The copies stand in `columns` after the schema's own.
+    field_columns: Vec<Vec<(usize, usize)>>,
 }
 
 struct Stored {
@@ -92,7 +95,8 @@ impl CachedTable {
             // Later batches may have other ranges and dictionaries.
             let part = Arc::new(MemoryTable::new(schema.clone(), batches).with_widest_formats());
             let (count, scan) = (part.rows(), full_scan(part, true, context)?);
-            let mut started = loader.unwrap_or_else(|| Loader::new(&schema, scan.columns(), 2 * count, u64::MAX, &disk, context));
+            let mut started =
+                loader.unwrap_or_else(|| Loader::new(&schema, scan.columns(), 2 * count, u64::MAX, &disk, context));
             started.add(&scan, count)?;
             drop(scan);
             if is_last {
@@ -111,22 +115,31 @@ impl CachedTable {
             context.budget.release_idle();
             stored
         };
-        let columns: Vec<Stored> = columns.into_iter().map(unify).collect::<Result<_>>()?;
+        let mut columns: Vec<Stored> = columns.into_iter().map(unify).collect::<Result<_>>()?;
         let sampled = profile::sample_rows(&block_rows);
         let statistics = context.parallel.map(columns.iter().zip(schema.iter()), |(column, field)| {
             let statistics = profile::profile(column, &field.data_type, &sampled, context.budget);
             column.segments.iter().for_each(|segment| segment.run.release());
             Ok(statistics)
         })?;
+        let mut field_columns = vec![Vec::new(); schema.len()];
+        for (position, column) in schema.iter().enumerate() {
+            let DataType::Struct(fields) = &column.data_type else { continue };
+            for index in (0..fields.len()).filter(|index| fields[*index].data_type.repr() != Repr::Bytes) {
+                field_columns[position].push((index, columns.len()));
+                columns.push(fields::copy_field(&columns[position], (fields, index), disk, context)?);
+            }
+        }
         let columns = columns.into_iter().map(|column| RwLock::new(Arc::new(column))).collect();
         let (description, schema) = (format!("cached {source}"), schema.clone());
-        Ok(Self { description, schema, rows, block_rows, partitions, columns, statistics })
+        Ok(Self { description, schema, rows, block_rows, partitions, columns, statistics, field_columns })
     }
 
     /// In memory and on disk.
     pub fn size_in_bytes(&self) -> usize {
         let size = |column: &Stored| {
-            column.segments.iter().map(|segment| segment.run.bytes().len()).sum::<usize>() + column.dictionary_charge.bytes()
+            column.segments.iter().map(|segment| segment.run.bytes().len()).sum::<usize>()
+                + column.dictionary_charge.bytes()
         };
         self.columns.iter().map(|column| size(&column.read())).sum()
     }
@@ -137,7 +150,11 @@ impl CachedTable {
         for slot in self.columns.iter().take_while(|_| share_of(context.budget).available() == 0) {
             let (column, slabs) = (slot.read().clone(), Slabs::on_disk(context.budget, &disk));
             let evict = |segment: &Segment| {
-                let run = if segment.run.is_on_disk() { segment.run.clone() } else { slabs.copy(segment.rows, segment.run.bytes())? };
+                let run = if segment.run.is_on_disk() {
+                    segment.run.clone()
+                } else {
+                    slabs.copy(segment.rows, segment.run.bytes())?
+                };
                 Ok(Segment { run, ..*segment })
             };
             let segments = column.segments.iter().map(evict).collect::<Result<_>>()?;
@@ -180,11 +197,16 @@ impl Table for CachedTable {
         &self.statistics[column]
     }
 
+    fn field_columns(&self, column: usize) -> &[(usize, usize)] {
+        &self.field_columns[column]
+    }
+
     fn scan(self: Arc<Self>, request: &ScanRequest<'_>) -> Result<Arc<dyn Scan>> {
         let stored: Vec<_> = request.columns.iter().map(|&column| self.columns[column].read().clone()).collect();
         let column = |(stored, &column): (&Arc<Stored>, &usize)| {
-            let ColumnStatistics { ascending, unique, .. } = self.statistics[column];
-            ScanColumn { format: stored.format.clone(), layout: stored.layout, sorted: ascending, unique }
+            let proven = self.statistics.get(column);
+            let (sorted, unique) = proven.map_or((false, false), |proven| (proven.ascending, proven.unique));
+            ScanColumn { format: stored.format.clone(), layout: stored.layout, sorted, unique }
         };
         let columns: Vec<ScanColumn> = stored.iter().zip(request.columns).map(column).collect();
         let stride = |column: &ScanColumn| {

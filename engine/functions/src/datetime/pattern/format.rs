@@ -1,12 +1,14 @@
 //! Writing a timestamp by a pattern.
 
+use bumpalo::Bump;
 use jiff::tz::TimeZone;
-use sinter_core::Result;
+use sinter_core::{Datum, Result};
 
 use super::{Element, Field, Pattern, Sign, shortened, zone_names};
 use crate::cast::text::write_padded;
 use crate::datetime::calendar::{DAY, Date, HOUR, MINUTE, SECOND, weekday};
-use crate::datetime::zone::{Zone, offset_at};
+use crate::datetime::zone::{Zone, offset_at, to_local};
+use crate::output::written;
 
 struct Moment<'z> {
     instant: i64,
@@ -23,7 +25,16 @@ impl Pattern {
         let offset = offset_at(zone, instant);
         let local = instant.saturating_add(offset);
         let (days, time) = (local.div_euclid(DAY), local.rem_euclid(DAY));
-        Moment { instant, zone: zone.rules(), offset, days, date: Date::from_days(days), time }.write(out, &self.0)
+        Moment { instant, zone: zone.rules(), offset, days, date: Date::from_days(days), time }
+            .write(out, &self.elements)
+    }
+
+    /// As [`Self::write`], to the arena.
+    #[inline]
+    pub(crate) fn text_in<'a>(&self, arena: &'a Bump, instant: i64, zone: &impl Zone) -> Result<Datum<'a>> {
+        let quick =
+            self.template.as_ref().and_then(|template| template.write(arena.alloc([0; _]), to_local(zone, instant)));
+        quick.map_or_else(|| written(arena, |out| self.write(out, instant, zone)), |text| Ok(Datum::Bytes(text)))
     }
 }
 

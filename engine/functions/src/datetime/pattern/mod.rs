@@ -2,6 +2,7 @@
 
 mod format;
 mod parse;
+mod template;
 mod zone_names;
 
 use sinter_core::{Error, Result, error};
@@ -10,7 +11,10 @@ pub use parse::Parsed;
 
 /// A pattern such as `yyyy-MM-dd HH:mm`, ready to write or read with.
 #[derive(Clone, Debug)]
-pub struct Pattern(Vec<Element>);
+pub struct Pattern {
+    elements: Vec<Element>,
+    template: Option<template::Template>,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Field {
@@ -111,7 +115,8 @@ impl Pattern {
             outer.push(Element::Optional(finished(inner)));
             outer
         };
-        Ok(Self(finished(sections.into_iter().rev().reduce(close).unwrap_or_default())))
+        let elements = finished(sections.into_iter().rev().reduce(close).unwrap_or_default());
+        Ok(Self { template: template::Template::of(&elements), elements })
     }
 }
 

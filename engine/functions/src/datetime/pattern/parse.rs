@@ -25,9 +25,22 @@ struct Fields {
 }
 
 impl Pattern {
+    #[inline]
     pub fn read(&self, text: &[u8]) -> Option<Parsed> {
+        match self.read_by_template(text) {
+            Some((date, time)) => Some(Parsed { date, time, zone: None }),
+            None => self.read_elements(text),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn read_by_template(&self, text: &[u8]) -> Option<(Date, i64)> {
+        self.template.as_ref()?.read(text)
+    }
+
+    fn read_elements(&self, text: &[u8]) -> Option<Parsed> {
         let (mut fields, mut text) = (Fields::default(), Scanner(text));
-        fields.read(&self.0, &mut text).filter(|()| text.is_done())?;
+        fields.read(&self.elements, &mut text).filter(|()| text.is_done())?;
         let (date, time) = (fields.date()?, fields.time()?);
         let zone = match (fields.get(Field::Offset), fields.zone) {
             (Some(seconds), None) => Some(TimeZone::fixed(Offset::from_seconds(seconds as i32).ok()?)),

@@ -1,0 +1,50 @@
+//! Narrow copies of the numbers in struct columns, so that reading a field does not mean reading its whole struct.
+
+use sinter_core::nested::Struct;
+use sinter_core::table::Layout;
+use sinter_core::{Datum, Domain, Field, Format, Range, Result};
+
+use super::disk::Disk;
+use super::slabs::Slabs;
+use super::{Segment, Stored};
+use crate::Context;
+use crate::cells::EMPTY_RANGE;
+
+/// The field at `index` of `structs`, as a column of cells.
+pub(super) fn copy_field(
+    structs: &Stored,
+    (fields, index): (&[Field], usize),
+    disk: &Disk,
+    context: &Context<'_>,
+) -> Result<Stored> {
+    fn values<'a>(segment: &'a Segment, fields: &'a [Field], index: usize) -> impl Iterator<Item = Datum<'a>> {
+        (0..segment.rows)
+            .map(move |row| segment.string(row).map_or(Datum::Null, |row| Struct::new(row, fields).get(index)))
+    }
+    let summaries = context.parallel.map(&structs.segments, |segment| {
+        let summary = values(segment, fields, index).fold((EMPTY_RANGE, 0), |(range, nulls), value| match value {
+            Datum::Null => (range, nulls + 1),
+            Datum::Float(_) => (range, nulls),
+            exact => (range.hull(Range::point(exact.exact())), nulls),
+        });
+        segment.run.release();
+        Ok(summary)
+    })?;
+    let mut format = Format::of_type(&fields[index].data_type, summaries.iter().any(|(_, nulls)| *nulls > 0));
+    if let Domain::Int(range) = &mut format.domain {
+        let found = summaries.iter().map(|(range, _)| *range).fold(EMPTY_RANGE, Range::hull);
+        *range = if found.is_empty() { Range::point(0) } else { found };
+    }
+    let rows = structs.segments.iter().map(|segment| segment.rows as u64).sum();
+    let (slabs, width) = (Slabs::new(rows, context.budget, disk), format.cell().width);
+    let segments = context.parallel.map(structs.segments.iter().zip(summaries), |(segment, (range, nulls))| {
+        let run = slabs.store(segment.rows, segment.rows * width, |room| {
+            values(segment, fields, index)
+                .zip(room.chunks_exact_mut(width))
+                .for_each(|(value, cell)| format.write(value, cell));
+        })?;
+        segment.run.release();
+        Ok(Segment { run, rows: segment.rows, nulls, range })
+    })?;
+    Ok(Stored { format, layout: Layout::Cells, segments, dictionary_charge: context.budget.reserve(0)?.into() })
+}
