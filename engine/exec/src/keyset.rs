@@ -16,6 +16,9 @@ const SMALL_BITMAP: u64 = 1 << 18;
 const BITS_PER_KEY: u64 = 128;
 
 const BLOOM_BITS_PER_KEY: usize = 16;
+/// What a copy of a filter for each worker may take in all.
+const COPIED_BYTES_PER_KEY: usize = 32;
+const UNITED_WORDS: usize = 1 << 16;
 /// Vector code reads this many bytes of a bitmap at once.
 pub(crate) const WINDOW: usize = 128;
 
@@ -183,6 +186,29 @@ fn set_bits(
     locate: impl Fn(i64) -> (usize, u64) + Sync,
 ) -> Result<()> {
     execution.clear(words)?;
+    let (parallel, count) = (execution.parallel(), rows.parts.iter().map(|part| row_count(part)).sum::<usize>());
+    if rows.parts.len() > 1 && owned(0).is_empty() && words.len() * parallel.workers() <= COPIED_BYTES_PER_KEY * count {
+        // Workers that shared the words would take their lines from each other all the time.
+        let shares = rows.parts.chunks(rows.parts.len().div_ceil(parallel.workers()));
+        let copies = parallel.map(shares, |parts| {
+            let mut copy = Buffer::zeroed(execution.budget(), words.len())?;
+            let own = copy.items_mut::<u64>();
+            for part in parts {
+                execution.runtime.scheduler.check()?;
+                rows.for_each_block(part, |_, keys| {
+                    keys.iter().map(|key| locate(*key)).for_each(|(index, bits)| own[index] |= bits)
+                });
+            }
+            Ok(copy)
+        })?;
+        let unite = |(at, words): (usize, &mut [u64])| {
+            for copy in &copies {
+                words.iter_mut().zip(&copy.items::<u64>()[at * UNITED_WORDS..]).for_each(|(word, bits)| *word |= bits);
+            }
+            Ok(())
+        };
+        return parallel.map(words.items_mut().chunks_mut(UNITED_WORDS).enumerate(), unite).map(drop);
+    }
     // SAFETY: the buffer is aligned, and borrowed exclusively.
     let words: &[AtomicU64] = unsafe { std::slice::from_raw_parts(words.address().cast(), words.len() / 8) };
     execution.parallel().run(rows.parts.len(), &|part, _| {

@@ -18,7 +18,7 @@ use super::{Aggregation, States};
 use crate::execution::Execution;
 use crate::pipeline::{Pipeline, Sink, call_or_fail, increment, state_pointer, word};
 use crate::rows::{
-    Field, GOLDEN, RowStore, Segment, bind_all, copy_row, emit_prefetch, key_word, row_count, store_all,
+    Field, GOLDEN, RowStore, Segment, WRITTEN_AHEAD, bind_all, copy_row, emit_prefetch, key_word, row_count, store_all,
 };
 
 const PARTITION_BITS: u32 = 8;
@@ -254,6 +254,9 @@ fn find_or_add(
     let mask = e.load_int(sink, offset_of!(Groups, partition_mask), 8);
     let (lane, store) = (e.bitwise(Bitwise::And, upper, mask), e.offset(sink, offset_of!(Groups, store)));
     let row = RowStore::emit_append(e, store, lane, shape.stride);
+    // The processor cannot follow so many lanes.
+    let later = e.offset(row, shape.stride + WRITTEN_AHEAD);
+    e.prefetch(later);
     states.clear(e, row);
     e.store_int(row, shape.hash, 8, hash);
     let keys: Vec<_> = keys.iter().map(|key| without_negative_zero(e, key)).collect();
@@ -298,6 +301,12 @@ impl Sink for Merger {
     }
 }
 
+/// A partition's rows lie in chunks too short for the processor's own prefetching.
+fn prefetch_after(e: &mut Emitter, row: Ptr) {
+    let later = e.offset(row, 1024);
+    e.prefetch(later);
+}
+
 fn merge(
     execution: &Execution<'_>,
     partitions: Vec<Vec<Segment>>,
@@ -311,6 +320,7 @@ fn merge(
         pipeline.scout(|e, _| shape.keys.iter().for_each(|key| key.prefetch_bytes(e, row)));
     }
     let e = &mut pipeline.e;
+    prefetch_after(e, row);
     let (sink, hash, missing) = (state_pointer(e, word::SINK), e.load_int(row, shape.hash, 8), e.label());
     let used_bits = if partition_rows.len() > 1 { PARTITION_BITS as i32 } else { 0 };
     let (rest, index) = (e.bitwise(Bitwise::ShiftLeft, hash, used_bits), e.offset(sink, offset_of!(Merger, index)));
@@ -336,5 +346,6 @@ fn merge(
     let entries = RowStore::in_order(&mut lists, 0);
     let (mut pipeline, entry) = execution.open_rows(&entries, 8, Arc::new((lists, stores)));
     let row = pipeline.e.load_ptr(entry, 0);
+    prefetch_after(&mut pipeline.e, row);
     Ok((pipeline, row))
 }

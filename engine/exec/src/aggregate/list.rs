@@ -8,7 +8,7 @@ use sinter_functions::{Comparison, Function};
 use sinter_jit::{Bitwise, Frame, Int, Ptr};
 
 use crate::pipeline::{INDEXES, state_pointer, word};
-use crate::rows::{Field, Layout};
+use crate::rows::{Field, Layout, WRITTEN_AHEAD};
 
 const FEWEST_ITEMS: usize = 4;
 
@@ -52,6 +52,8 @@ impl List {
         let items = e.load_ptr(row, self.offset);
         let (item, longer) = (e.element(items, len, self.stride()), e.add(len, 1));
         self.item.store(e, item, &Value { is_null: sinter_jit::Bool::FALSE, ..value.clone() });
+        let later = e.offset(item, WRITTEN_AHEAD);
+        e.prefetch(later);
         if self.is_ordered {
             e.store_int(item, self.stride() - 8, 8, ordinal);
         }

@@ -5,7 +5,7 @@ use sinter_core::Result;
 use sinter_core::memory::Buffer;
 
 use crate::execution::Execution;
-use crate::rows::{Keyed, Segment, copy_row, row_count};
+use crate::rows::{Keyed, Segment, WRITTEN_AHEAD, copy_row, prefetch, row_count};
 
 const MOST_PARTITIONS: usize = 256;
 const SLOT_BITS: i64 = u32::MAX as i64;
@@ -39,7 +39,11 @@ impl Grouping<'_> {
     /// For rows that each have a slot of their own.
     pub fn scatter(&self, execution: &Execution<'_>) -> Result<()> {
         execution.parallel().run(self.input.parts.len(), &|part, _| {
-            self.place(&self.input.parts[part], |slot| slot);
+            self.input.for_each_block(&self.input.parts[part], |block, slots| {
+                (self.find_slots)(slots);
+                slots.iter().for_each(|slot| prefetch(self.target.address() as usize + *slot as usize * self.size));
+                block.addresses(self.input.stride).zip(slots).for_each(|(row, slot)| self.copy(row, *slot as usize));
+            });
             Ok(())
         })
     }
@@ -79,8 +83,10 @@ impl Grouping<'_> {
         let split = Buffer::new(execution.budget(), next as usize * stride)?;
         execution.parallel().map(parts.iter().zip(cursors), |(part, mut cursors)| {
             Grouping { target: &split, size: stride, ..*self }.place(part, |slot| {
-                cursors[slot >> shift] += 1;
-                cursors[slot >> shift] as usize - 1
+                let cursor = &mut cursors[slot >> shift];
+                *cursor += 1;
+                prefetch(split.address() as usize + *cursor as usize * stride + WRITTEN_AHEAD);
+                *cursor as usize - 1
             });
             Ok(())
         })?;

@@ -56,7 +56,7 @@ pub(crate) fn pieces<'a>(e: &mut Emitter, keys: impl Iterator<Item = (&'a Value,
             (Data::Int(int), Some(range)) if range.is_within(Range::I64) => vec![*int],
             (Data::Int(int), _) => {
                 let (low, high) = e.halves(*int);
-                vec![high, e.bitwise(Bitwise::Xor, low, i64::MIN)]
+                vec![leading_word(e, *int, low, high), e.bitwise(Bitwise::Xor, low, i64::MIN)]
             }
             _ => {
                 packer.push(Piece::Bytes(value.clone(), order));
@@ -73,6 +73,17 @@ pub(crate) fn pieces<'a>(e: &mut Emitter, keys: impl Iterator<Item = (&'a Value,
         }
     }
     packer.pieces
+}
+
+/// Most values of a wide type are small, and for those this word is the whole value. It stays within 64 bits, since
+/// even a sum that has overflowed is hardly beyond 38 digits.
+fn leading_word(e: &mut Emitter, value: Int, low: Int, high: Int) -> Int {
+    const SMALL: i64 = 1 << 61;
+    let (is_small, is_negative) =
+        (e.is_within(value, Range::new((-SMALL).into(), (SMALL - 1).into())), e.compare(Comparison::Less, high, 0));
+    let step = e.select(is_negative, Int::from(-SMALL), SMALL.into());
+    let large = e.bitwise(Bitwise::Add, high, step);
+    e.select(is_small, low, large)
 }
 
 struct Packer {

@@ -109,6 +109,9 @@ pub(crate) unsafe fn copy_row(from: usize, to: usize, size: usize) {
     }
 }
 
+/// How far ahead to prefetch in each of many runs that are written in turns.
+pub(crate) const WRITTEN_AHEAD: usize = 96;
+
 /// Only a hint, so any address will do.
 #[inline(always)]
 pub(crate) fn prefetch(address: usize) {

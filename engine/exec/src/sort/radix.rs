@@ -5,7 +5,7 @@ use sinter_core::memory::{Budget, Buffer};
 use sinter_core::{Parallel, Result, with_stack};
 
 use super::key::{Key, Level};
-use crate::rows::{Segment, cut, prefetch};
+use crate::rows::{Segment, WRITTEN_AHEAD, cut, prefetch};
 
 pub(super) const FEWEST_IN_PARALLEL: usize = 1 << 15;
 /// Keeps tasks short, since a cancellation waits for those that have started.
@@ -157,6 +157,7 @@ impl Sorter<'_> {
                 let cursor = &mut cursors[digit(entry.key)];
                 // SAFETY: the cursors share out the places of `scratch`, each to one entry.
                 unsafe { (target as *mut Entry).add(*cursor).write(*entry) };
+                prefetch(target + *cursor * size_of::<Entry>() + WRITTEN_AHEAD);
                 *cursor += 1;
             }
             Ok(cursors)
