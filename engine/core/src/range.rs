@@ -41,6 +41,7 @@ impl Range {
         self.min > i128::MIN + 1 && self.max < i128::MAX
     }
 
+    #[inline]
     pub fn contains(self, value: i128) -> bool {
         self.min <= value && value <= self.max
     }

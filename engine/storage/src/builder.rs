@@ -5,7 +5,7 @@ use std::sync::Arc;
 use sinter_core::memory::{Arena, Budget, Buffer};
 use sinter_core::{Column, DataType, Datum, Domain, Format, Range, Result, View};
 
-use crate::cells::{EMPTY_RANGE, null_cell, recode, view_cell, with_lane};
+use crate::cells::{EMPTY_RANGE, Lane, null_cell, recode, view_cell, with_lane};
 
 /// Room for cells in a type's own nullable format, which has no base.
 pub(crate) struct TypeCells {
@@ -35,6 +35,13 @@ impl TypeCells {
             Datum::Bytes(bytes) => view_cell(View::of(bytes)),
         };
         with_lane!(self.width, T => self.cells.as_chunks_mut::<{ size_of::<T>() }>().0[row] = (cell as T).to_le_bytes());
+    }
+
+    /// The cells and their NULL, as integers of their own width.
+    #[inline]
+    pub fn lanes<T: Lane>(&mut self) -> (&mut [T], T) {
+        assert_eq!(size_of::<T>(), self.width);
+        (self.cells.items_mut(), T::wrap(self.null))
     }
 
     /// Keeps the cells that have been set.

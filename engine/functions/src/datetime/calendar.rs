@@ -16,6 +16,7 @@ pub struct Date {
     pub day: i64,
 }
 
+#[inline]
 pub fn days_in_month(year: i64, month: i64) -> i64 {
     match month {
         2 => 28 + i64::from(year % 4 == 0 && (year % 100 != 0 || year % 400 == 0)),
@@ -37,9 +38,14 @@ pub fn add_months(days: i64, months: i64) -> i64 {
 }
 
 impl Date {
+    #[inline]
     pub fn new(year: i64, month: i64, day: i64) -> Option<Self> {
         let is_valid = year.abs() < 1_000_000_000 && (1..=12).contains(&month);
-        (is_valid && (1..=days_in_month(year, month)).contains(&day)).then_some(Self { year, month, day })
+        (is_valid && ((1..=28).contains(&day) || (29..=days_in_month(year, month)).contains(&day))).then_some(Self {
+            year,
+            month,
+            day,
+        })
     }
 
     pub fn from_days(days: i64) -> Self {
@@ -57,10 +63,14 @@ impl Date {
     }
 
     /// Since 1970-01-01.
+    #[inline]
     pub fn days(self) -> i64 {
-        let (year, month) = if self.month > 2 { (self.year, self.month) } else { (self.year - 1, self.month + 12) };
-        let leap_days = year.div_euclid(4) - year.div_euclid(100) + year.div_euclid(400);
-        year * 365 + leap_days + (153 * month - 457) / 5 + self.day - 1 - MARCH_OF_YEAR_ZERO
+        /// Added to make any year positive, since unsigned division is quicker.
+        const ERAS: i64 = 1 << 40;
+        let is_early = i64::from(self.month <= 2);
+        let (year, month) = ((self.year - is_early + 400 * ERAS) as u64, (self.month + 12 * is_early) as u32);
+        let days = year * 365 + year / 4 - year / 100 + year / 400 + u64::from((153 * month - 457) / 5);
+        days as i64 - ERAS * ERA + self.day - 1 - MARCH_OF_YEAR_ZERO
     }
 
     /// The microseconds from 1970-01-01 00:00 to a time of this day, if they fit.

@@ -40,6 +40,11 @@ impl Listing {
         if let Some(name) = ["modifiedBefore", "modifiedAfter"].into_iter().find(|name| options.get(name).is_some()) {
             return Err(Error::unsupported(format_args!("the option `{name}`")));
         }
+        for name in ["ignoreCorruptFiles", "ignoreMissingFiles"] {
+            if options.flag(name, false)? {
+                return Err(Error::unsupported(format_args!("the option `{name}`")));
+            }
+        }
         let filter = options.get("pathGlobFilter").map(matcher).transpose()?;
         let (recursive, base) =
             (options.flag("recursiveFileLookup", false)?, options.get("basePath").map(local_path).transpose()?);

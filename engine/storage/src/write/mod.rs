@@ -129,7 +129,7 @@ pub fn write(rows: Waves<'_>, destination: &Destination, context: &Context<'_>) 
         };
     }
     match format {
-        FileFormat::Parquet => run!(ParquetEncoder::new(&fields, options, context.budget)),
+        FileFormat::Parquet => run!(ParquetEncoder::new(&fields, options, context)),
         FileFormat::Arrow => run!(ArrowEncoder::new(&fields, options)),
         FileFormat::Csv | FileFormat::Json | FileFormat::Text => {
             run!(RecordEncoder::new(format, &fields, options, settings))

@@ -7,12 +7,19 @@ use sinter_storage::{Destination, write};
 use crate::support::*;
 
 /// The columns, and then each row, as text.
-fn load(name: &str, bytes: &[u8], format: &str, options: &[(&str, &str)], schema: Option<&Schema>) -> Result<Vec<String>> {
+fn load(
+    name: &str,
+    bytes: &[u8],
+    format: &str,
+    options: &[(&str, &str)],
+    schema: Option<&Schema>,
+) -> Result<Vec<String>> {
     let (folder, zone) = (tempfile::tempdir().unwrap(), Settings::default().time_zone);
     let path = folder.path().join(name);
     fs::write(&path, bytes).unwrap();
     let table = open(format, &path, options, schema)?;
-    let mut lines = vec![table.schema().iter().map(|field| format!("{} {}", field.name, field.data_type)).collect::<Vec<_>>()];
+    let mut lines =
+        vec![table.schema().iter().map(|field| format!("{} {}", field.name, field.data_type)).collect::<Vec<_>>()];
     for row in read(&table)? {
         let cells = row.iter().zip(table.schema().iter()).map(|(value, field)| {
             let mut text = Vec::new();
@@ -56,7 +63,10 @@ fn groups_of_columns_and_totals_are_not_rows() {
     let sheet = b"Who,,Cost,\r\nname,town,net,tax\r\nAnn,Oslo,5,1\r\nBo,Rome,2-,0\r\nTotal,,3,1\r\n,,,\r\n";
     let rows = |options| load("sheet.csv", sheet, "", options, None);
     assert_refused(rows(&[]), &["Line 5", "`footer`"]);
-    assert_eq!(rows(&[("footer", "true")]).unwrap(), ["name string|town string|net int|tax int", "Ann|Oslo|5|1", "Bo|Rome|-2|0"]);
+    assert_eq!(
+        rows(&[("footer", "true")]).unwrap(),
+        ["name string|town string|net int|tax int", "Ann|Oslo|5|1", "Bo|Rome|-2|0"]
+    );
     assert_eq!(rows(&[("footer", "false")]).unwrap()[3], "Total||3|1");
 }
 
@@ -83,10 +93,12 @@ fn nothing_is_lost_unless_a_mode_allows_it() {
 #[test]
 fn written_text_comes_back_from_files_that_are_split() {
     use DataType::*;
-    let (schema, folder) = (schema(&[Long, Double, Decimal(18, 3), String, Date, Boolean, Int]), tempfile::tempdir().unwrap());
+    let (schema, folder) =
+        (schema(&[Long, Double, Decimal(18, 3), String, Date, Boolean, Int]), tempfile::tempdir().unwrap());
     for (format, count) in [("csv", 140_000), ("json", 90_000)] {
         let (rows, path) = (Random(7).rows(&schema, count, 1 << 20, 5), folder.path().join(format));
-        let destination = Destination { format: format.into(), path: path.display().to_string(), ..Destination::default() };
+        let destination =
+            Destination { format: format.into(), path: path.display().to_string(), ..Destination::default() };
         write((&*in_memory(&schema, &rows)).into(), &destination, &context()).unwrap();
         let table = open(format, &path, &[], Some(&schema)).unwrap();
         assert_eq!(scan(&table, context().settings.simd).unwrap().partitions().len(), 2);
@@ -99,10 +111,32 @@ fn written_text_comes_back_from_files_that_are_split() {
 fn flat_json_reads_as_the_general_parser_reads_it() {
     use DataType::*;
     let values = [
-        "0", "-0", "7", "-12", "007", "1.", "1.50", "-0.0", "1e3", "300", "0.1234567890123456789", "12345678901234567890",
-        "null", "true", "false", "nul", "\"\"", "\"é\"", "\"a\\nb\"", "\"2024-02-29\"", "\"2023-02-29\"", "[1]", "-",
+        "0",
+        "-0",
+        "7",
+        "-12",
+        "007",
+        "1.",
+        "1.50",
+        "-0.0",
+        "1e3",
+        "300",
+        "0.1234567890123456789",
+        "12345678901234567890",
+        "null",
+        "true",
+        "false",
+        "nul",
+        "\"\"",
+        "\"é\"",
+        "\"a\\nb\"",
+        "\"2024-02-29\"",
+        "\"2023-02-29\"",
+        "[1]",
+        "-",
     ];
-    let (schema, mut random) = (schema(&[Byte, Long, Double, Decimal(5, 2), String, Date, Boolean, Timestamp]), Random(8));
+    let (schema, mut random) =
+        (schema(&[Byte, Long, Double, Decimal(5, 2), String, Date, Boolean, Timestamp]), Random(8));
     for _ in 0..300 {
         let mut line = || {
             let members = (0..random.below(4)).map(|_| {
@@ -114,6 +148,42 @@ fn flat_json_reads_as_the_general_parser_reads_it() {
         for schema in [Some(&schema), None] {
             let read = |options: &[_]| load("rows", text.as_bytes(), "json", options, schema).unwrap();
             assert_eq!(read(&[("mode", "PERMISSIVE")]), read(&[("mode", "PERMISSIVE"), ("lineSep", "\n")]), "{text}");
+        }
+    }
+}
+
+/// An empty value that is named sends every record to the general splitter.
+#[test]
+fn csv_is_split_as_the_general_splitter_splits_it() {
+    let fields = [
+        "",
+        "1",
+        "-2.5",
+        "a b",
+        " c",
+        "d ",
+        "\"e,f\"",
+        "\"\"",
+        "\"g\"h",
+        "i\"",
+        "\"j\\\"k\"",
+        "\"l\nm\"",
+        "12345678.125",
+    ];
+    let mut random = Random(9);
+    for (width, oddities) in [(1, 13), (3, 3), (3, 13), (16, 3), (17, 7), (40, 3)] {
+        let (schema, mut text) = (schema(&vec![DataType::String; width]), String::new());
+        for _ in 0..400 {
+            let count = width + [0, 0, 0, 0, 1, 2][random.below(6)] - random.below(8) / 7;
+            text += &(0..count).map(|_| fields[random.below(oddities)]).collect::<Vec<_>>().join(",");
+            text += ["\n", "\r\n", "\r"][random.below(3)];
+        }
+        for option in ["header", "multiLine", "ignoreLeadingWhiteSpace"] {
+            let read = |empty| {
+                let options = [("mode", "PERMISSIVE"), ("sep", ","), (option, "true"), ("emptyValue", empty)];
+                load("rows", text.as_bytes(), "csv", &options, Some(&schema)).unwrap()
+            };
+            assert_eq!(read(""), read("?").iter().map(|row| row.replace('?', "")).collect::<Vec<_>>());
         }
     }
 }

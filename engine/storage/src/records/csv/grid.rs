@@ -10,6 +10,7 @@ use sinter_functions::csv::{CsvOptions, RecordEnd};
 use super::marks::{Marks, Specials};
 use crate::cells::{cell_view, view_cell};
 use crate::records::{Input, TextOptions};
+use crate::simd::Simd;
 
 /// A batch's views stay in the processor's cache.
 const GRID_BYTES: usize = 512 << 10;
@@ -21,6 +22,7 @@ pub(super) struct Dialect {
     pub options: CsvOptions,
     /// `None` if every record needs the general splitter.
     specials: Option<Specials>,
+    simd: Simd,
 }
 
 /// Places are counted from the start of the text that the record was read from.
@@ -53,7 +55,7 @@ impl Dialect {
             }
             _ => None,
         };
-        Ok(Self { options, specials })
+        Ok(Self { options, specials, simd: Simd::new(settings.simd) })
     }
 
     /// Gives `field` each field of what starts at `at` in the input's text, and tells where the next record starts.
@@ -127,7 +129,7 @@ impl Dialect {
     fn split_plain(
         &self,
         text: &[u8],
-        marks: &mut Marks<'_>,
+        marks: &mut Marks,
         start: usize,
         specials: Specials,
         mut field: impl FnMut(usize, View),
@@ -136,33 +138,46 @@ impl Dialect {
         let is_line_end = |byte: u8| byte == b'\n' || byte == b'\r';
         let (mut from, mut count) = (start, 0);
         loop {
-            let mut at = marks.next();
-            if text[at] == separator || is_line_end(text[at]) {
-                if trims && at > from && text[from].min(text[at - 1]) <= b' ' {
+            let (mut at, mut byte) = marks.next(text);
+            if byte == separator || is_line_end(byte) {
+                if trims && is_padded(text, from, at) {
                     return None;
                 }
-                field(count, View { address: text[from..].as_ptr(), len: (at - from) as i64 - i64::from(at == from) });
+                field(count, unquoted(text, from, at));
             } else {
-                (at == from && text[at] == quote).then_some(())?;
-                at = std::iter::repeat_with(|| marks.next())
-                    .find(|at| text[*at] != separator)
-                    .filter(|at| text[*at] == quote)?;
-                (text[at + 1] == separator || is_line_end(text[at + 1])).then_some(())?;
+                (at == from && byte == quote).then_some(())?;
+                (at, byte) = std::iter::repeat_with(|| marks.next(text)).find(|(_, byte)| *byte != separator)?;
+                (byte == quote && (text[at + 1] == separator || is_line_end(text[at + 1]))).then_some(())?;
                 field(count, View::of(&text[from + 1..at]));
-                at = marks.next();
+                (at, byte) = marks.next(text);
             }
             (from, count) = (at + 1, count + 1);
-            if text[at] != separator {
+            if byte != separator {
                 return Some((count, at));
             }
         }
     }
 }
 
+/// An empty field is NULL.
+#[inline(always)]
+fn unquoted(text: &[u8], from: usize, to: usize) -> View {
+    View { address: text.as_ptr().wrapping_add(from), len: (to - from) as i64 - i64::from(to == from) }
+}
+
+#[inline(always)]
+fn is_padded(text: &[u8], from: usize, to: usize) -> bool {
+    to > from && text[from].min(text[to - 1]) <= b' '
+}
+
 /// Views of the wanted fields of a batch of records. They are valid until the grid or its input moves on.
 pub(super) struct Grid {
     /// For each field, where its column starts among the views. Unwanted fields share a last column.
     starts: Vec<usize>,
+    wanted: Vec<usize>,
+    /// How many fields a record should have.
+    width: usize,
+    marks: Marks,
     views: Buffer,
     capacity: usize,
     arena: Bump,
@@ -172,13 +187,14 @@ pub(super) struct Grid {
 }
 
 impl Grid {
-    /// Column `n` of the grid is field `wanted[n]`. No field stands twice.
-    pub fn new(wanted: &[usize], budget: &Budget) -> Result<Self> {
+    /// Column `n` of the grid is field `wanted[n]`. No field stands twice, and each is below `width`.
+    pub fn new(dialect: &Dialect, width: usize, wanted: &[usize], budget: &Budget) -> Result<Self> {
         let capacity = (GRID_BYTES / size_of::<View>() / (wanted.len() + 1)).clamp(1, MOST_ROWS);
         let mut starts = vec![wanted.len() * capacity; wanted.iter().max().map_or(1, |last| last + 2)];
         wanted.iter().enumerate().for_each(|(column, field)| starts[*field] = column * capacity);
         let views = Buffer::new(budget, (wanted.len() + 1) * capacity * size_of::<View>())?;
-        Ok(Self { starts, views, capacity, arena: Bump::new(), records: Vec::new(), covered: 0 })
+        let (marks, wanted) = (Marks::new(dialect.specials.unwrap_or_default(), width, dialect.simd), wanted.to_vec());
+        Ok(Self { starts, wanted, width, marks, views, capacity, arena: Bump::new(), records: Vec::new(), covered: 0 })
     }
 
     pub fn capacity(&self) -> usize {
@@ -213,36 +229,73 @@ impl Grid {
     }
 
     fn read(&mut self, dialect: &Dialect, input: &Input) -> usize {
-        let (text, views, starts) = (input.text(), self.views.items_mut::<i128>(), &self.starts[..]);
-        let (mut at, last) = (0, starts.len() - 1);
-        let specials = dialect.specials.unwrap_or_default();
-        let mut marks = Marks::new(text, 0, specials);
+        let (text, mut at) = (input.text(), 0);
+        self.marks.restart();
         while at < text.len() && self.records.len() < self.capacity {
-            let row = self.records.len();
-            let mut put = |field: usize, view: View| views[starts[field.min(last)] + row] = view_cell(view);
-            let is_plain = dialect.specials.is_some() && text[at] > b' ' && Some(text[at]) != dialect.options.comment;
-            let record = if is_plain
-                && let Some((fields, end)) = dialect.split_plain(text, &mut marks, at, specials, &mut put)
-            {
-                let bytes = at..end;
-                at = if text[end..].starts_with(b"\r\n") { marks.next() } else { end } + 1;
-                Record { bytes, fields, is_open: false }
-            } else {
-                let found;
-                (found, at) = dialect.split(&self.arena, input, at, |field, value| {
-                    put(field, if value.is_null() { View::NULL } else { View::of(value.bytes()) })
-                });
-                marks = Marks::new(text, at, specials);
-                match found {
-                    Found::Record(record) => record,
-                    Found::Nothing => continue,
-                    Found::Unfinished => break,
-                }
-            };
-            (record.fields..last).for_each(|field| put(field, View::NULL));
-            self.records.push(record);
+            if dialect.specials.is_some() {
+                at = self.read_regular(dialect, text, at);
+            }
+            if at < text.len() && self.records.len() < self.capacity {
+                let Some(next) = self.read_one(dialect, input, at) else { break };
+                at = next;
+            }
         }
         at
+    }
+
+    /// Reads records for as long as they have the right number of fields and no quote, and returns where they end.
+    #[inline(always)]
+    fn read_regular(&mut self, dialect: &Dialect, text: &[u8], mut at: usize) -> usize {
+        let Self { wanted, width, marks, views, capacity, records, .. } = self;
+        let (views, trims) = (views.items_mut::<i128>(), dialect.options.trims_start || dialect.options.trims_end);
+        while records.len() < *capacity
+            && text.get(at).is_some_and(|first| *first > b' ' && Some(*first) != dialect.options.comment)
+            && let Some(places) = marks.regular(text, at, *width)
+        {
+            let span = |field: usize| (places[field].wrapping_add(1) as usize, places[field + 1] as usize);
+            if trims && wanted.iter().map(|field| span(*field)).any(|(from, to)| is_padded(text, from, to)) {
+                break;
+            }
+            let mut slot = records.len();
+            for &field in wanted.iter() {
+                let (from, to) = span(field);
+                views[slot] = view_cell(unquoted(text, from, to));
+                slot += *capacity;
+            }
+            let (end, is_crlf) = (places[*width] as usize, text[places[*width] as usize..].starts_with(b"\r\n"));
+            records.push(Record { bytes: at..end, fields: *width, is_open: false });
+            marks.pass(*width);
+            at = if is_crlf { marks.next(text).0 } else { end } + 1;
+        }
+        at
+    }
+
+    /// Reads any record or blank line, and returns where it ends unless it is unfinished.
+    fn read_one(&mut self, dialect: &Dialect, input: &Input, at: usize) -> Option<usize> {
+        let (text, views, starts) = (input.text(), self.views.items_mut::<i128>(), &self.starts[..]);
+        let (row, last) = (self.records.len(), starts.len() - 1);
+        let mut put = |field: usize, view: View| views[starts[field.min(last)] + row] = view_cell(view);
+        let specials = dialect.specials.filter(|_| text[at] > b' ' && Some(text[at]) != dialect.options.comment);
+        let (found, next) =
+            match specials.and_then(|specials| dialect.split_plain(text, &mut self.marks, at, specials, &mut put)) {
+                Some((fields, end)) => {
+                    let next = end + 1 + usize::from(text[end..].starts_with(b"\r\n"));
+                    (Found::Record(Record { bytes: at..end, fields, is_open: false }), next)
+                }
+                None => dialect.split(&self.arena, input, at, |field, value| {
+                    put(field, if value.is_null() { View::NULL } else { View::of(value.bytes()) })
+                }),
+            };
+        self.marks.seek(next);
+        match found {
+            Found::Record(record) => {
+                (record.fields..last).for_each(|field| put(field, View::NULL));
+                self.records.push(record);
+            }
+            Found::Nothing => {}
+            Found::Unfinished => return None,
+        }
+        Some(next)
     }
 
     /// Keeps the rows that `keep` accepts.

@@ -1,12 +1,13 @@
 //! The types of columns, from all of their values.
 
-use sinter_core::{DataType, Datum, Options, Result, error};
+use sinter_core::{DataType, Options, Result, error};
 
 use super::Csv;
 use super::grid::Grid;
-use crate::records::quick::{WithParser, with_parser};
 use super::spelling::{Spelling, has_leading_zero};
 use crate::Context;
+use crate::cells::Lane;
+use crate::records::quick::{WithParser, with_parser};
 use crate::records::{Input, Pieces, excerpt};
 use crate::source::NO_HINT;
 
@@ -51,7 +52,8 @@ pub(super) fn survey(csv: &Csv, pieces: &Pieces, readings: &[Reading], context: 
     wanted.dedup();
     let (budget, options) = (context.budget, &csv.dialect.options);
     let parts = pieces.survey(context, |input, starts_file| {
-        let (mut grid, mut readings, mut rows) = (Grid::new(&wanted, budget)?, readings.to_vec(), 0);
+        let (mut grid, mut readings, mut rows) =
+            (Grid::new(&csv.dialect, csv.width, &wanted, budget)?, readings.to_vec(), 0);
         if starts_file {
             csv.preamble.pass(&csv.dialect, input)?;
         }
@@ -85,7 +87,8 @@ impl Csv {
     fn learn(&self, reading: &mut Reading, grid: &Grid, input: &Input, place: usize) {
         let (options, texts, mut row) = (&self.dialect.options, grid.column(input, place), 0);
         while reading.data_type != DataType::String {
-            if reading.spelling == Spelling::Spark {
+            // A decimal's type depends on each value's digits.
+            if reading.spelling == Spelling::Spark && !matches!(reading.data_type, DataType::Decimal(..)) {
                 let fitting = Fitting { grid, input, place, row, keeps_zeros: self.is_sniffed };
                 row = with_parser(&reading.data_type, input.padded_text(), self.has_date_pattern, fitting);
             }
@@ -137,13 +140,20 @@ impl WithParser for Fitting<'_> {
     type Output = usize;
 
     #[inline(never)]
-    fn run(self, parse: impl Fn(&[u8]) -> Option<Datum<'_>>) -> usize {
+    fn run<T: Lane>(self, parse: impl Fn(&[u8]) -> Option<T>) -> usize {
         let (texts, rows) = (self.grid.column(self.input, self.place), self.grid.records().len());
-        let fits = |text: &[u8]| {
-            parse(text).is_some_and(|value| !matches!(value, Datum::Decimal(_)))
-                && !(self.keeps_zeros && has_leading_zero(text))
-        };
-        (self.row..rows).find(|row| !texts(*row).is_none_or(fits)).unwrap_or(rows)
+        for row in self.row..rows {
+            if let Some(text) = texts(row)
+                && (parse(text).is_none() || (self.keeps_zeros && has_leading_zero(text)))
+            {
+                return row;
+            }
+        }
+        rows
+    }
+
+    fn give_up(self) -> usize {
+        self.row
     }
 }
 

@@ -9,9 +9,10 @@ use sinter_functions::record::ParseMode;
 
 use super::Csv;
 use super::grid::{Grid, Record};
-use crate::records::quick::{WithParser, with_parser};
 use super::spelling::Spelling;
 use crate::builder::TypeCells;
+use crate::cells::Lane;
+use crate::records::quick::{WithParser, with_parser};
 use crate::records::{Input, Parser, Policy, Syntax, excerpt, malformed};
 
 impl Syntax for Csv {
@@ -20,7 +21,7 @@ impl Syntax for Csv {
             columns.iter().filter_map(|&column| self.fields[column]).map(|(field, _)| field).collect();
         wanted.sort_unstable();
         wanted.dedup();
-        let grid = Grid::new(&wanted, budget)?;
+        let grid = Grid::new(&self.dialect, self.width, &wanted, budget)?;
         let column = |&column: &usize| {
             let source =
                 self.fields[column].map(|(field, spelling)| (wanted.partition_point(|other| *other < field), spelling));
@@ -151,7 +152,7 @@ impl Parser for CsvRows {
             let conversion = Conversion { csv, grid, input, field, place: *place, spelling: *spelling, wanted, cells };
             match spelling {
                 Spelling::Spark => with_parser(&field.data_type, input.padded_text(), csv.has_date_pattern, conversion),
-                _ => conversion.run(|_| None),
+                _ => conversion.give_up(),
             }?;
         } else {
             for (row, record) in grid.records().iter().enumerate() {
@@ -181,26 +182,35 @@ impl WithParser for Conversion<'_> {
     type Output = Result<()>;
 
     #[inline(never)]
-    fn run(self, parse: impl Fn(&[u8]) -> Option<Datum<'_>>) -> Result<()> {
+    fn run<T: Lane>(self, parse: impl Fn(&[u8]) -> Option<T>) -> Result<()> {
+        let (texts, null_text) = (self.grid.column(self.input, self.place), &*self.csv.dialect.options.null_value);
+        let ((cells, null), mut unusual) = (self.cells.lanes::<T>(), Vec::new());
+        for index in 0..self.wanted.map_or(self.grid.records().len(), <[u16]>::len) {
+            let row = self.wanted.map_or(index, |wanted| wanted[index].into());
+            match texts(row) {
+                Some(text) if text != null_text => match parse(text) {
+                    Some(cell) => cells[row] = cell,
+                    None => unusual.push(row as u16),
+                },
+                _ => cells[row] = null,
+            }
+        }
+        Conversion { wanted: Some(&unusual), ..self }.give_up()
+    }
+
+    /// Converts each value by the general rules.
+    fn give_up(self) -> Result<()> {
         let Self { csv, grid, input, field, place, spelling, wanted, cells } = self;
-        let (texts, null) = (grid.column(input, place), &*csv.dialect.options.null_value);
+        let texts = grid.column(input, place);
         for index in 0..wanted.map_or(grid.records().len(), <[u16]>::len) {
             let row = wanted.map_or(index, |wanted| wanted[index].into());
-            let Some(text) = texts(row).filter(|text| *text != null) else {
-                cells.set(row, Datum::Null);
-                continue;
-            };
-            if let Some(value) = parse(text) {
-                cells.set(row, value);
-                continue;
-            }
-            match csv.value(text, field, spelling) {
-                None if csv.policy.fails() => {
+            match texts(row).map(|text| (text, csv.value(text, field, spelling))) {
+                Some((text, None)) if csv.policy.fails() => {
                     let fault =
                         format_args!(", column `{}`: {} is not a valid {}", field.name, excerpt(text), field.data_type);
                     return Err(malformed(input, input.position() + grid.records()[row].bytes.start as u64, fault));
                 }
-                value => cells.set(row, value.unwrap_or(Datum::Null)),
+                value => cells.set(row, value.and_then(|(_, value)| value).unwrap_or(Datum::Null)),
             }
         }
         Ok(())

@@ -4,7 +4,7 @@
 const BLOCK: usize = 64;
 
 /// Appends `values` of `width` bits.
-pub(super) fn encode<T: Copy + Eq + Into<u32>>(values: &[T], width: usize, out: &mut Vec<u8>) {
+pub(super) fn encode<T: Copy + Default + Eq + Into<u32>>(values: &[T], width: usize, out: &mut Vec<u8>) {
     let is_all = |block: &[T], value: T| block[block.len() - 1] == value && block.iter().all(|other| *other == value);
     let mut rest = values;
     while let Some(&first) = rest.first() {
@@ -29,18 +29,21 @@ fn varint(mut value: usize, out: &mut Vec<u8>) {
     out.push(value as u8);
 }
 
-/// Fills the last group of eight with zeros. Two values must fit in 56 bits.
-fn pack<T: Copy + Into<u32>>(values: &[T], width: usize, out: &mut Vec<u8>) {
+/// Fills the last group of eight with zeros. Four values must fit in 120 bits.
+fn pack<T: Copy + Default + Into<u32>>(values: &[T], width: usize, out: &mut Vec<u8>) {
     let (start, len) = (out.len(), values.len().div_ceil(8) * width);
-    out.resize(start + len + size_of::<u64>(), 0);
-    let (room, mut at, mut pending, mut bits) = (&mut out[start..], 0, 0, 0);
-    let (pairs, last) = values.as_chunks::<2>();
-    let pairs = pairs.iter().map(|&[low, high]| u64::from(low.into()) | u64::from(high.into()) << width);
-    pairs.chain(last.iter().map(|&low| u64::from(low.into()))).for_each(|pair| {
-        pending |= pair << bits;
-        room[at..at + size_of::<u64>()].copy_from_slice(&u64::to_le_bytes(pending));
-        bits += 2 * width;
-        (at, pending, bits) = (at + bits / 8, pending >> (bits / 8 * 8), bits % 8);
-    });
+    out.resize(start + len + 2 * size_of::<u128>(), 0);
+    let ((groups, rest), mut last) = (values.as_chunks::<8>(), [T::default(); 8]);
+    last[..rest.len()].copy_from_slice(rest);
+    // Each group's zeros beyond its own bytes are overwritten by the next.
+    let mut put = |index: usize, group: &[T; 8]| {
+        let pair = |at: usize| u128::from(u64::from(group[at].into()) | u64::from(group[at + 1].into()) << width);
+        let (low, high, middle) = (pair(0) | pair(2) << (2 * width), pair(4) | pair(6) << (2 * width), width / 2);
+        let room = &mut out[start + index * width..][..middle + size_of::<u128>()];
+        room[..size_of::<u128>()].copy_from_slice(&low.to_le_bytes());
+        room[middle..].copy_from_slice(&(high << (width % 2 * 4) | low >> (8 * middle)).to_le_bytes());
+    };
+    groups.iter().enumerate().for_each(|(index, group)| put(index, group));
+    put(groups.len(), &last);
     out.truncate(start + len);
 }

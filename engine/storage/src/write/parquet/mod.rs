@@ -23,9 +23,11 @@ use sinter_core::{DataType, Field, Options, Result, Schema, bail, with_stack};
 use super::output::Output;
 use super::staging::failed;
 use super::{Encoder, Slice};
+use crate::Context;
 use crate::arrow::{to_array, to_arrow_schema};
 use crate::cursor::Cells;
 use crate::parquet::spark_schema::{SPARK_SCHEMA_KEY, to_json};
+use crate::simd::Simd;
 
 pub(super) struct ParquetEncoder {
     schema: Schema,
@@ -36,6 +38,7 @@ pub(super) struct ParquetEncoder {
     compression: Compression,
     extension: String,
     budget: Budget,
+    simd: Simd,
 }
 
 pub(super) enum ColumnChunk {
@@ -44,7 +47,7 @@ pub(super) enum ColumnChunk {
 }
 
 impl ParquetEncoder {
-    pub fn new(schema: &Schema, options: &Options, budget: &Budget) -> Result<Self> {
+    pub fn new(schema: &Schema, options: &Options, context: &Context<'_>) -> Result<Self> {
         let codec = options.get("compression").or(options.get("parquet.compression")).unwrap_or("snappy");
         let (compression, codec_extension) = match codec.to_lowercase().as_str() {
             "none" | "uncompressed" => (Compression::UNCOMPRESSED, ""),
@@ -72,7 +75,17 @@ impl ParquetEncoder {
             SerializedFileWriter::new(std::io::sink(), leaves.root_schema_ptr(), properties.clone()).map_err(failed)?;
         let library = ArrowRowGroupWriterFactory::try_new(&model, arrow_schema.clone()).map_err(failed)?;
         let extension = format!("{codec_extension}.parquet");
-        Ok(Self { schema, arrow_schema, leaves, properties, library, compression, extension, budget: budget.clone() })
+        Ok(Self {
+            schema,
+            arrow_schema,
+            leaves,
+            properties,
+            library,
+            compression,
+            extension,
+            budget: context.budget.clone(),
+            simd: Simd::new(context.settings.simd),
+        })
     }
 
     fn through_arrow(
@@ -125,7 +138,7 @@ impl Encoder for ParquetEncoder {
             let values = match leaf.physical_type() {
                 Type::BYTE_ARRAY if !field.data_type.is_nested() => Some(values::strings(&cells, &self.budget)?),
                 Type::INT32 | Type::INT64 | Type::FLOAT | Type::DOUBLE if !field.data_type.is_nested() => {
-                    Some(values::numbers(&cells, leaf.physical_type()))
+                    Some(values::numbers(&cells, leaf.physical_type(), self.simd))
                 }
                 _ => None,
             };

@@ -11,6 +11,7 @@ use sinter_core::{Cell, Domain, HashMap, Result};
 use crate::cells::{Lane, null_cell, rebase, with_lane};
 use crate::cursor::Cells;
 use crate::interner::Interner;
+use crate::simd::Simd;
 
 /// Integers that span no more than this find their entries in an array.
 const LARGEST_SPAN: u64 = 1 << 17;
@@ -39,7 +40,7 @@ fn is_too_varied(entries: usize, seen: usize, rows: usize) -> bool {
 }
 
 /// Floats are handled as their bits.
-pub(super) fn numbers(slices: &[Cells<'_>], physical: Type) -> Values {
+pub(super) fn numbers(slices: &[Cells<'_>], physical: Type, simd: Simd) -> Values {
     let rows = slices.iter().map(|cells| cells.rows()).sum();
     let (mut values, mut levels, mut count) = (vec![0i64; rows], Vec::with_capacity(rows), 0);
     for cells in slices {
@@ -61,7 +62,16 @@ pub(super) fn numbers(slices: &[Cells<'_>], physical: Type) -> Values {
         count += kept;
     }
     values.truncate(count);
-    let bounds = values.iter().fold((i64::MAX, i64::MIN), |(min, max), value| (min.min(*value), max.max(*value)));
+    let bounds = simd.run(
+        #[inline(always)]
+        || {
+            let mut bounds = (i64::MAX, i64::MIN);
+            for value in &values {
+                bounds = (bounds.0.min(*value), bounds.1.max(*value));
+            }
+            bounds
+        },
+    );
     let (entries, dictionary) = number_dictionary(&values, bounds).unzip();
     let values = entries.unwrap_or(values);
     let (bounds, nulls) = ((count > 0).then_some(bounds), Some((rows - count) as u64));
@@ -127,6 +137,11 @@ pub(super) fn strings(slices: &[Cells<'_>], budget: &Budget) -> Result<Values> {
     let rows = slices.iter().map(|cells| cells.rows()).sum();
     let (mut levels, mut plain, mut bounds) = (Vec::with_capacity(rows), Vec::new(), None::<(&[u8], &[u8])>);
     let coded = string_dictionary(slices, rows, &mut levels, budget)?;
+    if coded.is_none() {
+        let mut len = 0;
+        slices.iter().for_each(|cells| cells.for_each_value(|value| len += value.map_or(0, |value| 4 + value.len())));
+        plain.reserve_exact(len);
+    }
     let mut push = |value| {
         let (min, max) = bounds.get_or_insert((value, value));
         // The first bytes settle most comparisons without a call.
@@ -145,7 +160,9 @@ pub(super) fn strings(slices: &[Cells<'_>], budget: &Budget) -> Result<Values> {
         for cells in slices {
             cells.for_each_value(|value| {
                 levels.push(value.is_some().into());
-                value.into_iter().for_each(&mut push);
+                if let Some(value) = value {
+                    push(value)
+                }
             });
         }
     }
