@@ -116,6 +116,11 @@ pub trait Scan: Send + Sync {
     /// A range that holds a morsel's integers or codes, NULL aside. It is empty if all are NULL.
     fn bounds(&self, morsel: usize, column: usize) -> Option<Range>;
 
+    /// Whether a reader passes over batches at next to no cost, so that several may each take a part of one morsel.
+    fn can_skip(&self) -> bool {
+        false
+    }
+
     /// A reader for one worker, which keeps its buffers from morsel to morsel.
     fn reader(self: Arc<Self>) -> Result<Box<dyn Reader>>;
 }

@@ -163,6 +163,10 @@ impl Scan for MemoryScan {
         self.columns[column].format.range()
     }
 
+    fn can_skip(&self) -> bool {
+        true
+    }
+
     fn reader(self: Arc<Self>) -> Result<Box<dyn Reader>> {
         let recoded = self.columns.iter().map(|_| None).collect();
         Ok(Box::new(MemoryReader { scan: self, remaining: 0..0, current: 0, recoded }))

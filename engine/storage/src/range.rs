@@ -117,6 +117,10 @@ impl Scan for RangeScan {
         Some(self.table.values(self.morsels[morsel].clone()))
     }
 
+    fn can_skip(&self) -> bool {
+        true
+    }
+
     fn reader(self: Arc<Self>) -> Result<Box<dyn Reader>> {
         let cells = Buffer::new(&self.budget, self.table.rows.min(BATCH_ROWS as u64) as usize * size_of::<i64>())?;
         Ok(Box::new(RangeReader { scan: self, cells, batch: 0..0, end: 0 }))

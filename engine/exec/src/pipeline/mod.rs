@@ -5,9 +5,10 @@
 
 mod flow;
 mod pace;
+mod shares;
 mod stage;
 
-use std::ops::Range as Morsels;
+use std::ops;
 use std::sync::Arc;
 
 use sinter_core::{KeepAlive, Range, Result};
@@ -47,7 +48,12 @@ pub(crate) const INDEXES: Range = Range::new(0, 1 << 48);
 
 pub(crate) trait Source: Send + Sync {
     /// Each partition's morsels. Together they count up from zero.
-    fn partitions(&self) -> Vec<Morsels<usize>>;
+    fn partitions(&self) -> Vec<ops::Range<usize>>;
+
+    /// How many rows there are, if a feed may be opened on some of a morsel's.
+    fn divisible_rows(&self) -> Option<u64> {
+        None
+    }
 
     /// The morsel to read at some turn, unless partitions must be read in order.
     fn morsel_at(&self, turn: usize) -> usize {
@@ -59,7 +65,7 @@ pub(crate) trait Source: Send + Sync {
 
 /// Gives one worker's kernel its batches.
 pub(crate) trait Feed: Send {
-    fn open(&mut self, morsel: usize) -> Result<()>;
+    fn open(&mut self, morsel: usize, rows: ops::Range<usize>) -> Result<()>;
 
     /// Describes the morsel's next batch in `state`, if there is one.
     fn next(&mut self, state: &mut [usize]) -> Result<bool>;

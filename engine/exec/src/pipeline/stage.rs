@@ -11,6 +11,7 @@ use sinter_jit::{Effort, Frame, Kernel};
 use sinter_rdd::{Rdd, Split, TaskContext};
 
 use super::pace::Pace;
+use super::shares::shared_out;
 use super::{Feed, Flow, PAUSED, Pipeline, Source, word};
 use crate::execution::Execution;
 use crate::report::{Entry, Report};
@@ -112,8 +113,21 @@ impl Execution<'_> {
 
 impl Stage {
     fn new(execution: &Execution<'_>, pipeline: Pipeline, first_ordinal: usize) -> Result<Self> {
-        let Pipeline { mut e, skip, max_rows, source, words, scouts, entry, exit, loops, resources, steps, .. } =
-            pipeline;
+        let Pipeline {
+            mut e,
+            skip,
+            max_rows,
+            source,
+            fan_out,
+            words,
+            scouts,
+            entry,
+            exit,
+            loops,
+            resources,
+            steps,
+            ..
+        } = pipeline;
         e.jump(skip);
         for (place, head) in loops.into_iter().map(|inner| (inner.entry, inner.head)).chain([entry]) {
             e.resume(place);
@@ -121,6 +135,9 @@ impl Stage {
         }
         e.resume(exit);
         e.leave(0);
+        let work = fan_out.saturating_mul(e.size() as u64);
+        let source =
+            if e.needs_whole_partitions { source } else { shared_out(source, work, execution.parallel().workers()) };
         let (morsels, whole_partitions) = (source.partitions(), e.needs_whole_partitions);
         let splits = if whole_partitions { (0..morsels.len()).map(|at| at..at + 1).collect() } else { morsels.clone() };
         let is_long = e.expected_rows.max(max_rows / 64) >= FEWEST_OPTIMIZED_ROWS;
@@ -206,7 +223,7 @@ impl Stage {
                 runner.is_in_morsel = false;
                 let Some(turn) = runner.morsels.next() else { return Ok(true) };
                 let morsel = if self.whole_partitions { turn } else { self.source.morsel_at(turn) };
-                runner.feed.open(morsel)?;
+                runner.feed.open(morsel, 0..usize::MAX)?;
                 runner.is_in_morsel = true;
                 runner.state[word::ORDINAL] = self.first_ordinal + morsel;
                 sink.begin_morsel(self.first_ordinal + morsel)?;

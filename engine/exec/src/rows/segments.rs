@@ -126,6 +126,7 @@ struct Segments {
     /// Each morsel's first position, and its rows.
     morsels: Vec<(usize, Vec<Segment>)>,
     stride: usize,
+    divisible_rows: Option<u64>,
     _owner: KeepAlive,
 }
 
@@ -135,6 +136,8 @@ struct SegmentFeed {
     segment: usize,
     row: usize,
     position: usize,
+    /// By their positions.
+    wanted: Range<usize>,
 }
 
 impl Source for Segments {
@@ -142,27 +145,36 @@ impl Source for Segments {
         std::iter::once(0..self.morsels.len()).collect()
     }
 
+    fn divisible_rows(&self) -> Option<u64> {
+        self.divisible_rows
+    }
+
     fn feed(self: Arc<Self>) -> Result<Box<dyn Feed>> {
-        Ok(Box::new(SegmentFeed { source: self, morsel: 0, segment: 0, row: 0, position: 0 }))
+        Ok(Box::new(SegmentFeed { source: self, morsel: 0, segment: 0, row: 0, position: 0, wanted: 0..0 }))
     }
 }
 
 impl Feed for SegmentFeed {
-    fn open(&mut self, morsel: usize) -> Result<()> {
+    fn open(&mut self, morsel: usize, rows: Range<usize>) -> Result<()> {
         (self.morsel, self.segment, self.row, self.position) = (morsel, 0, 0, self.source.morsels[morsel].0);
+        self.wanted = self.position + rows.start..self.position.saturating_add(rows.end);
         Ok(())
     }
 
     fn next(&mut self, state: &mut [usize]) -> Result<bool> {
         while let Some(segment) = self.source.morsels[self.morsel].1.get(self.segment) {
             let rows = BATCH_ROWS.min(segment.rows - self.row);
-            if rows > 0 {
-                (state[word::START], state[word::END]) = (0, rows);
-                (state[BASE], state[POSITION]) = (segment.address + self.row * self.source.stride, self.position);
-                (self.row, self.position) = (self.row + rows, self.position + rows);
+            if rows == 0 {
+                (self.segment, self.row) = (self.segment + 1, 0);
+                continue;
+            }
+            [state[word::START], state[word::END]] =
+                [self.wanted.start, self.wanted.end].map(|position| position.saturating_sub(self.position).min(rows));
+            (state[BASE], state[POSITION]) = (segment.address + self.row * self.source.stride, self.position);
+            (self.row, self.position) = (self.row + rows, self.position + rows);
+            if state[word::START] < state[word::END] {
                 return Ok(true);
             }
-            (self.segment, self.row) = (self.segment + 1, 0);
         }
         Ok(false)
     }
@@ -175,18 +187,33 @@ impl Execution<'_> {
 
     /// A pipeline over rows, and the address of its current row.
     pub fn open_rows(&self, segments: &[Segment], stride: usize, owner: KeepAlive) -> (Pipeline, Ptr) {
-        self.open_morsels(cut(segments, self.morsel_rows(row_count(segments)), stride), stride, owner)
+        self.open_segments(cut(segments, self.morsel_rows(row_count(segments)), stride), stride, owner, true)
     }
 
     /// As [`Self::open_rows`], where one worker must see each of `morsels` whole.
     pub fn open_morsels(&self, morsels: Vec<Vec<Segment>>, stride: usize, owner: KeepAlive) -> (Pipeline, Ptr) {
+        self.open_segments(morsels, stride, owner, false)
+    }
+
+    fn open_segments(
+        &self,
+        morsels: Vec<Vec<Segment>>,
+        stride: usize,
+        owner: KeepAlive,
+        is_divisible: bool,
+    ) -> (Pipeline, Ptr) {
         let (mut rows, mut placed) = (0, Vec::with_capacity(morsels.len()));
         for segments in morsels {
             let first = rows;
             rows += row_count(&segments);
             placed.push((first, segments));
         }
-        let source = Arc::new(Segments { morsels: placed, stride, _owner: owner });
+        let source = Arc::new(Segments {
+            morsels: placed,
+            stride,
+            divisible_rows: is_divisible.then_some(rows as u64),
+            _owner: owner,
+        });
         let mut pipeline = Pipeline::new(self, source, 2, rows as u64);
         let base = state_pointer(&mut pipeline.e, BASE);
         let row = pipeline.e.element(base, pipeline.index, stride);

@@ -46,7 +46,9 @@ struct TableFeed {
     criteria: Vec<Criterion>,
     batch: Columns,
     sieve: Sieve,
-    is_pruned: bool,
+    /// The rows of the morsel that are wanted, and how many have been read.
+    wanted: Range<usize>,
+    read: usize,
 }
 
 /// The columns of a reader's current batch, each fetched when it is first needed.
@@ -199,6 +201,10 @@ impl Source for TableSource {
         self.scan.partitions()
     }
 
+    fn divisible_rows(&self) -> Option<u64> {
+        self.scan.can_skip().then(|| self.scan.max_rows())
+    }
+
     fn morsel_at(&self, turn: usize) -> usize {
         self.threshold.as_ref().map_or(turn, |(_, order)| order[turn])
     }
@@ -207,7 +213,7 @@ impl Source for TableSource {
         let batch =
             Columns { reader: Arc::clone(&self.scan).reader()?, fetched: vec![None; self.scan.columns().len()] };
         let sieve = Sieve::new(&self.criteria, self.scan.max_rows(), self.simd);
-        Ok(Box::new(TableFeed { criteria: self.criteria.clone(), source: self, batch, sieve, is_pruned: false }))
+        Ok(Box::new(TableFeed { criteria: self.criteria.clone(), source: self, batch, sieve, wanted: 0..0, read: 0 }))
     }
 }
 
@@ -222,26 +228,39 @@ impl TableFeed {
 }
 
 impl Feed for TableFeed {
-    fn open(&mut self, morsel: usize) -> Result<()> {
+    fn open(&mut self, morsel: usize, rows: Range<usize>) -> Result<()> {
         self.renew_threshold();
-        self.is_pruned = !self.sieve.open(&self.criteria, |column| self.source.scan.bounds(morsel, column));
-        if self.is_pruned { Ok(()) } else { self.batch.reader.open(morsel) }
+        let may_pass = self.sieve.open(&self.criteria, |column| self.source.scan.bounds(morsel, column));
+        (self.wanted, self.read) = (if may_pass { rows } else { 0..0 }, 0);
+        if may_pass { self.batch.reader.open(morsel) } else { Ok(()) }
     }
 
     fn next(&mut self, state: &mut [usize]) -> Result<bool> {
-        while let rows @ 1.. = if self.is_pruned { 0 } else { self.batch.reader.advance()? } {
+        while let rows @ 1.. = if self.read < self.wanted.end { self.batch.reader.advance()? } else { 0 } {
+            let [start, end] = [self.wanted.start, self.wanted.end].map(|row| row.saturating_sub(self.read));
+            self.read += rows;
+            if start >= rows {
+                continue;
+            }
             self.batch.fetched.fill(None);
             self.renew_threshold();
             let selection = self.sieve.select(&self.criteria, rows, &mut self.batch)?;
-            if selection.is_empty() {
+            let place = |row: usize| {
+                if row < rows {
+                    selection.partition_point(|selected| usize::from(*selected) < row)
+                } else {
+                    selection.len()
+                }
+            };
+            let (start, end) = (if start > 0 { place(start) } else { 0 }, place(end));
+            if start == end {
                 continue;
             }
             for &column in &self.source.loaded {
                 let data = self.batch.get(column, (selection.len() < rows).then_some(selection))?;
                 state[COLUMNS + 2 * column..][..2].copy_from_slice(&[data.cells as usize, data.heap as usize]);
             }
-            (state[word::START], state[word::END], state[SELECTION]) =
-                (0, selection.len(), selection.as_ptr() as usize);
+            (state[word::START], state[word::END], state[SELECTION]) = (start, end, selection.as_ptr() as usize);
             return Ok(true);
         }
         Ok(false)

@@ -121,6 +121,10 @@ impl Scan for ArrowScan {
         self.lent(morsel, column).format.range()
     }
 
+    fn can_skip(&self) -> bool {
+        true
+    }
+
     fn reader(self: Arc<Self>) -> Result<Box<dyn Reader>> {
         Ok(Box::new(ArrowReader {
             rooms: self.columns.iter().map(|_| None).collect(),

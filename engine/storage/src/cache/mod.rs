@@ -248,6 +248,10 @@ impl Scan for CachedScan {
         self.columns[column].format.range().map(|_| self.segment(morsel, column).range)
     }
 
+    fn can_skip(&self) -> bool {
+        true
+    }
+
     fn reader(self: Arc<Self>) -> Result<Box<dyn Reader>> {
         Ok(Box::new(CachedReader { scan: self, block: 0, batch: 0..0, end: 0 }))
     }
