@@ -63,6 +63,8 @@ inline const char *text(const std::string &value) {
   return value.c_str();
 }
 
+inline const char *text_or_null(const std::string &value) { return value.empty() ? nullptr : text(value); }
+
 inline std::vector<const char *> texts(const std::vector<std::string> &values) {
   std::vector<const char *> list;
   for (const auto &value : values) list.push_back(text(value));
@@ -315,6 +317,24 @@ class Rows {
   std::shared_ptr<sinter_rows> handle_;
 };
 
+// A streaming query, which stops when its last copy is destroyed. Its methods are those of sinter_query.
+class [[nodiscard]] Query {
+ public:
+  explicit Query(std::shared_ptr<sinter_query> handle) : handle_(std::move(handle)) {}
+
+  void process_all() const { detail::check(sinter_query_process_all(handle_.get())); }
+  bool await(int64_t milliseconds = -1) const {
+    bool has_ended;
+    detail::check(sinter_query_await(handle_.get(), milliseconds, &has_ended));
+    return has_ended;
+  }
+  std::string progress() const { return detail::make(sinter_text_free, sinter_query_progress, handle_.get()).get(); }
+  void stop() const { detail::check(sinter_query_stop(handle_.get())); }
+
+ private:
+  std::shared_ptr<sinter_query> handle_;
+};
+
 // An analysed query. Its methods are those of sinter_dataframe.
 class [[nodiscard]] DataFrame {
  public:
@@ -383,6 +403,28 @@ class [[nodiscard]] DataFrame {
                                          detail::pairs(options).data(), detail::texts(partition_by).data()));
   }
 
+  DataFrame with_watermark(const std::string &column, const std::string &delay) const {
+    return make(sinter_dataframe_with_watermark, get(), detail::text(column), detail::text(delay));
+  }
+  Query write_stream(const std::string &format, const std::string &mode = "append", const std::string &trigger = "",
+                     const Options &options = {}) const {
+    return Query(detail::make(sinter_query_free, sinter_query_start, get(), detail::text(mode), detail::text_or_null(trigger),
+                              detail::pairs(options).data(), detail::text(format), nullptr, nullptr, nullptr));
+  }
+
+  // function(const DataFrame &rows, uint64_t batch) runs on the query's thread.
+  template <class F>
+  Query foreach_batch(F function, const std::string &mode = "append", const std::string &trigger = "",
+                      const Options &options = {}) const {
+    const sinter_sink_function call = [](void *data, const sinter_dataframe *rows, uint64_t batch) {
+      return detail::guard([&] { (*static_cast<F *>(data))(make(sinter_dataframe_clone, rows), batch); });
+    };
+    const char *own_mode = detail::text(mode), *own_trigger = detail::text_or_null(trigger);
+    const auto pairs = detail::pairs(options);
+    return Query(detail::make(sinter_query_free, sinter_query_start, get(), own_mode, own_trigger, pairs.data(), nullptr,
+                              call, new F(std::move(function)), detail::destroy<F>));
+  }
+
   const sinter_dataframe *get() const { return handle_.get(); }
 
   // Wraps a call of the C API that makes a frame.
@@ -419,6 +461,23 @@ class DataFrame::Grouped {
 inline DataFrame::Grouped DataFrame::group_by(std::vector<Column> keys) const { return {*this, std::move(keys)}; }
 inline DataFrame DataFrame::agg(const std::vector<Column> &aggregates) const { return group_by({}).agg(aggregates); }
 
+// A stream of the rows that the host pushes. Its methods are those of sinter_input.
+class Input {
+ public:
+  explicit Input(std::shared_ptr<sinter_input> handle) : handle_(std::move(handle)) {}
+
+  DataFrame frame() const { return DataFrame::make(sinter_input_frame, handle_.get()); }
+  void push(ArrowArrayStream *rows) const { detail::check(sinter_input_push(handle_.get(), rows)); }
+  uint64_t acknowledged() const {
+    uint64_t rows;
+    detail::check(sinter_input_acknowledged(handle_.get(), &rows));
+    return rows;
+  }
+
+ private:
+  std::shared_ptr<sinter_input> handle_;
+};
+
 class Session {
  public:
   explicit Session(const Options &settings = {}) {
@@ -444,8 +503,16 @@ class Session {
 
   DataFrame read(const std::string &format, const std::string &path, const Options &options = {},
                  const std::string &schema = "") const {
-    const char *columns = schema.empty() ? nullptr : detail::text(schema);
+    const char *columns = detail::text_or_null(schema);
     return DataFrame::make(sinter_read, get(), detail::text(format), detail::text(path), columns, detail::pairs(options).data());
+  }
+  DataFrame read_stream(const std::string &format, const std::string &path = "", const Options &options = {},
+                        const std::string &schema = "") const {
+    return DataFrame::make(sinter_read_stream, get(), detail::text(format), detail::text_or_null(path),
+                           detail::text_or_null(schema), detail::pairs(options).data());
+  }
+  Input stream_input(const std::string &schema) const {
+    return Input(detail::make(sinter_input_free, sinter_input_new, get(), detail::text(schema)));
   }
   DataFrame from_arrow(ArrowArrayStream *stream) const { return DataFrame::make(sinter_dataframe_from_arrow, get(), stream); }
   void set(const std::string &key, const std::string &value) const {

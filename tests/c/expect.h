@@ -26,3 +26,16 @@ static inline void expect_error(sinter_error *error, const char *condition, int 
   expect(!error || names_condition(message, condition), line, message);
   sinter_error_free(error);
 }
+
+#ifdef SINTER_HPP
+#define THROWS(call, condition) expect_throw([&] { static_cast<void>(call); }, condition, __LINE__)
+
+inline void expect_throw(const std::function<void()> &call, const std::string &condition, int line) {
+  try {
+    call();
+  } catch (const sinter::Error &error) {
+    return expect(error.condition() == condition, line, error.what());
+  }
+  expect(false, line, "nothing was thrown");
+}
+#endif

@@ -6,19 +6,8 @@
 
 #include "expect.h"
 
-#define THROWS(call, condition) expect_throw([&] { static_cast<void>(call); }, condition, __LINE__)
-
 using namespace sinter;
 using Numbers = std::vector<int64_t>;
-
-static void expect_throw(const std::function<void()> &call, const std::string &condition, int line) {
-  try {
-    call();
-  } catch (const Error &error) {
-    return expect(error.condition() == condition, line, error.what());
-  }
-  expect(false, line, "nothing was thrown");
-}
 
 static Numbers numbers(const DataFrame &frame) {
   Numbers all;

@@ -52,6 +52,15 @@ pub fn derive(
     })
 }
 
+/// Another handle to the same frame.
+#[unsafe(no_mangle)]
+extern "C" fn sinter_dataframe_clone(
+    frame: Option<&SinterDataFrame>,
+    out: Option<&mut MaybeUninit<Option<Box<SinterDataFrame>>>>,
+) -> Option<Box<SinterError>> {
+    derive(frame, out, |frame| Ok(frame.clone()))
+}
+
 #[unsafe(no_mangle)]
 extern "C" fn sinter_dataframe_select(
     frame: Option<&SinterDataFrame>,

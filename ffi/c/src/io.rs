@@ -29,6 +29,12 @@ const EXPLAIN_MODES: [(&str, ExplainMode); 5] = [
 #[repr(transparent)]
 pub struct OwnedText(*mut c_char);
 
+impl OwnedText {
+    pub fn store(out: Option<&mut MaybeUninit<Self>>, text: impl FnOnce() -> Result<String>) -> Option<Box<SinterError>> {
+        guard(|| store(out, Self(ptr::null_mut()), || Ok(Self(c_string(&text()?).into_raw()))))
+    }
+}
+
 /// Opens a file, folder or glob of the `format` "parquet", "csv" or "json". `schema` is NULL, or columns as in
 /// "id INT, name STRING". The list `options` has Spark's keys and values in turn.
 #[unsafe(no_mangle)]
@@ -78,7 +84,7 @@ extern "C" fn sinter_dataframe_from_arrow(
     stream: Option<&mut FFI_ArrowArrayStream>,
     out: Option<&mut MaybeUninit<Option<Box<SinterDataFrame>>>>,
 ) -> Option<Box<SinterError>> {
-    let stream = stream.map(|stream| std::mem::replace(stream, FFI_ArrowArrayStream::empty()));
+    let stream = stream::take(stream);
     let view = || stream::view(usable(session)?, stream::import(required(stream, "stream")?)?);
     guard(|| hand_over(out, || view().map(SinterDataFrame)))
 }
@@ -117,8 +123,7 @@ fn describe(
     out: Option<&mut MaybeUninit<OwnedText>>,
     text: impl FnOnce(&DataFrame) -> Result<String>,
 ) -> Option<Box<SinterError>> {
-    let owned = || Ok(OwnedText(c_string(&text(usable_frame(frame, "frame")?)?).into_raw()));
-    guard(|| store(out, OwnedText(ptr::null_mut()), owned))
+    OwnedText::store(out, || text(usable_frame(frame, "frame")?))
 }
 
 /// The plan, as text for `sinter_text_free`. `mode` is "simple", "extended", "cost", or "codegen" or "analyze", which

@@ -16,6 +16,7 @@ mod partitions;
 mod rows;
 mod session;
 mod stream;
+mod streaming;
 mod value;
 
 use std::ffi::c_char;

@@ -29,6 +29,11 @@ pub fn catching<T>(read: impl FnOnce() -> Result<T, ArrowError>) -> Result<T> {
     Error::catch(|| Ok(read())).map_err(|panic| malformed(panic.message()))?.map_err(malformed)
 }
 
+/// Moves a caller's stream, which is left released.
+pub fn take(stream: Option<&mut FFI_ArrowArrayStream>) -> Option<FFI_ArrowArrayStream> {
+    stream.map(|stream| std::mem::replace(stream, FFI_ArrowArrayStream::empty()))
+}
+
 pub fn import(stream: FFI_ArrowArrayStream) -> Result<RecordBatchStreamReader> {
     catching(|| RecordBatchStreamReader::try_new(stream))
 }

@@ -70,11 +70,11 @@ fn within(field: &str, error: &Error) -> Error {
     error!(error.condition(), "In `{field}`: {}", error.message())
 }
 
-/// A struct's field, which is likely to be at `guess`.
+/// A struct's field, which is likely to be at `guess`, and is there if the struct is a dataset's row.
 #[inline]
 pub fn field<T: FromValue>(value: Value<'_>, guess: usize, name: &str) -> Result<T> {
     value.member(|fields| {
-        if fields.get(guess).is_some_and(|field| *field.name == *name) { Ok(guess) } else { name.position(fields) }
+        if value.columns.is_some() || fields.get(guess).is_some_and(|field| *field.name == *name) { Ok(guess) } else { name.position(fields) }
     })
 }
 
