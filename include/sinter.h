@@ -136,6 +136,12 @@ typedef struct sinter_dataframe sinter_dataframe;
 // Why a call failed. Immutable.
 typedef struct sinter_error sinter_error;
 
+// A stream of the rows that the host pushes, for one query at a time.
+typedef struct sinter_input sinter_input;
+
+// A streaming query that has been started.
+typedef struct sinter_query sinter_query;
+
 // Takes the result of one call of a function.
 typedef struct sinter_result sinter_result;
 
@@ -193,6 +199,10 @@ typedef struct {
   uint64_t tasks;
 } sinter_progress;
 
+// Takes the rows of one batch, in a frame that lasts for the call. An error that it returns ends the query. After a
+// restart from a checkpoint, the last batch may come again, under the same number.
+typedef sinter_error *(*sinter_sink_function)(void *data, const sinter_dataframe *rows, uint64_t batch);
+
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
@@ -243,6 +253,9 @@ const char *sinter_error_message(const sinter_error *error);
 const char *sinter_error_condition(const sinter_error *error);
 
 void sinter_error_free(sinter_error *error);
+
+// Another handle to the same frame.
+sinter_error *sinter_dataframe_clone(const sinter_dataframe *frame, sinter_dataframe **out);
 
 sinter_error *sinter_dataframe_select(const sinter_dataframe *frame,
                                       const sinter_column *const *columns,
@@ -454,6 +467,65 @@ sinter_error *sinter_sql_with(const sinter_session *session,
                               size_t count,
                               const char *const *names,
                               sinter_dataframe **out);
+
+// As `sinter_read`, for the files that appear under `path`; or, with a NULL `path`, for "kafka", "socket" or "rate".
+sinter_error *sinter_read_stream(const sinter_session *session,
+                                 const char *format,
+                                 const char *path,
+                                 const char *schema,
+                                 const char *const *options,
+                                 sinter_dataframe **out);
+
+// Makes an input whose columns are `schema`, such as "at TIMESTAMP, word STRING".
+sinter_error *sinter_input_new(const sinter_session *session, const char *schema, sinter_input **out);
+
+// The streaming frame of the input's rows.
+sinter_error *sinter_input_frame(const sinter_input *input, sinter_dataframe **out);
+
+// Queues a copy of the stream's rows, and releases the stream, even if the call fails. While the queue is full it waits
+// for the query, and fails if there is none.
+sinter_error *sinter_input_push(const sinter_input *input, struct ArrowArrayStream *rows);
+
+// How many rows the query's checkpoint accounts for, over all its runs. After a crash, push again from there.
+sinter_error *sinter_input_acknowledged(const sinter_input *input, uint64_t *out);
+
+void sinter_input_free(sinter_input *input);
+
+// Says that no row is more than `delay`, such as "10 minutes", behind the latest time in `column`.
+sinter_error *sinter_dataframe_with_watermark(const sinter_dataframe *frame,
+                                              const char *column,
+                                              const char *delay,
+                                              sinter_dataframe **out);
+
+// Starts a streaming frame's query on a thread of its own. `mode` is "append", "update" or "complete". `trigger` is
+// NULL for as soon as there are rows, an interval such as "5 seconds", "continuous " and an interval, "available now"
+// or "once". The list `options` has Spark's keys and values in turn, such as "checkpointLocation" and "path". The rows
+// go to the sink `format`, or to `function` if that is NULL.
+sinter_error *sinter_query_start(const sinter_dataframe *frame,
+                                 const char *mode,
+                                 const char *trigger,
+                                 const char *const *options,
+                                 const char *format,
+                                 sinter_sink_function function,
+                                 void *data,
+                                 void (*release)(void *data),
+                                 sinter_query **out);
+
+// Waits until all that the sources hold has reached the sink. If the query has failed, returns its error.
+sinter_error *sinter_query_process_all(const sinter_query *query);
+
+// Waits for the query to end, without limit if `milliseconds` is negative, and stores whether it has. If the query has
+// failed, returns its error.
+sinter_error *sinter_query_await(const sinter_query *query, int64_t milliseconds, bool *out);
+
+// The last batch's progress in Spark's JSON, or "null" before the first, as text for `sinter_text_free`.
+sinter_error *sinter_query_progress(const sinter_query *query, char **out);
+
+// Cancels the batch that is running, and waits for the query to end.
+sinter_error *sinter_query_stop(const sinter_query *query);
+
+// Stops the query first.
+void sinter_query_free(sinter_query *query);
 
 #ifdef __cplusplus
 }  // extern "C"

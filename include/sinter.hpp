@@ -1,203 +1,17 @@
-// Sinter's C++17 API, all in this header, over sinter.h. Link with -lsinter.
+// Sinter's C++17 API, in headers alone, over sinter.h. Link with -lsinter.
 //
 // A call that fails throws sinter::Error. Sessions, frames and columns are cheap to copy, and any thread may use them.
 
 #ifndef SINTER_HPP
 #define SINTER_HPP
 
-#include <sinter.h>
-
-#include <cstdint>
 #include <cstdio>
 #include <functional>
 #include <iterator>
-#include <limits>
-#include <map>
-#include <memory>
-#include <optional>
-#include <stdexcept>
-#include <string>
-#include <string_view>
-#include <tuple>
-#include <type_traits>
-#include <utility>
-#include <vector>
+
+#include "sinter_values.hpp"
 
 namespace sinter {
-
-// what() starts with Spark's error condition in brackets.
-class Error : public std::runtime_error {
- public:
-  Error(std::string condition, const std::string &message) : runtime_error(message), condition_(std::move(condition)) {}
-  const std::string &condition() const noexcept { return condition_; }
-
- private:
-  std::string condition_;
-};
-
-using Options = std::map<std::string, std::string>;
-
-namespace detail {
-
-[[noreturn]] inline void raise(const std::string &condition, const std::string &message) {
-  throw Error(condition, "[" + condition + "] " + message);
-}
-
-inline void check(sinter_error *error) {
-  if (!error) return;
-  const std::unique_ptr<sinter_error, void (*)(sinter_error *)> owner(error, sinter_error_free);
-  throw Error(sinter_error_condition(error), sinter_error_message(error));
-}
-
-// Calls a function of the C API whose last parameter takes a new handle.
-template <class T, class Function, class... Args>
-std::shared_ptr<T> make(void (*free)(T *), Function function, Args... args) {
-  T *handle = nullptr;
-  check(function(args..., &handle));
-  return {handle, free};
-}
-
-// C would take a NUL for the text's end.
-inline const char *text(const std::string &value) {
-  if (value.find('\0') != std::string::npos) raise("INVALID_PARAMETER_VALUE", "A name or SQL text holds a NUL.");
-  return value.c_str();
-}
-
-inline const char *text_or_null(const std::string &value) { return value.empty() ? nullptr : text(value); }
-
-inline std::vector<const char *> texts(const std::vector<std::string> &values) {
-  std::vector<const char *> list;
-  for (const auto &value : values) list.push_back(text(value));
-  list.push_back(nullptr);
-  return list;
-}
-
-inline std::vector<const char *> pairs(const Options &options) {
-  std::vector<const char *> list;
-  for (const auto &[key, value] : options) list.insert(list.end(), {text(key), text(value)});
-  list.push_back(nullptr);
-  return list;
-}
-
-// Runs a callback, so that no exception reaches the engine.
-template <class Body>
-sinter_error *guard(Body body) noexcept {
-  try {
-    body();
-    return nullptr;
-  } catch (const std::exception &error) {
-    return sinter_error_new(error.what());
-  } catch (...) {
-    return sinter_error_new("The callback threw something that is no std::exception.");
-  }
-}
-
-template <class T>
-void destroy(void *data) {
-  delete static_cast<T *>(data);
-}
-
-template <class T>
-struct Nullable : std::false_type {
-  using Inner = T;
-};
-
-template <class T>
-struct Nullable<std::optional<T>> : std::true_type {
-  using Inner = T;
-};
-
-template <class T>
-constexpr const char *sql_type() {
-  using U = typename Nullable<std::decay_t<T>>::Inner;
-  if constexpr (std::is_same_v<U, bool>) {
-    return "boolean";
-  } else if constexpr (std::is_integral_v<U>) {
-    return std::numeric_limits<U>::digits <= 31 ? "int" : "bigint";
-  } else if constexpr (std::is_floating_point_v<U>) {
-    return std::is_same_v<U, float> ? "float" : "double";
-  } else {
-    static_assert(std::is_convertible_v<U, std::string_view>, "this type has no SQL type");
-    return "string";
-  }
-}
-
-// The result points into a string that it is given.
-template <class T>
-sinter_value to_value(const T &from) {
-  sinter_value value{};
-  if constexpr (std::is_same_v<T, sinter_value>) {
-    value = from;
-  } else if constexpr (Nullable<T>::value) {
-    if (from) value = to_value(*from);
-  } else if constexpr (std::is_integral_v<T>) {
-    value.kind = std::is_same_v<T, bool> ? SINTER_BOOLEAN : SINTER_INTEGER;
-    value.integer = static_cast<int64_t>(from);
-    if (std::is_unsigned_v<T> && value.integer < 0) raise("CAST_OVERFLOW", "The value is too large for a BIGINT.");
-  } else if constexpr (std::is_floating_point_v<T>) {
-    value.kind = SINTER_REAL;
-    value.real = static_cast<double>(from);
-  } else if constexpr (!std::is_same_v<T, std::nullopt_t>) {
-    const std::string_view bytes = from;
-    value.kind = SINTER_STRING;
-    value.data = bytes.data();
-    value.size = bytes.size();
-  }
-  return value;
-}
-
-template <class T>
-T from_value(const sinter_value &value) {
-  if constexpr (std::is_same_v<T, sinter_value>) {
-    return value;
-  } else if constexpr (Nullable<T>::value) {
-    return value.kind == SINTER_NULL ? T() : T(from_value<typename Nullable<T>::Inner>(value));
-  } else {
-    if constexpr (std::is_same_v<T, bool>) {
-      if (value.kind == SINTER_BOOLEAN) return value.integer != 0;
-    } else if constexpr (std::is_integral_v<T>) {
-      const T number = static_cast<T>(value.integer);
-      const bool fits = static_cast<int64_t>(number) == value.integer && (std::is_signed_v<T> || value.integer >= 0);
-      if (value.kind == SINTER_INTEGER && fits) return number;
-    } else if constexpr (std::is_floating_point_v<T>) {
-      if (value.kind == SINTER_REAL) return static_cast<T>(value.real);
-    } else {
-      if (value.kind == SINTER_STRING || value.kind == SINTER_BINARY) return T(value.data, value.size);
-    }
-    if (value.kind == SINTER_NULL) raise("NOT_NULL_ASSERT_VIOLATION", "Only a std::optional can hold NULL.");
-    raise("CANNOT_UP_CAST_DATATYPE", std::string("The value does not fit a C++ type for ") + sql_type<T>() + ".");
-  }
-}
-
-template <class... T, size_t... I>
-std::tuple<T...> from_values([[maybe_unused]] const sinter_value *values, std::index_sequence<I...>) {
-  return {from_value<T>(values[I])...};
-}
-
-template <class T>
-constexpr bool is_column_number = std::is_signed_v<T> && (sizeof(T) == 4 || sizeof(T) == 8);
-
-// A row with a NULL argument gives NULL, without a call.
-template <class R, class... A, class F, size_t... I>
-void map_batch(const F &function, const ArrowArray &args, sinter_batch_result &result, std::index_sequence<I...>) {
-  static_assert((is_column_number<R> && ... && is_column_number<A>), "use int32_t, int64_t, float or double");
-  [[maybe_unused]] const std::tuple<const A *...> columns{static_cast<const A *>(args.children[I]->buffers[1])...};
-  R *const out = static_cast<R *>(result.values);
-  const int64_t rows = args.length;
-  if ((... && (args.children[I]->null_count == 0))) {
-    for (int64_t row = 0; row < rows; row++) out[row] = function(std::get<I>(columns)[row]...);
-    return;
-  }
-  for (int64_t column = 0; column < args.n_children; column++) {
-    const auto *present = static_cast<const uint8_t *>(args.children[column]->buffers[0]);
-    for (int64_t byte = 0; present && byte < (rows + 7) / 8; byte++) result.validity[byte] &= present[byte];
-  }
-  for (int64_t row = 0; row < rows; row++) {
-    if (result.validity[row / 8] >> row % 8 & 1) out[row] = function(std::get<I>(columns)[row]...);
-  }
-}
-
-}  // namespace detail
 
 // An expression. Text names a column where one is wanted, as in select({"age"}), and is a literal as an operand.
 class Column {
@@ -340,7 +154,9 @@ class [[nodiscard]] DataFrame {
  public:
   class Grouped;
 
-  Column operator[](const std::string &name) const { return Column::make(sinter_column_named, get(), detail::text(name)); }
+  Column operator[](const std::string &name) const {
+    return Column::make(sinter_column_named, get(), detail::text(name));
+  }
 
   DataFrame select(const std::vector<Column> &columns) const {
     return make(sinter_dataframe_select, get(), Column::list(columns).data());
@@ -358,12 +174,15 @@ class [[nodiscard]] DataFrame {
   DataFrame join(const DataFrame &right, const Column &on, const std::string &kind = "inner") const {
     return make(sinter_dataframe_join, get(), right.get(), detail::text(kind), on.get(), nullptr);
   }
-  DataFrame join_using(const DataFrame &right, const std::vector<std::string> &on, const std::string &kind = "inner") const {
+  DataFrame join_using(const DataFrame &right, const std::vector<std::string> &on,
+                       const std::string &kind = "inner") const {
     return make(sinter_dataframe_join, get(), right.get(), detail::text(kind), nullptr, detail::texts(on).data());
   }
   Grouped group_by(std::vector<Column> keys) const;
   DataFrame agg(const std::vector<Column> &aggregates) const;
-  DataFrame sort(const std::vector<Column> &keys) const { return make(sinter_dataframe_sort, get(), Column::list(keys).data()); }
+  DataFrame sort(const std::vector<Column> &keys) const {
+    return make(sinter_dataframe_sort, get(), Column::list(keys).data());
+  }
   DataFrame limit(size_t rows) const { return make(sinter_dataframe_limit, get(), rows); }
   DataFrame distinct(const std::vector<std::string> &columns = {}) const {
     return make(sinter_dataframe_distinct, get(), detail::texts(columns).data());
@@ -376,13 +195,16 @@ class [[nodiscard]] DataFrame {
   // function(size_t partition, ArrowArrayStream &input, ArrowArrayStream &output) runs on several threads at once.
   // Rows with equal keys are in one partition.
   template <class F>
-  DataFrame map_partitions(size_t partitions, const std::string &schema, F function, const std::vector<Column> &keys = {}) const {
-    const sinter_partition_function call = [](void *data, size_t partition, ArrowArrayStream *in, ArrowArrayStream *out) {
+  DataFrame map_partitions(size_t partitions, const std::string &schema, F function,
+                           const std::vector<Column> &keys = {}) const {
+    const sinter_partition_function call = [](void *data, size_t partition, ArrowArrayStream *in,
+                                              ArrowArrayStream *out) {
       return detail::guard([&] { (*static_cast<const F *>(data))(partition, *in, *out); });
     };
     const char *columns = detail::text(schema);
     const auto list = Column::list(keys);
-    return make(sinter_dataframe_map_partitions, get(), partitions, list.data(), columns, call, new F(std::move(function)), detail::destroy<F>);
+    return make(sinter_dataframe_map_partitions, get(), partitions, list.data(), columns, call,
+                new F(std::move(function)), detail::destroy<F>);
   }
 
   template <class... T>
@@ -391,8 +213,12 @@ class [[nodiscard]] DataFrame {
   }
   int64_t count() const { return std::get<0>(*agg({expr("count(*)")}).rows<int64_t>().begin()); }
   void to_arrow(ArrowArrayStream *out) const { detail::check(sinter_dataframe_to_arrow(get(), out)); }
-  std::string explain(const std::string &mode = "simple") const { return describe(sinter_dataframe_explain, detail::text(mode)); }
-  std::string show_string(size_t rows = 20, size_t truncate = 20) const { return describe(sinter_dataframe_show, rows, truncate); }
+  std::string explain(const std::string &mode = "simple") const {
+    return describe(sinter_dataframe_explain, detail::text(mode));
+  }
+  std::string show_string(size_t rows = 20, size_t truncate = 20) const {
+    return describe(sinter_dataframe_show, rows, truncate);
+  }
   void show(size_t rows = 20, size_t truncate = 20) const { std::puts(show_string(rows, truncate).c_str()); }
   void create_temp_view(const std::string &name) const {
     detail::check(sinter_dataframe_create_temp_view(get(), detail::text(name)));
@@ -408,8 +234,9 @@ class [[nodiscard]] DataFrame {
   }
   Query write_stream(const std::string &format, const std::string &mode = "append", const std::string &trigger = "",
                      const Options &options = {}) const {
-    return Query(detail::make(sinter_query_free, sinter_query_start, get(), detail::text(mode), detail::text_or_null(trigger),
-                              detail::pairs(options).data(), detail::text(format), nullptr, nullptr, nullptr));
+    return Query(detail::make(sinter_query_free, sinter_query_start, get(), detail::text(mode),
+                              detail::text_or_null(trigger), detail::pairs(options).data(), detail::text(format),
+                              nullptr, nullptr, nullptr));
   }
 
   // function(const DataFrame &rows, uint64_t batch) runs on the query's thread.
@@ -421,8 +248,8 @@ class [[nodiscard]] DataFrame {
     };
     const char *own_mode = detail::text(mode), *own_trigger = detail::text_or_null(trigger);
     const auto pairs = detail::pairs(options);
-    return Query(detail::make(sinter_query_free, sinter_query_start, get(), own_mode, own_trigger, pairs.data(), nullptr,
-                              call, new F(std::move(function)), detail::destroy<F>));
+    return Query(detail::make(sinter_query_free, sinter_query_start, get(), own_mode, own_trigger, pairs.data(),
+                              nullptr, call, new F(std::move(function)), detail::destroy<F>));
   }
 
   const sinter_dataframe *get() const { return handle_.get(); }
@@ -504,7 +331,8 @@ class Session {
   DataFrame read(const std::string &format, const std::string &path, const Options &options = {},
                  const std::string &schema = "") const {
     const char *columns = detail::text_or_null(schema);
-    return DataFrame::make(sinter_read, get(), detail::text(format), detail::text(path), columns, detail::pairs(options).data());
+    return DataFrame::make(sinter_read, get(), detail::text(format), detail::text(path), columns,
+                           detail::pairs(options).data());
   }
   DataFrame read_stream(const std::string &format, const std::string &path = "", const Options &options = {},
                         const std::string &schema = "") const {
@@ -514,7 +342,9 @@ class Session {
   Input stream_input(const std::string &schema) const {
     return Input(detail::make(sinter_input_free, sinter_input_new, get(), detail::text(schema)));
   }
-  DataFrame from_arrow(ArrowArrayStream *stream) const { return DataFrame::make(sinter_dataframe_from_arrow, get(), stream); }
+  DataFrame from_arrow(ArrowArrayStream *stream) const {
+    return DataFrame::make(sinter_dataframe_from_arrow, get(), stream);
+  }
   void set(const std::string &key, const std::string &value) const {
     detail::check(sinter_session_set(get(), detail::text(key), detail::text(value)));
   }
@@ -585,7 +415,8 @@ class Session {
   void add_batched(const std::string &name, F &function, std::function<R(A...)> *, bool deterministic) const {
     const sinter_batch_function call = [](void *data, const ArrowArray *args, sinter_batch_result *result) {
       const F &body = *static_cast<const F *>(data);
-      return detail::guard([&] { detail::map_batch<R, std::decay_t<A>...>(body, *args, *result, std::index_sequence_for<A...>()); });
+      return detail::guard(
+          [&] { detail::map_batch<R, std::decay_t<A>...>(body, *args, *result, std::index_sequence_for<A...>()); });
     };
     add<R, A...>(sinter_session_register_batched, name, deterministic ? 0 : SINTER_NONDETERMINISTIC, call, function);
   }
@@ -593,8 +424,8 @@ class Session {
   template <class R, class... A, class Register, class Call, class F>
   void add(Register enter, const std::string &name, uint32_t flags, Call call, F &function) const {
     const char *own_name = detail::text(name), *parameters[] = {detail::sql_type<A>()..., nullptr};
-    detail::check(enter(get(), own_name, parameters, detail::sql_type<R>(), flags, call,
-                                          new F(std::move(function)), detail::destroy<F>));
+    detail::check(enter(get(), own_name, parameters, detail::sql_type<R>(), flags, call, new F(std::move(function)),
+                        detail::destroy<F>));
   }
 
   std::shared_ptr<sinter_session> handle_;

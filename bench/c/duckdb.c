@@ -54,7 +54,7 @@ static int64_t first_value(result *rows) {
   return value;
 }
 
-static int64_t execute(const char *sql) {
+static int64_t only_value(const char *sql) {
   result rows;
   check(duckdb_query(connection, sql, &rows), &rows);
   return first_value(&rows);
@@ -74,7 +74,7 @@ static void open_engine(void) {
   duckdb_scalar_function_set_return_type(function, bigint);
   duckdb_scalar_function_set_function(function, call_total);
   check(duckdb_register_scalar_function(connection, function), NULL);
-  execute("CREATE TABLE small AS " SMALL);
+  only_value("CREATE TABLE small AS " SMALL);
 }
 
 static int64_t prepared(void) {
@@ -91,30 +91,27 @@ static int64_t prepared(void) {
   return checksum;
 }
 
-static void attach(void) {
+static void make_scanned(void) {
   static struct ArrowArrayStream stream;
   stream = sales_stream();
-  check(duckdb_arrow_scan(connection, "lent", &stream), NULL);
+  check(duckdb_arrow_scan(connection, "scanned", &stream), NULL);
 }
 
-static void drop_sales(void) { execute("DROP TABLE sales"); }
+// A scan uses its stream up, so a table for many queries is a copy.
+static void make_loaded(void) { make_scanned(), only_value("CREATE TABLE loaded AS FROM scanned"); }
+static void make_cached(void) { make_scanned(), only_value("CREATE TABLE cached AS FROM scanned"); }
 
-static int64_t rows_in(void) {
-  attach();
-  execute("CREATE TABLE sales AS FROM lent");
-  return execute(READ_ALL("sales"));
+static void drop(const char *table) {
+  char command[64];
+  snprintf(command, sizeof command, "DROP TABLE %s", table);
+  only_value(command);
 }
 
-static int64_t rows_in_place(void) {
-  attach();
-  return execute(READ_ALL("lent"));
-}
-
-static int64_t rows_out(void) {
+static int64_t read_rows(const char *sql) {
   void *statement;
   result rows;
   int64_t checksum = 0;
-  check(duckdb_prepare(connection, "SELECT * FROM sales", &statement), NULL);
+  check(duckdb_prepare(connection, sql, &statement), NULL);
   check(duckdb_execute_prepared_streaming(statement, &rows), &rows);
   for (void *chunk; (chunk = duckdb_fetch_chunk(rows)); duckdb_destroy_data_chunk(&chunk)) {
     const int64_t *ids = column(chunk, 0);
@@ -124,5 +121,3 @@ static int64_t rows_out(void) {
   duckdb_destroy_prepare(&statement);
   return checksum;
 }
-
-static int64_t batch_function(void) { return execute(CALL); }

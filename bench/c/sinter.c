@@ -16,7 +16,7 @@ static void execute(const char *command) {
   sinter_dataframe_free(frame);
 }
 
-static int64_t only_value(const char *sql, const sinter_value *parameter) {
+static int64_t first_value(const char *sql, const sinter_value *parameter) {
   sinter_dataframe *frame;
   sinter_rows *rows;
   const sinter_value *row;
@@ -44,7 +44,8 @@ static void open_engine(void) {
 
 static int64_t prepared(void) {
   int64_t checksum = 0;
-  for (int n = 0; n < LOOKUPS; n++) checksum += only_value(LOOKUP, &(sinter_value){.kind = SINTER_INTEGER, .integer = n % KEYS});
+  for (int n = 0; n < LOOKUPS; n++)
+    checksum += first_value(LOOKUP, &(sinter_value){.kind = SINTER_INTEGER, .integer = n % KEYS});
   return checksum;
 }
 
@@ -56,25 +57,28 @@ static void attach(const char *name) {
   sinter_dataframe_free(frame);
 }
 
-static void drop_sales(void) { execute("DROP VIEW sales"); }
+static void make_loaded(void) { attach("loaded"); }
+static void make_scanned(void) { attach("scanned"); }
 
-static int64_t rows_in(void) {
-  attach("sales");
-  execute("CACHE TABLE sales");
-  return only_value(READ_ALL("sales"), NULL);
+static void make_cached(void) {
+  attach("cached");
+  execute("CACHE TABLE cached");
 }
 
-static int64_t rows_in_place(void) {
-  attach("lent");
-  return only_value(READ_ALL("lent"), NULL);
+static void drop(const char *table) {
+  char command[64];
+  snprintf(command, sizeof command, "DROP VIEW %s", table);
+  execute(command);
 }
 
-static int64_t rows_out(void) {
+static int64_t only_value(const char *sql) { return first_value(sql, NULL); }
+
+static int64_t read_rows(const char *sql) {
   sinter_dataframe *frame;
   struct ArrowArrayStream stream;
   struct ArrowArray batch;
   int64_t checksum = 0;
-  check(sinter_sql(session, "SELECT * FROM sales", &frame));
+  check(sinter_sql(session, sql, &frame));
   check(sinter_dataframe_to_arrow(frame, &stream));
   while (stream.get_next(&stream, &batch) == 0 && batch.release) {
     const int64_t *ids = batch.children[0]->buffers[1];
@@ -85,5 +89,3 @@ static int64_t rows_out(void) {
   sinter_dataframe_free(frame);
   return checksum;
 }
-
-static int64_t batch_function(void) { return only_value(CALL, NULL); }

@@ -12,18 +12,30 @@ enum { COLUMNS = 4, BATCH_ROWS = 122880, LOOKUPS = 5000, KEYS = 100 };
 
 #define SMALL "SELECT id % 100 AS k, id * 7 AS v FROM range(1000) AS r(id)"
 #define LOOKUP "SELECT max(v) FROM small WHERE k = ?"
-#define READ_ALL(table) \
-  "SELECT CAST(sum(id) + sum(quantity) + CAST(max(price) AS BIGINT) + count(nullif(note, 'note 7')) AS BIGINT) FROM " table
-#define CALL "SELECT CAST(sum(total(id, quantity)) AS BIGINT) FROM sales"
+#define READ_ALL(table)                                                                                          \
+  "SELECT CAST(sum(id) + sum(quantity) + CAST(max(price) AS BIGINT) + count(nullif(note, 'note 7')) AS BIGINT) " \
+  "FROM " table
 
-// Each engine defines these. A workload returns its checksum.
+// Each engine defines these. Those that return a number return a checksum.
 static void open_engine(void);
 static int64_t prepared(void);
-static int64_t rows_in(void);
-static int64_t rows_in_place(void);
-static int64_t rows_out(void);
-static int64_t batch_function(void);
-static void drop_sales(void);
+static int64_t only_value(const char *sql);
+static int64_t read_rows(const char *sql);
+// Each makes the table of its name from the sales: `loaded` for any number of queries, `scanned` for at least one, and
+// `cached` as a copy in the engine's own format.
+static void make_loaded(void);
+static void make_scanned(void);
+static void make_cached(void);
+static void drop(const char *table);
+
+static int64_t rows_in(void) { return make_loaded(), only_value(READ_ALL("loaded")); }
+static int64_t rows_in_scanned(void) { return make_scanned(), only_value(READ_ALL("scanned")); }
+static int64_t rows_in_cached(void) { return make_cached(), only_value(READ_ALL("cached")); }
+static int64_t rows_out(void) { return read_rows("SELECT * FROM loaded"); }
+static int64_t rows_out_cached(void) { return read_rows("SELECT * FROM cached"); }
+static int64_t batch_function(void) {
+  return only_value("SELECT CAST(sum(total(id, quantity)) AS BIGINT) FROM loaded");
+}
 
 static inline void total(const int64_t *ids, const int32_t *quantities, int64_t *restrict out, size_t rows) {
   for (size_t row = 0; row < rows; row++) out[row] = ids[row] * 3 + quantities[row];
@@ -70,13 +82,15 @@ static int get_schema(struct ArrowArrayStream *stream, struct ArrowSchema *out) 
     fields[n] = (struct ArrowSchema){.format = formats[n], .name = names[n], .release = release_schema};
     children[n] = &fields[n];
   }
-  *out = (struct ArrowSchema){.format = "+s", .name = "", .n_children = COLUMNS, .children = children, .release = release_schema};
+  *out = (struct ArrowSchema){
+      .format = "+s", .name = "", .n_children = COLUMNS, .children = children, .release = release_schema};
   return 0;
 }
 
 // The stream's private data is the next row's number.
 static int get_next(struct ArrowArrayStream *stream, struct ArrowArray *out) {
-  const int64_t start = (intptr_t)stream->private_data, left = sales.rows - start, rows = left < BATCH_ROWS ? left : BATCH_ROWS;
+  const int64_t start = (intptr_t)stream->private_data, left = sales.rows - start,
+                rows = left < BATCH_ROWS ? left : BATCH_ROWS;
   out->release = NULL;
   if (rows == 0) return 0;
   struct {
@@ -87,11 +101,17 @@ static int get_next(struct ArrowArrayStream *stream, struct ArrowArray *out) {
   for (int n = 0; n < COLUMNS; n++) {
     batch->buffers[n][1] = values[n];
     batch->buffers[n][2] = sales.notes;
-    batch->columns[n] = (struct ArrowArray){.length = rows, .n_buffers = n < 3 ? 2 : 3, .buffers = batch->buffers[n], .release = release_array};
+    batch->columns[n] = (struct ArrowArray){
+        .length = rows, .n_buffers = n < 3 ? 2 : 3, .buffers = batch->buffers[n], .release = release_array};
     batch->children[n] = &batch->columns[n];
   }
-  *out = (struct ArrowArray){.length = rows, .n_buffers = 1, .buffers = batch->buffers[0], .n_children = COLUMNS,
-                             .children = batch->children, .release = release_array, .private_data = batch};
+  *out = (struct ArrowArray){.length = rows,
+                             .n_buffers = 1,
+                             .buffers = batch->buffers[0],
+                             .n_children = COLUMNS,
+                             .children = batch->children,
+                             .release = release_array,
+                             .private_data = batch};
   stream->private_data = (void *)(intptr_t)(start + rows);
   return 0;
 }
@@ -106,24 +126,35 @@ static double milliseconds(void) {
   return now.tv_sec * 1e3 + now.tv_nsec / 1e6;
 }
 
+static const struct {
+  const char *name, *table;
+  int64_t (*run)(void);
+  void (*prepare)(void);
+} WORKLOADS[] = {{"prepared", NULL, prepared, NULL},
+                 {"rows-in", "loaded", rows_in, NULL},
+                 {"rows-in-scanned", NULL, rows_in_scanned, NULL},
+                 {"rows-in-cached", "cached", rows_in_cached, NULL},
+                 {"rows-out", "loaded", rows_out, make_loaded},
+                 {"rows-out-cached", "cached", rows_out_cached, make_cached},
+                 {"batch-function", "loaded", batch_function, make_loaded}};
+
+static void measure(size_t n, int runs) {
+  if (WORKLOADS[n].prepare) WORKLOADS[n].prepare();
+  for (int run = 1; run <= runs; run++) {
+    const double start = milliseconds();
+    const int64_t checksum = WORKLOADS[n].run();
+    printf("%s\t%.3f\t%lld\n", WORKLOADS[n].name, milliseconds() - start, (long long)checksum);
+    if (WORKLOADS[n].table && (run == runs || !WORKLOADS[n].prepare)) drop(WORKLOADS[n].table);
+  }
+}
+
 int main(int argc, char **argv) {
-  const struct {
-    const char *name;
-    int64_t (*run)(void);
-  } workloads[] = {{"prepared", prepared}, {"rows-in", rows_in}, {"rows-in-place", rows_in_place},
-                   {"rows-out", rows_out}, {"batch-function", batch_function}};
   if (argc < 3) return EXIT_FAILURE;
   generate(atoll(argv[2]));
   open_engine();
-  rows_in();
   for (int argument = 3; argument < argc; argument++) {
-    for (size_t n = 0; n < sizeof workloads / sizeof *workloads; n++) {
-      for (int run = 0; run < atoi(argv[1]) && strcmp(argv[argument], workloads[n].name) == 0; run++) {
-        if (workloads[n].run == rows_in) drop_sales();
-        const double start = milliseconds();
-        const int64_t checksum = workloads[n].run();
-        printf("%s\t%.3f\t%lld\n", workloads[n].name, milliseconds() - start, (long long)checksum);
-      }
+    for (size_t n = 0; n < sizeof WORKLOADS / sizeof *WORKLOADS; n++) {
+      if (strcmp(argv[argument], WORKLOADS[n].name) == 0) measure(n, atoi(argv[1]));
     }
   }
   return fflush(stdout);

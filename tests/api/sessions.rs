@@ -81,6 +81,13 @@ fn memory_is_returned() -> Result<()> {
     run(&session, "CACHE TABLE t AS SELECT id, string(id) AS text FROM range(200000)")?;
     assert!(session.memory_used() > 200_000);
     assert_eq!(session.sql("SELECT text, count(*) FROM t GROUP BY text")?.count()?, 200_000);
+    for rereads_its_own_rows in [
+        "SELECT * FROM (SELECT text FROM t LIMIT 5) WHERE text <> ''",
+        "WITH u AS (SELECT text, rand() FROM t) SELECT * FROM u JOIN u AS v USING (text)",
+        "WITH RECURSIVE r(s) AS (SELECT 'a' UNION ALL SELECT s || 'a' FROM r WHERE length(s) < 3) SELECT * FROM r",
+    ] {
+        assert!(session.sql(rereads_its_own_rows)?.count()? > 0);
+    }
     run(&session, "UNCACHE TABLE t")?;
     assert_eq!(session.memory_used(), 0);
     Ok(())

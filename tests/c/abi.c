@@ -2,9 +2,9 @@
 
 #define _POSIX_C_SOURCE 200809L
 
+#include <dirent.h>
 #include <pthread.h>
 #include <signal.h>
-#include <dirent.h>
 #include <sys/wait.h>
 #include <unistd.h>
 

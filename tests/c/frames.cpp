@@ -17,7 +17,8 @@ static Numbers numbers(const DataFrame &frame) {
 
 static void transformations(const Session &session) {
   const auto ids = session.sql("SELECT * FROM range(?)", 6), odd = ids.filter(col("id") % 2 != 0 && !(5 < col("id")));
-  EXPECT(numbers(odd.with_column("x", 10 * col("id")).drop({"id"}).sort({col("x").desc()}).limit(2)) == Numbers({50, 30}));
+  EXPECT(numbers(odd.with_column("x", 10 * col("id")).drop({"id"}).sort({col("x").desc()}).limit(2)) ==
+         Numbers({50, 30}));
   EXPECT(numbers(ids.combine("except", odd).sort({"id"})) == Numbers({0, 2, 4}));
   EXPECT(ids.combine("union all", odd).count() == 9 && ids.combine("union all", odd).distinct().count() == 6);
   EXPECT(ids.join_using(odd, {"id"}, "anti").count() == 3);
@@ -49,8 +50,10 @@ static void lambdas(const Session &session) {
   const auto labels = session.sql("SELECT label(1, 'kg'), label(2, NULL), label(NULL, 'kg')");
   EXPECT((*labels.rows<Text, Text, Text>().begin() == std::tuple<Text, Text, Text>("1kg", "2?", std::nullopt)));
 
-  session.register_aggregate<int64_t>("total", [](Numbers all) { return std::accumulate(all.begin(), all.end(), int64_t{0}); });
-  EXPECT(numbers(session.sql("SELECT total(nullif(id, 3)) FROM range(6) GROUP BY id % 2 ORDER BY 1")) == Numbers({6, 6}));
+  session.register_aggregate<int64_t>("total",
+                                      [](Numbers all) { return std::accumulate(all.begin(), all.end(), int64_t{0}); });
+  EXPECT(numbers(session.sql("SELECT total(nullif(id, 3)) FROM range(6) GROUP BY id % 2 ORDER BY 1")) ==
+         Numbers({6, 6}));
 
   std::atomic<int> calls = 0;
   session.register_function("tick", [&] { return ++calls; }, false);
@@ -72,9 +75,10 @@ static void batched_lambdas(const Session &session) {
 
 static void partitions(const Session &session) {
   const auto ids = session.sql("SELECT * FROM range(10)");
-  const auto totals = ids.map_partitions(3, "total BIGINT", [&](size_t partition, ArrowArrayStream &in, ArrowArrayStream &out) {
-    if (partition != 1) session.from_arrow(&in).agg({sum("id")}).to_arrow(&out);
-  });
+  const auto totals =
+      ids.map_partitions(3, "total BIGINT", [&](size_t partition, ArrowArrayStream &in, ArrowArrayStream &out) {
+        if (partition != 1) session.from_arrow(&in).agg({sum("id")}).to_arrow(&out);
+      });
   EXPECT(numbers(totals) == Numbers({0 + 1 + 2, 6 + 7 + 8 + 9}));
 
   const auto count_keys = [&](size_t, ArrowArrayStream &in, ArrowArrayStream &out) {
@@ -85,7 +89,8 @@ static void partitions(const Session &session) {
   const auto pass_on = [](size_t, ArrowArrayStream &in, ArrowArrayStream &out) { std::swap(in, out); };
   EXPECT(ids.map_partitions(4, "id BIGINT", pass_on).count() == 10);
   THROWS(ids.map_partitions(4, "id STRING", pass_on).count(), "ARROW_TYPE_MISMATCH");
-  THROWS(ids.map_partitions(2, "id INT", [](size_t, ArrowArrayStream &, ArrowArrayStream &) { throw 1; }).count(), "FAILED_EXECUTE_UDF");
+  THROWS(ids.map_partitions(2, "id INT", [](size_t, ArrowArrayStream &, ArrowArrayStream &) { throw 1; }).count(),
+         "FAILED_EXECUTE_UDF");
 }
 
 int main() {

@@ -22,7 +22,8 @@ static void counts_go_on_from_a_checkpoint(const Session &session) {
   };
   for (const int64_t run : {1, 2}) {
     const auto input = session.stream_input("word STRING");
-    const auto query = input.frame().group_by({"word"}).count().foreach_batch(keep, "update", "", {{"checkpointLocation", "counts"}});
+    const auto query =
+        input.frame().group_by({"word"}).count().foreach_batch(keep, "update", "", {{"checkpointLocation", "counts"}});
     push(input, session.sql("SELECT explode(array('a', 'b', 'a'))"));
     query.process_all();
     EXPECT(counts == Counts({{"a", 2 * run}, {"b", run}}) && input.acknowledged() == static_cast<uint64_t>(3 * run));

@@ -71,7 +71,8 @@ static void bad_parameters_are_errors(void) {
   FAILS(select_parameter((sinter_value){.kind = 99}), "INVALID_PARAMETER_VALUE");
   FAILS(select_parameter((sinter_value){.kind = SINTER_BOOLEAN, .integer = 2}), "NUMERIC_VALUE_OUT_OF_RANGE");
   FAILS(select_parameter((sinter_value){.kind = SINTER_DATE, .integer = INT64_MAX}), "NUMERIC_VALUE_OUT_OF_RANGE");
-  FAILS(select_parameter((sinter_value){.kind = SINTER_DECIMAL, .scale = 39}), "DECIMAL_PRECISION_EXCEEDS_MAX_PRECISION");
+  FAILS(select_parameter((sinter_value){.kind = SINTER_DECIMAL, .scale = 39}),
+        "DECIMAL_PRECISION_EXCEEDS_MAX_PRECISION");
   FAILS(select_parameter((sinter_value){.kind = SINTER_STRING, .size = 1}), "INVALID_PARAMETER_VALUE.NULL");
   FAILS(select_parameter((sinter_value){.kind = SINTER_STRING, .data = "\xff", .size = 1}), "INVALID_UTF8_STRING");
 }
@@ -134,7 +135,8 @@ static void a_function_must_return_its_type(int *released) {
   expect_failure("SELECT sum(f(id)) FROM range(1000)", "NUMERIC_VALUE_OUT_OF_RANGE");
   SUCCEEDS(sinter_session_register(session, "f", LIST("bigint"), "string", 0, identity, released, count_release));
   expect_failure("SELECT max(f(id)) FROM range(1000)", "INVALID_PARAMETER_VALUE");
-  FAILS(sinter_session_register(session, "g", NULL, "array<int>", 0, identity, released, count_release), "UNSUPPORTED_FEATURE");
+  FAILS(sinter_session_register(session, "g", NULL, "array<int>", 0, identity, released, count_release),
+        "UNSUPPORTED_FEATURE");
 }
 
 static sinter_error *lengths(void *data, const struct ArrowArray *arguments, sinter_batch_result *result) {

@@ -103,9 +103,9 @@ fn point(id: i64) -> Point {
 }
 
 fn nearest(centres: &[Point; 10], point: &Point) -> usize {
-    let distances = centres.map(|centre| centre.iter().zip(point).map(|(a, b)| (b - a) * (b - a)).sum::<f64>());
+    let distance = |centre: &Point| centre.iter().zip(point).map(|(a, b)| (b - a) * (b - a)).sum::<f64>();
     let closer = |best: (usize, f64), next: (usize, f64)| if next.1 < best.1 { next } else { best };
-    distances.into_iter().enumerate().fold((0, f64::MAX), closer).0
+    centres.iter().map(distance).enumerate().fold((0, f64::MAX), closer).0
 }
 
 fn k_means(session: &Session, _: &Path) -> Result<Workload> {

@@ -114,12 +114,13 @@ impl Execution<'_> {
         let (columns, mut all, mut seen, mut rows) = (plan.output(), Vec::new(), HashSet::default(), 0);
         for step in 0.. {
             let input = &plan.inputs()[usize::from(step > 0)];
-            let mut batches = self.stream(input, input.output(), None)?.collect()?;
+            // Batches own the strings of their attempt, so they must not share them with the scan that reads them.
+            let mut batches = self.attempt(|step| step.stream(input, input.output(), None)?.collect())?;
             if distinct {
                 let rows = batches.iter().flat_map(|batch| (0..batch.rows).map(|row| row_of(batch, row, columns)));
                 let rows = rows.filter(|row| seen.insert(row.clone())).collect();
                 let values = Plan::new(Operator::Values { columns: columns.to_vec(), rows }, Vec::new());
-                batches = self.stream(&values, columns, None)?.collect()?;
+                batches = self.attempt(|step| step.stream(&values, columns, None)?.collect())?;
             }
             if batches.is_empty() {
                 break;

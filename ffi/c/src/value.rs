@@ -36,7 +36,6 @@ pub const SINTER_NESTED: i32 = 12;
 
 /// A value. Its `kind` says which of the other fields count.
 #[repr(C)]
-#[derive(Clone, Copy)]
 pub struct SinterValue {
     kind: i32,
     scale: i32,

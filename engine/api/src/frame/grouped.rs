@@ -13,9 +13,11 @@ pub struct GroupedData {
     input: DataFrame,
     keys: Result<Vec<Expr>>,
     /// Makes a rollup or a cube of the keys.
-    sets: Option<fn(Vec<Vec<Expr>>) -> GroupingItem>,
+    sets: Option<Sets>,
     pivot: Option<(Column, Vec<Column>)>,
 }
+
+type Sets = fn(Vec<Vec<Expr>>) -> GroupingItem;
 
 impl GroupedData {
     pub(super) fn by(input: &DataFrame, keys: Result<Vec<Expr>>) -> Self {

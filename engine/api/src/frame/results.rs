@@ -126,11 +126,13 @@ pub struct ArrowBatches {
     schema: SchemaRef,
     scheduler: Scheduler,
     wave: vec::IntoIter<RecordBatch>,
+    /// None for the first wave, which is all of a short result.
+    recycler: Option<arrow::Recycler>,
 }
 
 impl ArrowBatches {
     pub(super) fn new(batches: Batches, fields: Schema, scheduler: Scheduler) -> Self {
-        Self { batches, schema: arrow::to_arrow_schema(&fields), fields, scheduler, wave: vec::IntoIter::default() }
+        Self { batches, schema: arrow::to_arrow_schema(&fields), fields, scheduler, wave: vec::IntoIter::default(), recycler: None }
     }
 
     pub fn schema(&self) -> &SchemaRef {
@@ -141,8 +143,10 @@ impl ArrowBatches {
         let wave = self.batches.next_wave()?;
         let values = wave.iter().map(|batch| batch.rows).sum::<usize>() * self.fields.len();
         let parallel: &dyn Parallel = if values < PARALLEL_VALUES { &Serial } else { &self.scheduler };
-        let (fields, schema) = (&self.fields, &self.schema);
-        parallel.map(wave, |batch| arrow::to_record_batch(&batch, fields, schema))
+        let (fields, schema, recycler) = (&self.fields, &self.schema, self.recycler.as_ref());
+        let converted = parallel.map(wave, |batch| arrow::to_record_batch_in(&batch, fields, schema, recycler));
+        self.recycler.get_or_insert_default();
+        converted
     }
 }
 

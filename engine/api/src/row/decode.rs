@@ -39,7 +39,7 @@ impl<'a> Value<'a> {
         error!("NOT_NULL_ASSERT_VIOLATION", "NULL cannot be read as {}. Use an Option.", std::any::type_name::<T>())
     }
 
-    #[inline]
+    #[inline(always)]
     fn part<T: FromValue>(self, datum: Datum<'a>, data_type: &'a DataType) -> Result<T> {
         Value::new(datum, data_type, self.zone).get()
     }
@@ -54,7 +54,7 @@ impl<'a> Value<'a> {
             .collect()
     }
 
-    #[inline]
+    #[inline(always)]
     fn member<T: FromValue>(self, position: impl FnOnce(&Schema) -> Result<usize>) -> Result<T> {
         let (DataType::Struct(fields), Datum::Bytes(bytes)) = (self.data_type, self.datum) else {
             return Err(self.unreadable::<Row>());
@@ -71,7 +71,7 @@ fn within(field: &str, error: &Error) -> Error {
 }
 
 /// A struct's field, which is likely to be at `guess`, and is there if the struct is a dataset's row.
-#[inline]
+#[inline(always)]
 pub fn field<T: FromValue>(value: Value<'_>, guess: usize, name: &str) -> Result<T> {
     value.member(|fields| {
         if value.columns.is_some() || fields.get(guess).is_some_and(|field| *field.name == *name) { Ok(guess) } else { name.position(fields) }
@@ -82,6 +82,16 @@ pub fn check_field<T: FromValue>(data_type: &DataType, index: impl RowIndex) -> 
     let DataType::Struct(fields) = data_type else { return Err(wrong_type::<Row>(data_type)) };
     let field = &fields[index.position(fields)?];
     T::check(&field.data_type).map_err(|error| within(&field.name, &error))
+}
+
+/// Each invalid sequence becomes the replacement character.
+#[inline]
+fn to_text(bytes: &[u8]) -> String {
+    if bytes.is_ascii() {
+        // SAFETY: ASCII is UTF-8.
+        return unsafe { String::from_utf8_unchecked(bytes.into()) };
+    }
+    String::from_utf8_lossy(bytes).into()
 }
 
 macro_rules! flat {
@@ -96,7 +106,7 @@ macro_rules! flat {
                 }
             }
 
-            #[inline]
+            #[inline(always)]
             fn from_value(value: Value<'_>) -> Result<Self> {
                 let read = match (value.data_type, value.datum) {
                     $(($sql, $datum) => $read,)+
@@ -118,8 +128,7 @@ flat! {
     f64: DataType::Float | DataType::Double, Datum::Float(value) => Some(value),
         DataType::Byte | DataType::Short | DataType::Int, Datum::Int(value) => Some(value as f64);
     Decimal: DataType::Decimal(_, scale), Datum::Decimal(unscaled) => Some(Decimal { unscaled, scale: *scale });
-    String: DataType::String, Datum::Bytes(bytes) =>
-        Some(str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes).into(), String::from));
+    String: DataType::String, Datum::Bytes(bytes) => Some(to_text(bytes));
     Box<[u8]>: DataType::Binary | DataType::String, Datum::Bytes(bytes) => Some(bytes.into());
     Date: DataType::Date, Datum::Int(days) =>
         Date::constant(1970, 1, 1).checked_add(SignedDuration::from_hours(days * 24)).ok();

@@ -101,7 +101,7 @@ impl<'a> Value<'a> {
         self.datum
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get<T: FromValue>(self) -> Result<T> {
         T::from_value(self)
     }

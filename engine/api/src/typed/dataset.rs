@@ -31,6 +31,8 @@ pub struct KeyedDataset<K, T> {
     keys: PhantomData<fn() -> K>,
 }
 
+type Read<T> = dyn Fn(&Batch, Range<usize>) -> Result<Vec<T>> + Send + Sync;
+
 impl Session {
     pub fn create_dataset<T: Encoder>(&self, values: impl IntoIterator<Item = T>) -> Result<Dataset<T>> {
         let batches = encode_all(values.into_iter(), &self.environment().budget)?;
@@ -129,11 +131,11 @@ impl<T: Encoder> Dataset<T> {
     }
 
     /// The frame of just the columns that a `T` is read from, and how to read it from that frame's batches.
-    fn reader(&self) -> Result<(DataFrame, impl Fn(&Batch, Range<usize>) -> Result<Vec<T>> + use<T>)> {
+    fn reader(&self) -> Result<(DataFrame, Box<Read<T>>)> {
         let ((columns, fields), zone) = (self.inputs()?, self.session().environment().settings.time_zone.clone());
         let (reprs, row_type): (Vec<_>, _) =
             (fields.iter().map(|field| field.data_type.repr()).collect(), DataType::Struct(fields));
-        Ok((self.frame.select(columns), move |batch: &Batch, rows: Range<usize>| {
+        Ok((self.frame.select(columns), Box::new(move |batch: &Batch, rows: Range<usize>| {
             let mut values = Vec::new();
             let decode = |row| {
                 values.clear();
@@ -141,7 +143,7 @@ impl<T: Encoder> Dataset<T> {
                 decode_row(&values, &row_type, &zone)
             };
             rows.map(decode).collect()
-        }))
+        })))
     }
 
     pub fn collect(&self) -> Result<Vec<T>> {

@@ -180,13 +180,16 @@ impl BlockManager {
     /// blocks, or a scan of it would evict each one just before its use.
     fn make_room<R>(&self, bytes: usize, spared: Option<usize>, allocate: impl Fn() -> Result<R>) -> Result<Option<R>> {
         let most = self.budget().limit() / 2;
-        while bytes <= most {
+        if bytes > most {
+            return Ok(None);
+        }
+        loop {
             let mut registry = self.0.registry.lock();
             if let Some(room) = (registry.resident_bytes + bytes <= most).then(&allocate).and_then(Result::ok) {
                 return Ok(Some(room));
             }
             let oldest = registry.by_use.iter().find(|(_, id)| Some(registry.entries[*id].rdd) != spared);
-            let Some((&used, &id)) = oldest else { break };
+            let Some((&used, &id)) = oldest else { return Ok(None) };
             let Entry { content, level, .. } = &registry.entries[&id];
             let (Content(stored), level) = (content.clone(), *level);
             registry.by_use.remove(&used);
@@ -204,7 +207,6 @@ impl BlockManager {
                 registry.insert(id, Entry { content: Content(stored), ..entry });
             }
         }
-        Ok(None)
     }
 
     fn write(&self, bytes: &[u8]) -> Result<Stored> {

@@ -1,9 +1,9 @@
 //! Combines the values of equal keys in a hash table, within a task's memory.
 
-use std::collections::hash_map::{self, HashMap};
 use std::sync::Arc;
 
 use foldhash::fast::FixedState;
+use hashbrown::hash_map::{self, HashMap};
 use sinter_core::Result;
 
 use super::elements::{Chunks, chunked, concatenate};

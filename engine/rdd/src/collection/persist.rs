@@ -13,11 +13,13 @@ use super::shuffle::{is_whole, read};
 use super::{Compute, Data, Rdd, StorageLevel, Task};
 use crate::blocks::{BLOCK_LOST, Run, RunWriter};
 
+/// A partition's blocks, and the worker that computed them.
+type Kept<T> = (Run<T>, usize);
+
 struct Persisted<T> {
     rdd: usize,
     level: StorageLevel,
-    /// Each partition's blocks, and the worker that computed them.
-    partitions: Vec<Mutex<Option<(Run<T>, usize)>>>,
+    partitions: Vec<Mutex<Option<Kept<T>>>>,
     is_released: AtomicBool,
 }
 

@@ -17,9 +17,11 @@ pub(super) trait Output: Send + Sync + 'static {
     fn is_intact(&self) -> bool;
 }
 
+type MapTask<O> = dyn Fn(&Task) -> Result<O> + Send + Sync;
+
 pub(super) struct Shuffle<O> {
     parent: Lineage,
-    write: Box<dyn Fn(&Task) -> Result<O> + Send + Sync>,
+    write: Box<MapTask<O>>,
     slots: Vec<Slot<O>>,
 }
 

@@ -15,6 +15,7 @@ use sinter_core::nested::{Array, CalendarInterval, Map, Struct};
 use sinter_core::{Batch, Cell, DataType, Datum, Domain, Error, Format, Result, Schema, bail, with_stack};
 
 use super::invalid;
+use super::recycler::{Recycler, filled};
 use crate::ColumnBuilder;
 use crate::cells::{Lane, null_cell, rebase, recode, with_lane};
 use crate::cursor::Cells;
@@ -22,12 +23,16 @@ use crate::cursor::Cells;
 /// `arrow_schema` must be [`to_arrow_schema`](super::to_arrow_schema) of `schema`. The result shares no memory with
 /// the batch, so it outlives the session and counts against no budget.
 pub fn to_record_batch(batch: &Batch, schema: &Schema, arrow_schema: &SchemaRef) -> Result<RecordBatch> {
-    cells_to_record_batch(
-        batch.rows,
-        batch.columns.iter().map(|column| Cells::of(column, batch.rows)),
-        schema,
-        arrow_schema,
-    )
+    to_record_batch_in(batch, schema, arrow_schema, None)
+}
+
+pub fn to_record_batch_in(
+    batch: &Batch,
+    schema: &Schema,
+    arrow_schema: &SchemaRef,
+    recycler: Option<&Recycler>,
+) -> Result<RecordBatch> {
+    assemble(batch.rows, batch.columns.iter().map(|column| Cells::of(column, batch.rows)), schema, arrow_schema, recycler)
 }
 
 pub(crate) fn cells_to_record_batch<'a>(
@@ -36,33 +41,48 @@ pub(crate) fn cells_to_record_batch<'a>(
     schema: &Schema,
     arrow_schema: &SchemaRef,
 ) -> Result<RecordBatch> {
+    assemble(rows, columns, schema, arrow_schema, None)
+}
+
+fn assemble<'a>(
+    rows: usize,
+    columns: impl Iterator<Item = Cells<'a>>,
+    schema: &Schema,
+    arrow_schema: &SchemaRef,
+    recycler: Option<&Recycler>,
+) -> Result<RecordBatch> {
     let columns = columns.zip(schema.iter()).zip(arrow_schema.fields());
-    let arrays = columns.map(|((cells, field), arrow)| to_array(cells, &field.data_type, arrow.data_type()));
+    let arrays = columns.map(|((cells, field), arrow)| to_array_in(cells, &field.data_type, arrow.data_type(), recycler));
     let options = RecordBatchOptions::new().with_row_count(Some(rows));
     RecordBatch::try_new_with_options(arrow_schema.clone(), arrays.collect::<Result<_>>()?, &options).map_err(invalid)
 }
 
 pub(crate) fn to_array(source: Cells<'_>, data_type: &DataType, arrow: &Arrow) -> Result<ArrayRef> {
+    to_array_in(source, data_type, arrow, None)
+}
+
+fn to_array_in(source: Cells<'_>, data_type: &DataType, arrow: &Arrow, recycler: Option<&Recycler>) -> Result<ArrayRef> {
     let rows = source.rows();
     Ok(match data_type {
         DataType::Null => Arc::new(NullArray::new(rows)),
         DataType::Boolean => {
-            let values = source.numbers::<i8>();
+            let mut values = vec![0i8; rows];
+            source.write_numbers(&mut values);
             Arc::new(BooleanArray::new(BooleanBuffer::collect_bool(rows, |row| values[row] == 1), source.nulls()))
         }
-        DataType::Byte => source.primitive::<Int8Type>(arrow),
-        DataType::Short => source.primitive::<Int16Type>(arrow),
-        DataType::Int => source.primitive::<Int32Type>(arrow),
-        DataType::Long => source.primitive::<Int64Type>(arrow),
-        DataType::Float => source.primitive::<Float32Type>(arrow),
-        DataType::Double => source.primitive::<Float64Type>(arrow),
-        DataType::Decimal(..) => source.primitive::<Decimal128Type>(arrow),
-        DataType::Date => source.primitive::<Date32Type>(arrow),
-        DataType::Timestamp | DataType::TimestampNtz => source.primitive::<TimestampMicrosecondType>(arrow),
-        DataType::YearMonthInterval(..) => source.primitive::<IntervalYearMonthType>(arrow),
-        DataType::DayTimeInterval(..) => source.primitive::<DurationMicrosecondType>(arrow),
-        DataType::String | DataType::Char(_) | DataType::Varchar(_) => Arc::new(to_text(source.binary()?)?),
-        DataType::Binary => Arc::new(source.binary()?),
+        DataType::Byte => source.primitive::<Int8Type>(arrow, recycler)?,
+        DataType::Short => source.primitive::<Int16Type>(arrow, recycler)?,
+        DataType::Int => source.primitive::<Int32Type>(arrow, recycler)?,
+        DataType::Long => source.primitive::<Int64Type>(arrow, recycler)?,
+        DataType::Float => source.primitive::<Float32Type>(arrow, recycler)?,
+        DataType::Double => source.primitive::<Float64Type>(arrow, recycler)?,
+        DataType::Decimal(..) => source.primitive::<Decimal128Type>(arrow, recycler)?,
+        DataType::Date => source.primitive::<Date32Type>(arrow, recycler)?,
+        DataType::Timestamp | DataType::TimestampNtz => source.primitive::<TimestampMicrosecondType>(arrow, recycler)?,
+        DataType::YearMonthInterval(..) => source.primitive::<IntervalYearMonthType>(arrow, recycler)?,
+        DataType::DayTimeInterval(..) => source.primitive::<DurationMicrosecondType>(arrow, recycler)?,
+        DataType::String | DataType::Char(_) | DataType::Varchar(_) => Arc::new(to_text(source.binary(recycler)?)?),
+        DataType::Binary => Arc::new(source.binary(recycler)?),
         DataType::CalendarInterval => {
             let values = source.values().into_iter().map(|value| value.map(to_month_day_nano).transpose());
             Arc::new(values.collect::<Result<IntervalMonthDayNanoArray>>()?)
@@ -133,9 +153,8 @@ impl<'a> Cells<'a> {
         valid.map(NullBuffer::new).filter(|nulls| nulls.null_count() > 0)
     }
 
-    fn numbers<T: Pod>(&self) -> Vec<T> {
-        let mut values = vec![T::zeroed(); self.rows()];
-        let (target, width) = (cast_slice_mut(&mut values), size_of::<T>());
+    fn write_numbers<T: Pod>(&self, values: &mut [T]) {
+        let (target, width) = (cast_slice_mut(values), size_of::<T>());
         match self.format().domain {
             Domain::Int(_) => rebase(self.format().cell(), false, self.bytes(), Cell { width, base: 0 }, target),
             _ => {
@@ -143,15 +162,17 @@ impl<'a> Cells<'a> {
                 recode(self.format(), self.bytes(), &Format { domain, nullable: self.format().nullable }, target)
             }
         }
-        values
     }
 
-    fn primitive<T: ArrowPrimitiveType<Native: Pod>>(&self, arrow: &Arrow) -> ArrayRef {
-        let (mut values, nulls) = (self.numbers::<T::Native>(), self.nulls());
-        if let Some(nulls) = &nulls {
-            (!nulls.inner()).set_indices().for_each(|row| values[row] = T::Native::default());
-        }
-        Arc::new(PrimitiveArray::<T>::new(values.into(), nulls).with_data_type(arrow.clone()))
+    fn primitive<T: ArrowPrimitiveType<Native: Pod>>(&self, arrow: &Arrow, recycler: Option<&Recycler>) -> Result<ArrayRef> {
+        let nulls = self.nulls();
+        let values = filled(recycler, self.rows(), |values: &mut [T::Native]| {
+            self.write_numbers(values);
+            if let Some(nulls) = &nulls {
+                (!nulls.inner()).set_indices().for_each(|row| values[row] = T::Native::default());
+            }
+        })?;
+        Ok(Arc::new(PrimitiveArray::<T>::new(values, nulls).with_data_type(arrow.clone())))
     }
 
     fn values(&self) -> Vec<Option<&'a [u8]>> {
@@ -160,17 +181,43 @@ impl<'a> Cells<'a> {
         values
     }
 
-    fn binary(&self) -> Result<BinaryArray> {
-        let (mut offsets, mut end) = (Vec::with_capacity(self.rows() + 1), 0);
-        offsets.push(0);
-        self.for_each_value(|value| {
-            end += value.map_or(0, <[u8]>::len);
-            offsets.push(end as i32);
-        });
+    fn binary(&self, recycler: Option<&Recycler>) -> Result<BinaryArray> {
+        let (values, mut end) = (self.values(), 0);
+        let offsets = filled(recycler, values.len() + 1, |offsets: &mut [i32]| {
+            offsets[0] = 0;
+            for (offset, value) in offsets[1..].iter_mut().zip(&values) {
+                end += value.map_or(0, <[u8]>::len);
+                *offset = end as i32;
+            }
+        })?;
         check_offset(end)?;
-        let mut heap = Vec::with_capacity(end);
-        self.for_each_value(|value| heap.extend_from_slice(value.unwrap_or_default()));
-        BinaryArray::try_new(OffsetBuffer::new(offsets.into()), heap.into(), self.nulls()).map_err(invalid)
+        let heap = filled(recycler, end, |heap: &mut [u8]| {
+            for (value, start) in values.iter().zip(offsets.iter()) {
+                let value = value.unwrap_or_default();
+                copy_short(value, &mut heap[*start as usize..][..value.len()]);
+            }
+        })?;
+        // SAFETY: they are running totals of lengths, whose last fits.
+        let offsets = unsafe { OffsetBuffer::new_unchecked(offsets) };
+        BinaryArray::try_new(offsets, heap.into_inner(), self.nulls()).map_err(invalid)
+    }
+}
+
+/// A few bytes take two moves that overlap. Without a call, the cache misses of many strings overlap too.
+#[inline(always)]
+fn copy_short(from: &[u8], to: &mut [u8]) {
+    #[inline(always)]
+    fn ends<const N: usize>(from: &[u8], to: &mut [u8]) {
+        let last = from.len() - N;
+        to[..N].copy_from_slice(&from[..N]);
+        to[last..last + N].copy_from_slice(&from[last..last + N]);
+    }
+    match from.len() {
+        8..=16 => ends::<8>(from, to),
+        4..8 => ends::<4>(from, to),
+        17..=32 => ends::<16>(from, to),
+        1 => to[0] = from[0],
+        _ => to.copy_from_slice(from),
     }
 }
 

@@ -6,15 +6,17 @@ mod files;
 mod function;
 mod import;
 mod lent;
+mod recycler;
 mod table;
 mod types;
 
 pub use computed::{Computation, ComputedTable};
-pub use export::to_record_batch;
+pub use export::{to_record_batch, to_record_batch_in};
 pub(crate) use export::{cells_to_record_batch, to_array};
 pub(crate) use files::ArrowFiles;
 pub use function::BatchFunction;
 pub use import::from_record_batch;
+pub use recycler::Recycler;
 pub use table::ArrowTable;
 pub use types::{from_arrow_schema, to_arrow_schema};
 
