@@ -25,6 +25,8 @@ mod commands;
 mod frame;
 pub mod functions;
 mod literal;
+#[doc(hidden)]
+pub mod host;
 mod query;
 mod row;
 mod session;

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 use parking_lot::{Mutex, MutexGuard, RwLock};
+use sinter_catalyst::analyzer::UserFunction;
 use sinter_catalyst::ast::{Name, Plan, PlanKind, Statement};
 use sinter_catalyst::parser::{self, Parameters};
 use sinter_core::memory::Budget;
@@ -15,7 +16,7 @@ use crate::catalog::{Catalog, DEFAULT_DATABASE};
 use crate::column::expressions;
 use crate::query::Environment;
 use crate::streaming::StreamingQueryManager;
-use crate::{Column, DataFrame, DataFrameReader, Udf, commands, rdd, typed};
+use crate::{Column, DataFrame, DataFrameReader, Udf, commands, host, rdd, typed};
 
 /// Settings, a catalog, a memory budget and threads. Clones are the same session, and any thread may use it.
 #[derive(Clone)]
@@ -61,7 +62,7 @@ impl Session {
         let environment = Arc::new(RwLock::new(Arc::new(environment)));
         let current = Arc::clone(&environment);
         let context = rdd::Context::new(blocks, move || {
-            let current = current.read();
+            let current = host::with_switch(&current.read());
             (current.scheduler.clone(), Arc::clone(&current.settings))
         });
         let (catalog, streams, command) = Default::default();
@@ -130,11 +131,15 @@ impl Session {
         if sinter_functions::registry::lookup(&name).is_some() {
             bail!("ROUTINE_ALREADY_EXISTS", "`{name}` is a built-in function.");
         }
+        self.define(name.clone(), function.named(name));
+        Ok(())
+    }
+
+    pub(crate) fn define(&self, name: Name, function: Arc<dyn UserFunction>) {
         // Outlives the lock, because dropping a function runs the user's code.
         let _replaced = self.environment();
         let mut environment = self.0.environment.write();
-        Arc::make_mut(&mut Arc::make_mut(&mut environment).functions).insert(name.clone(), function.named(name));
-        Ok(())
+        Arc::make_mut(&mut Arc::make_mut(&mut environment).functions).insert(name, function);
     }
 
     /// The session's streaming queries. Each keeps the session alive until it ends.
@@ -237,7 +242,7 @@ impl Session {
     }
 
     pub(crate) fn environment(&self) -> Arc<Environment> {
-        Arc::clone(&self.0.environment.read())
+        host::with_switch(&self.0.environment.read())
     }
 
     pub(crate) fn catalog(&self) -> &Catalog {

@@ -52,7 +52,7 @@ impl Window {
     }
 }
 
-fn bound(offset: i64) -> Result<Bound> {
+pub(crate) fn bound(offset: i64) -> Result<Bound> {
     Ok(match offset {
         Window::UNBOUNDED_PRECEDING => Bound::UnboundedPreceding,
         Window::CURRENT_ROW => Bound::CurrentRow,

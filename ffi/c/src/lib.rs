@@ -14,6 +14,8 @@ mod io;
 mod log;
 mod partitions;
 mod rows;
+/// cbindgen:ignore
+mod jni;
 mod session;
 mod stream;
 mod streaming;

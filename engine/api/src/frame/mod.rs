@@ -10,7 +10,7 @@ use std::sync::{Arc, OnceLock};
 
 pub use grouped::GroupedData;
 pub use io::{parse_schema, DataFrameReader, DataFrameWriter};
-use results::Batches;
+pub(crate) use results::Batches;
 pub use results::{ArrowBatches, Rows};
 use sinter_catalyst::ast::{Command, ExplainMode, IfExists, Lifetime, Plan, PlanKind};
 use sinter_catalyst::parser;
@@ -87,6 +87,10 @@ impl DataFrame {
 
     pub(crate) fn materialize(&self) -> Result<MemoryTable> {
         self.session().environment().materialize(self.analyzed()?)
+    }
+
+    pub(crate) fn is_local(&self) -> bool {
+        self.0.rows.is_some()
     }
 
     pub fn session(&self) -> &Session {

@@ -38,7 +38,7 @@ impl Batches {
     }
 
     /// The next few batches, or none at the end.
-    fn next_wave(&mut self) -> Result<Vec<Batch>> {
+    pub fn next_wave(&mut self) -> Result<Vec<Batch>> {
         let Some(cursor) = &mut self.cursor else { return Ok(self.ready.by_ref().collect()) };
         check_process(self.process)?;
         let wave = Error::catch(|| cursor.next_batches()).map_err(|error| quote(error, self.sql.as_deref()));

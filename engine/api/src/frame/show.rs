@@ -19,13 +19,7 @@ impl DataFrame {
 
     /// Up to `rows` rows as a table. Values are cut to `truncate` characters and aligned right, unless it is zero.
     pub fn show_string(&self, rows: usize, truncate: usize) -> Result<String> {
-        let mut taken = self.take(rows.saturating_add(1))?;
-        let has_more = taken.len() > rows;
-        taken.truncate(rows);
-        let mut lines = vec![self.columns()?.iter().map(|name| cell(name, 0)).collect::<Vec<_>>()];
-        for row in taken {
-            lines.push(row.texts().iter().map(|text| cell(text, truncate)).collect());
-        }
+        let (lines, footer) = self.cells(rows, truncate)?;
         let width = |column: usize| lines.iter().map(|line| line[column].width()).fold(MIN_WIDTH, usize::max);
         let widths: Vec<usize> = (0..lines[0].len()).map(width).collect();
         let rule = format!("+{}+\n", widths.iter().map(|width| "-".repeat(*width)).collect::<Vec<_>>().join("+"));
@@ -36,11 +30,36 @@ impl DataFrame {
         let render =
             |line: &Vec<String>| format!("|{}|\n", line.iter().zip(&widths).map(pad).collect::<Vec<_>>().join("|"));
         let body: String = lines[1..].iter().map(render).collect();
-        let mut text = format!("{rule}{}{rule}{body}{rule}", render(&lines[0]));
-        if has_more {
-            text += &format!("only showing top {rows} {}\n", if rows == 1 { "row" } else { "rows" });
+        Ok(format!("{rule}{}{rule}{body}{rule}{footer}", render(&lines[0])))
+    }
+
+    /// Like [`Self::show_string`], with a line for each value.
+    pub fn show_vertical_string(&self, rows: usize, truncate: usize) -> Result<String> {
+        let (lines, footer) = self.cells(rows, truncate)?;
+        let widest = |lines: &[Vec<String>]| lines.iter().flatten().map(|text| text.width()).fold(MIN_WIDTH, usize::max);
+        let (name_width, value_width) = (widest(&lines[..1]), widest(&lines[1..]));
+        let pad = |text: &String, width: usize| format!("{text}{}", " ".repeat(width - text.width()));
+        let mut text = String::new();
+        for (number, line) in lines[1..].iter().enumerate() {
+            text += &format!("{:-<1$}\n", format!("-RECORD {number}"), name_width + value_width + 5);
+            for (name, value) in lines[0].iter().zip(line) {
+                text += &format!(" {} | {} \n", pad(name, name_width), pad(value, value_width));
+            }
         }
-        Ok(text)
+        Ok(if text.is_empty() { "(0 rows)".into() } else { text + &footer })
+    }
+
+    /// The names and then each row's texts, and the line that says if there are more rows.
+    fn cells(&self, rows: usize, truncate: usize) -> Result<(Vec<Vec<String>>, String)> {
+        let mut taken = self.take(rows.saturating_add(1))?;
+        let has_more = taken.len() > rows;
+        taken.truncate(rows);
+        let mut lines = vec![self.columns()?.iter().map(|name| cell(name, 0)).collect::<Vec<_>>()];
+        for row in taken {
+            lines.push(row.texts().iter().map(|text| cell(text, truncate)).collect());
+        }
+        let footer = format!("only showing top {rows} {}\n", if rows == 1 { "row" } else { "rows" });
+        Ok((lines, if has_more { footer } else { String::new() }))
     }
 
     /// The tree that Spark's `printSchema` prints.

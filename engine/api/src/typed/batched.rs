@@ -7,7 +7,7 @@ use sinter_functions::Function;
 use sinter_storage::arrow::BatchFunction;
 
 /// The executor calls it on whole batches where every row reaches it, and elsewhere on one row at a time.
-pub(crate) fn batched_function(name: &'static str, body: BatchFunction) -> Function {
+pub fn batched_function(name: &'static str, body: BatchFunction) -> Function {
     let body = Arc::new(body);
     let own = Arc::clone(&body);
     let on_row = Function::native(name, move |arena, arguments| {

@@ -7,7 +7,7 @@ mod rdd;
 mod state;
 mod udf;
 
-pub(crate) use batched::batched_function;
+pub use batched::batched_function;
 pub use dataset::{Dataset, KeyedDataset};
 pub use encoder::Encoder;
 pub(crate) use rdd::import;

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
+use sinter_core::table::Table;
 use sinter_core::{Error, HashSet, Result, bail, with_stack};
 use sinter_functions::Attribute;
 
@@ -10,7 +11,7 @@ use super::expression::Clause;
 use super::scope::{Column, Relation, Scope};
 use super::{Analyzer, Surroundings};
 use crate::ast::{self, ExprKind, Name, Partitioning, PlanKind, Select, SelectSyntax, WindowSpec};
-use crate::logical::Plan;
+use crate::logical::{Operator, Plan};
 
 impl Analyzer<'_> {
     pub(super) fn relation(&mut self, plan: &ast::Plan) -> Result<Relation> {
@@ -71,6 +72,7 @@ impl Analyzer<'_> {
             PlanKind::Offset { input, count } => self.limit(input, Some(count), None),
             PlanKind::Hint { input, name, args } => self.relation(input).and_then(|input| self.hint(input, name, args)),
             PlanKind::LimitAll(input) => Ok(self.relation(input)?.map(|plan| self.limit_recursions(plan, None))),
+            PlanKind::Stored { input, table } => Ok(stored(&self.relation(input)?.scope, table)),
             PlanKind::Piped(input) => {
                 let windows = std::mem::take(&mut self.surroundings.windows);
                 let input = self.relation(input);
@@ -210,4 +212,12 @@ pub(super) fn renamed(input: Relation, names: &[Name], mismatch: &'static str) -
     let columns = plan.output().iter().zip(names).map(|(own, name)| Attribute { name: name.clone(), ..own.clone() });
     let scope = columns.map(Column::from).collect();
     Ok(Relation::new(plan, scope))
+}
+
+fn stored(scope: &Scope, table: &Arc<dyn Table>) -> Relation {
+    let mut seen = HashSet::default();
+    let columns = scope.attributes().cloned().enumerate();
+    let columns = columns.filter(|(_, attribute)| seen.insert(attribute.id)).collect();
+    let scan = Plan::new(Operator::Scan { table: Arc::clone(table), columns }, Vec::new());
+    Relation::new(scan, scope.columns().iter().cloned().collect())
 }

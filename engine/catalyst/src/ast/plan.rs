@@ -99,6 +99,11 @@ pub enum PlanKind {
     LimitAll(Plan),
     /// The left side of `|>`. The operator after it sees only its output.
     Piped(Plan),
+    /// The rows of `input`, which `table` holds. Its columns keep their names, qualifiers and frames.
+    Stored {
+        input: Plan,
+        table: Arc<dyn Table>,
+    },
     Offset {
         input: Plan,
         count: Expr,
@@ -335,6 +340,7 @@ impl Plan {
             | Bound { input, .. }
             | LimitAll(input)
             | Piped(input)
+            | Stored { input, .. }
             | Sample { input, .. }
             | Repartition { input, .. }
             | Hint { input, .. }

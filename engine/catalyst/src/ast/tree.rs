@@ -39,6 +39,7 @@ fn heading(plan: &Plan) -> String {
         PlanKind::Table(table) => format!("Relation {}", table.describe()),
         PlanKind::Named(path, _) => format!("UnresolvedRelation {}", path.join(".")),
         PlanKind::Bound { input, .. } | PlanKind::Piped(input) => heading(input),
+        PlanKind::Stored { .. } => "Cached".into(),
         PlanKind::Values(rows) => format!("UnresolvedInlineTable {} rows", rows.len()),
         PlanKind::TableFunction(name, args) => format!("UnresolvedTableValuedFunction {name} {}", list(args)),
         PlanKind::Alias { qualifier, columns, .. } => {

@@ -1,5 +1,7 @@
 //! Values that blocks can hold: their bytes, and a guess at their size.
 
+use std::cell::Cell;
+
 use postcard::ser_flavors::Size;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -10,6 +12,16 @@ pub trait Data: Clone + Send + Sync + Serialize + DeserializeOwned + 'static {}
 
 impl<T: Clone + Send + Sync + Serialize + DeserializeOwned + 'static> Data for T {}
 
+thread_local! {
+    static IS_MEASURING: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Whether only the length of what is being serialized will be used, so that a value which is costly to serialize may
+/// write any bytes of about its size.
+pub fn is_measuring() -> bool {
+    IS_MEASURING.get()
+}
+
 const SAMPLES: usize = 8;
 const ALLOCATION_OVERHEAD: usize = 16;
 
@@ -19,7 +31,10 @@ pub(crate) fn estimate_bytes<T>(count: usize, samples: impl Iterator<Item: Seria
         return count * size_of::<T>().max(1);
     }
     let sizes = samples.take(SAMPLES).map(|value| postcard::serialize_with_flavor(&value, Size::default()).unwrap_or(0));
-    let (taken, serialized) = sizes.fold((0, 0), |(taken, total), size| (taken + 1, total + size));
+    IS_MEASURING.set(true);
+    let measure = || Ok(sizes.fold((0, 0), |(taken, total), size| (taken + 1, total + size)));
+    let (taken, serialized) = sinter_core::Error::catch(measure).unwrap_or_default();
+    IS_MEASURING.set(false);
     // Numbers are shorter when serialized, and collections have room to spare.
     count * (size_of::<T>() + ALLOCATION_OVERHEAD + 2 * serialized / usize::max(taken, 1))
 }

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use std::marker::PhantomData;
 use std::sync::{Arc, Weak};
 
-pub use data::Data;
+pub use data::{Data, is_measuring};
 pub(crate) use data::{estimate_bytes, slice_bytes};
 use disk::{Disk, Extent};
 use parking_lot::Mutex;

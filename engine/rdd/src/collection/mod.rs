@@ -34,7 +34,7 @@ pub use shared::{Accumulator, Broadcast};
 use sinter_core::Result;
 pub use task::Task;
 
-pub use crate::blocks::{BlockManager, BlockStatus, Data, Location, StorageLevel};
+pub use crate::blocks::{BlockManager, BlockStatus, Data, Location, StorageLevel, is_measuring};
 
 /// A lazy, partitioned collection of `T`, known by how to compute it. Clones are cheap, and share what was stored.
 #[must_use = "an RDD is computed only when an action is called"]

@@ -1,0 +1,8 @@
+package dev.sinter;
+
+import java.io.Serializable;
+
+/** One of an RDD's partitions. */
+public interface Partition extends Serializable {
+    int index();
+}

@@ -1,0 +1,10 @@
+package dev.sinter;
+
+import java.io.Serializable;
+
+/** A tuple of any length. */
+public interface Product extends Serializable {
+    int productArity();
+
+    Object productElement(int position);
+}

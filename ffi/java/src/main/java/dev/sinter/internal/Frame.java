@@ -1,0 +1,60 @@
+package dev.sinter.internal;
+
+import dev.sinter.sql.AnalysisException;
+import dev.sinter.sql.Column;
+import dev.sinter.sql.types.StructType;
+import java.util.Arrays;
+import java.util.Collection;
+import java.util.List;
+import java.util.Map;
+
+/** A native plan, with the schema of its rows. */
+public record Frame(Engine engine, Engine.Handle handle, StructType schema) implements Wire.Value {
+    /** The schema of a frame that can be analysed only within another. */
+    private static final StructType CORRELATED = new StructType();
+
+    public static Frame source(Engine engine, String operation, Object... arguments) {
+        return make(engine, "source.".concat(operation), arguments);
+    }
+
+    public static Frame of(Engine engine, Object reply) {
+        List<?> parts = (List<?>) Wire.decode((byte[]) reply);
+        return new Frame(engine, new Engine.Handle((Long) parts.get(0)), (StructType) TypeText.fromWire(parts.get(1)));
+    }
+
+    public Frame then(String operation, Object... arguments) {
+        try {
+            return make(engine, "transform.".concat(operation), with(arguments));
+        } catch (Exception e) {
+            boolean isUnresolved = e instanceof AnalysisException error && error.getCondition().matches("UNRESOLVED_COLUMN.*|CANNOT_RESOLVE_DATAFRAME_COLUMN");
+            if (!isUnresolved || schema != CORRELATED && !mentionsOuter(arguments)) throw e;
+            return new Frame(engine, engine.open("correlated.".concat(operation), with(arguments)), CORRELATED);
+        }
+    }
+
+    public Object act(String operation, Object... arguments) { return engine.run("action.".concat(operation), with(arguments)); }
+
+    @Override public Object toWire() { return handle; }
+
+    private static boolean mentionsOuter(Object part) {
+        if (part instanceof Column column) return column.tree().get(0).equals("outer") || mentionsOuter(column.tree());
+        if (part instanceof Map<?, ?> map) return mentionsOuter(map.values());
+        if (part instanceof Object[] items) return mentionsOuter(Arrays.asList(items));
+        return part instanceof Collection<?> items && items.stream().anyMatch(Frame::mentionsOuter);
+    }
+
+    private Object[] with(Object[] arguments) {
+        Object[] all = new Object[arguments.length + 1];
+        all[0] = handle;
+        System.arraycopy(arguments, 0, all, 1, arguments.length);
+        return all;
+    }
+
+    public static Frame make(Engine engine, String request, Object... arguments) {
+        try (Operation operation = new Operation(engine)) {
+            return of(engine, operation.send(request, arguments));
+        } catch (Exception e) {
+            throw Errors.raise(Errors.inAnalysis(e));
+        }
+    }
+}

@@ -1,0 +1,6 @@
+package dev.sinter.sql.types;
+
+/** Any integer. */
+public abstract class IntegralType extends NumericType {
+    IntegralType() {}
+}

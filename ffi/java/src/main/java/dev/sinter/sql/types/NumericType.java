@@ -1,0 +1,6 @@
+package dev.sinter.sql.types;
+
+/** Any number. */
+public abstract class NumericType extends DataType {
+    NumericType() {}
+}
