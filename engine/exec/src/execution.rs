@@ -10,7 +10,7 @@ use sinter_core::table::Table;
 use sinter_core::{Error, HashMap, KeepAlive, Parallel, Result, with_stack};
 use sinter_functions::{ColumnId, Expr};
 
-use crate::Runtime;
+use crate::{Meter, Runtime};
 use crate::batched::{hoist, is_batched};
 use crate::demand::Demand;
 use crate::pipeline::Flow;
@@ -24,6 +24,7 @@ pub(crate) struct Execution<'a> {
     pub runtime: &'a Runtime,
     pub trust_statistics: bool,
     pub report: Option<Arc<Report>>,
+    pub meter: Option<Arc<Meter>>,
     /// Owns every stable string. The query's batches keep it.
     pub strings: Arc<Mutex<Vec<KeepAlive>>>,
     /// The shared plans that have run, by index.
@@ -46,6 +47,7 @@ impl<'a> Execution<'a> {
             runtime,
             trust_statistics: true,
             report,
+            meter: None,
             strings: Arc::default(),
             shared: HashMap::default(),
             parameters: HashMap::default(),
@@ -91,13 +93,17 @@ impl<'a> Execution<'a> {
     pub fn open(&mut self, plan: &Plan, demand: Demand) -> Result<Flow> {
         self.runtime.scheduler.check()?;
         let resolved = hoist(self.with_parameters(plan)?);
-        with_stack(|| match plan.operator() {
+        let mut flow = with_stack(|| match plan.operator() {
             Operator::HashJoin { .. }
             | Operator::Aggregate { .. }
             | Operator::Window { .. }
             | Operator::Sort { .. } => self.open_breaker(plan, &resolved, demand),
             _ => self.open_operator(plan, &resolved, demand),
-        })
+        })?;
+        if let Some(meter) = &self.meter {
+            meter.count(plan, &mut flow);
+        }
+        Ok(flow)
     }
 
     /// Opens an operator in memory. `plan` is `original` with its parameters filled in.

@@ -24,6 +24,7 @@ mod demand;
 mod execution;
 mod join;
 mod keyset;
+mod meter;
 mod output;
 mod pipeline;
 mod report;
@@ -44,6 +45,7 @@ use sinter_core::{Batch, Error, Result, Settings};
 use sinter_rdd::Scheduler;
 
 use execution::Execution;
+pub use meter::Meter;
 pub use output::Standing;
 use output::Stream;
 use report::Report;
@@ -64,11 +66,12 @@ pub struct Cursor {
     trust_statistics: bool,
     has_given_rows: bool,
     report: Option<Arc<Report>>,
+    meter: Option<Arc<Meter>>,
 }
 
 /// Prepares a physical query. Nothing runs until the cursor is read.
 pub fn execute(query: Query, runtime: Runtime) -> Cursor {
-    Cursor { query, runtime, stream: None, trust_statistics: true, has_given_rows: false, report: None }
+    Cursor { query, runtime, stream: None, trust_statistics: true, has_given_rows: false, report: None, meter: None }
 }
 
 /// Runs a physical query, and describes each pipeline: its rows, times and strategies, and its IR if `with_code`.
@@ -81,6 +84,11 @@ pub fn profile(query: Query, runtime: Runtime, with_code: bool) -> Result<String
 }
 
 impl Cursor {
+    /// Records the run in `meter`. The counts are exact only on one worker.
+    pub fn metered(self, meter: Arc<Meter>) -> Self {
+        Self { meter: Some(meter), ..self }
+    }
+
     /// The next few batches in order, none of them empty, with the columns of the query's root.
     /// There are none at the end.
     pub fn next_batches(&mut self) -> Result<Vec<Batch>> {
@@ -99,6 +107,7 @@ impl Cursor {
             unopened => {
                 let mut execution = Execution::new(&self.query, &self.runtime, self.report.clone());
                 execution.trust_statistics = self.trust_statistics;
+                execution.meter = self.meter.clone();
                 unopened.insert(execution.stream(&self.query.root, self.query.root.output(), None)?)
             }
         };

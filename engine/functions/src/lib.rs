@@ -42,12 +42,14 @@ mod real;
 pub mod record;
 mod regexp;
 pub mod registry;
+pub mod stepwise;
 mod text;
 mod url;
 mod window;
 
 pub use emit::{Routine, evaluate, fold};
 pub use expr::{Attribute, ColumnId, Expr, Function, Kind, PerPartition};
+pub use hash::murmur3;
 pub use registry::Context;
 pub use sinter_jit::Comparison;
 pub use text::like::LikePattern;

@@ -9,6 +9,7 @@
 //! ```
 
 pub mod arrow;
+pub mod blocks;
 mod builder;
 mod cache;
 mod cells;
@@ -31,7 +32,7 @@ pub use memory::MemoryTable;
 pub use range::RangeTable;
 use sinter_core::memory::Budget;
 use sinter_core::{Parallel, Settings};
-pub use source::{FILE_FORMATS, Manifest, Options, Source, list_files, local_path, open};
+pub use source::{FILE_FORMATS, Fetch, Manifest, Options, Source, Split, list_files, local_path, open, open_splits};
 pub use waves::Waves;
 pub use write::{Destination, SaveMode, write};
 

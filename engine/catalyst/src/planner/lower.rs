@@ -160,7 +160,8 @@ fn limited_window(plan: &Plan, predicate: &Expr) -> Option<Plan> {
     Some(plan.input().clone().then(window).with_rows(rows_of(plan)))
 }
 
-fn with_flat_keys(plan: Plan, rows: f64) -> Plan {
+/// The same sort, window or aggregation, with its nested keys wrapped in their sort keys.
+pub fn with_flat_keys(plan: Plan, rows: f64) -> Plan {
     let mut has_nested = false;
     plan.operator().for_each_expr(|expr| has_nested |= is_nested(expr));
     if !has_nested {

@@ -21,6 +21,7 @@ use sinter_core::{Result, Settings};
 use sinter_functions::Context;
 
 use self::estimate::Estimator;
+pub use self::lower::with_flat_keys;
 use self::rollup::GroupingSets;
 use crate::logical::{Operator, Plan, Query};
 use crate::optimizer::copy_shared;

@@ -30,8 +30,12 @@ struct Account {
     limit: AtomicUsize,
     used: AtomicUsize,
     peak: AtomicUsize,
-    pool: Pool,
+    pool: Arc<Pool>,
+    lender: Option<Box<Lender>>,
 }
+
+/// Whether a host lets a budget use so many bytes beyond those in use.
+type Lender = dyn Fn(&Budget, usize) -> bool + Send + Sync;
 
 /// Bytes charged to a budget until this is dropped.
 pub struct Reservation {
@@ -41,8 +45,16 @@ pub struct Reservation {
 
 impl Budget {
     pub fn new(limit: usize) -> Self {
-        let account = Account { limit: limit.into(), used: 0.into(), peak: 0.into(), pool: Pool::default() };
-        Self { account: Arc::new(account), margin: 0, backing: None }
+        Self::of(limit, Arc::default(), None)
+    }
+
+    fn of(limit: usize, pool: Arc<Pool>, lender: Option<Box<Lender>>) -> Self {
+        Self { account: Arc::new(Account { limit: limit.into(), used: 0.into(), peak: 0.into(), pool, lender }), margin: 0, backing: None }
+    }
+
+    /// A new budget that shares this one's idle blocks, and asks `lender` before each charge.
+    pub fn borrowing(&self, limit: usize, lender: impl Fn(&Budget, usize) -> bool + Send + Sync + 'static) -> Self {
+        Self::of(limit, Arc::clone(&self.account.pool), Some(Box::new(lender)))
     }
 
     pub fn unlimited() -> Self {
@@ -91,6 +103,10 @@ impl Budget {
 
     pub fn reserve(&self, bytes: usize) -> Result<Reservation> {
         let limit = self.limit();
+        if self.account.lender.as_ref().is_some_and(|lend| !lend(self, bytes.saturating_add(self.margin))) {
+            let used = self.used();
+            return Err(error!(OUT_OF_MEMORY, "Unable to acquire {bytes} bytes of memory with {used} in use."));
+        }
         let charge = |used: usize| used.checked_add(bytes).filter(|total| *total <= limit.saturating_sub(self.margin));
         let used = self.account.used.fetch_update(Relaxed, Relaxed, charge).map_err(|used| {
             error!(

@@ -10,6 +10,7 @@ mod stage;
 
 use std::ops;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 
 use sinter_core::{KeepAlive, Range, Result};
 use sinter_functions::emit::Emitter;
@@ -95,6 +96,8 @@ pub(crate) struct Pipeline {
     exit: Place,
     done: Label,
     loops: Vec<Loop>,
+    /// Those that the current row has been counted in.
+    counters: Vec<Arc<AtomicU64>>,
     /// If the run is reported: each operator, and the word that counts its rows.
     steps: Option<Vec<(String, Option<usize>)>>,
 }
@@ -144,6 +147,7 @@ impl Pipeline {
             exit,
             done,
             loops: Vec::new(),
+            counters: Vec::new(),
             steps: execution.report.as_ref().map(|_| Vec::new()),
         }
     }
@@ -252,7 +256,15 @@ impl Pipeline {
                 b.set(*counter, resumed);
             });
         }
+        // The row will be counted again.
+        self.counters.iter().for_each(|counter| add_to(&mut self.e, counter, -1));
         self.e.leave(PAUSED);
+    }
+
+    /// Counts the rows that get here.
+    pub fn count_in(&mut self, counter: &Arc<AtomicU64>) {
+        add_to(&mut self.e, counter, 1);
+        self.counters.push(Arc::clone(counter));
     }
 
     /// Notes an operator for the report, and counts the rows that leave it.
@@ -272,6 +284,13 @@ impl Pipeline {
             steps.push((describe(), None));
         }
     }
+}
+
+fn add_to(e: &mut Emitter, counter: &Arc<AtomicU64>, amount: i64) {
+    let address = e.keep(Arc::clone(counter));
+    let old = e.load_int(address, 0, 8);
+    let new = e.bitwise(Bitwise::Add, old, amount);
+    e.store_int(address, 0, 8, new);
 }
 
 /// A word of the state that the kernel does not change.

@@ -140,6 +140,7 @@ impl Execution<'_> {
         let (formats, started) = (self.with_own_strings(drain).0?, Instant::now());
         let tables = writer.tables(&formats);
         let bytes: u64 = tables.iter().map(|table| table.bytes()).sum();
+        self.meter.iter().for_each(|meter| meter.add_spill(bytes));
         self.note_phase(started, false, || format!("Spilled {bytes} bytes in {} parts", tables.len()));
         Ok(tables)
     }

@@ -89,11 +89,11 @@ pub(crate) static DEFINITIONS: &[Definition] = &[
 ];
 
 /// The count, the mean and the sum of squared deviations.
-static VARIANCE: Fold = Fold { name: "variance", width: 3, update: update_moments, merge: merge_moments };
+pub(crate) static VARIANCE: Fold = Fold { name: "variance", width: 3, update: update_moments, merge: merge_moments };
 /// As [`VARIANCE`], and the sums of the deviations' third and fourth powers.
-static MOMENTS: Fold = Fold { name: "moments", width: 5, update: update_moments, merge: merge_moments };
+pub(crate) static MOMENTS: Fold = Fold { name: "moments", width: 5, update: update_moments, merge: merge_moments };
 /// The count, the two means and the sums of the deviations' products.
-static PAIRS: Fold = Fold { name: "comoments", width: 6, update: update_pairs, merge: merge_pairs };
+pub(crate) static PAIRS: Fold = Fold { name: "comoments", width: 6, update: update_pairs, merge: merge_pairs };
 const Y: usize = 1;
 const X: usize = 2;
 const XY: usize = 3;

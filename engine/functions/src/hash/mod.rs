@@ -2,6 +2,7 @@
 
 pub(crate) mod cipher;
 pub(crate) mod digest;
+mod inline;
 
 use sinter_core::nested::{Array, CalendarInterval, Struct, decimal_size};
 use sinter_core::{DataType as T, Datum, Result, bail, with_stack};
@@ -66,7 +67,7 @@ impl Algorithm for Murmur3 {
 
 /// Unlike the standard algorithm, Spark's takes each byte after the last whole word as a signed word of its own.
 #[inline(always)]
-pub(crate) fn murmur3(bytes: &[u8], seed: u32) -> u32 {
+pub fn murmur3(bytes: &[u8], seed: u32) -> u32 {
         let mix = |hash: u32, word: u32| {
             let word = word.wrapping_mul(0xcc9e_2d51).rotate_left(15).wrapping_mul(0x1b87_3593);
             (hash ^ word).rotate_left(13).wrapping_mul(5).wrapping_add(0xe654_6b64)
@@ -92,6 +93,9 @@ fn hash<A: Algorithm>(call: Call<'_>, result: T) -> Result<Expr> {
     let types: Vec<_> = call.args.iter().map(|arg| arg.data_type().clone()).collect();
     if types.iter().any(|data_type| data_type.any(&|part| matches!(part, T::Map(..)))) {
         bail!("DATATYPE_MISMATCH.HASH_MAP_TYPE", "`{}` cannot take a map, since equal maps may differ in order.", call.name);
+    }
+    if let Some(function) = inline::murmur3(&types).filter(|_| result == T::Int) {
+        return Ok(function.total().sees_nulls().apply(call.args, result));
     }
     let function = Function::native(call.name, move |_, args| {
         Ok(Datum::Int(args.iter().zip(&types).fold(SEED, |seed, (value, data_type)| A::value(*value, data_type, seed))))

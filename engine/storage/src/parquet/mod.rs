@@ -111,6 +111,15 @@ impl ParquetFiles {
         })
     }
 
+    /// Leaves each file the row groups whose middle lies in its range of bytes.
+    pub fn keep_groups_within(&mut self, ranges: &[std::ops::Range<u64>]) {
+        self.groups.retain(|id| {
+            let chunks = &self.footers[id.file].groups[id.group].chunks;
+            let middle = chunks.first().map_or(0, |first| first.start) + chunks.iter().map(|chunk| chunk.len).sum::<u64>() / 2;
+            ranges[id.file].contains(&middle.min(self.files[id.file].len - 1))
+        });
+    }
+
     fn group(&self, id: GroupId) -> &RowGroup {
         &self.footers[id.file].groups[id.group]
     }

@@ -4,17 +4,22 @@ use std::fs::{File, Metadata};
 use std::io::{self, Seek, SeekFrom};
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use sinter_core::{Error, Result, error};
 
 pub(crate) const NO_HINT: &str = "FAILED_READ_FILE.NO_HINT";
 const REFRESH: &str = "Run REFRESH TABLE, or make the view or DataFrame again.";
 
-#[derive(Clone, Debug)]
+/// Fills a buffer from a position in a file that only the host can open.
+pub type Fetch = Arc<dyn Fn(u64, &mut [u8]) -> Result<()> + Send + Sync>;
+
+#[derive(Clone)]
 pub(crate) struct DataFile {
     pub path: PathBuf,
     pub len: u64,
     version: Version,
+    fetch: Option<Fetch>,
 }
 
 /// The inode, and the time of the last write.
@@ -26,13 +31,22 @@ fn version(metadata: &Metadata) -> Version {
 
 /// Read by position and never mapped, so that a file cut short is an error and not a signal.
 pub(crate) struct OpenFile {
-    file: File,
+    access: Access,
     len: u64,
+}
+
+enum Access {
+    Local(File),
+    Fetched(Fetch),
 }
 
 impl DataFile {
     pub fn new(path: PathBuf, metadata: &Metadata) -> Self {
-        Self { path, len: metadata.len(), version: version(metadata) }
+        Self { path, len: metadata.len(), version: version(metadata), fetch: None }
+    }
+
+    pub fn fetched(name: PathBuf, len: u64, fetch: Fetch) -> Self {
+        Self { path: name, len, version: Version::default(), fetch: Some(fetch) }
     }
 
     /// In nanoseconds since the epoch.
@@ -42,13 +56,16 @@ impl DataFile {
 
     /// Fails if the file is not as it was listed.
     pub fn check(&self) -> Result<()> {
-        self.compare(self.path.metadata())
+        if self.fetch.is_some() { Ok(()) } else { self.compare(self.path.metadata()) }
     }
 
     pub fn open(&self) -> Result<OpenFile> {
+        if let Some(fetch) = &self.fetch {
+            return Ok(OpenFile { access: Access::Fetched(Arc::clone(fetch)), len: self.len });
+        }
         let file = File::open(&self.path).map_err(unreadable)?;
         self.compare(file.metadata())?;
-        Ok(OpenFile { file, len: self.len })
+        Ok(OpenFile { access: Access::Local(file), len: self.len })
     }
 
     fn compare(&self, metadata: io::Result<Metadata>) -> Result<()> {
@@ -71,13 +88,17 @@ impl OpenFile {
         self.len
     }
 
-    pub fn into_reader(mut self, start: u64) -> Result<File> {
-        self.file.seek(SeekFrom::Start(start)).map_err(unreadable)?;
-        Ok(self.file)
+    pub fn into_reader(self, start: u64) -> Result<File> {
+        let Access::Local(mut file) = self.access else { return Err(Error::internal("a fetched file was streamed")) };
+        file.seek(SeekFrom::Start(start)).map_err(unreadable)?;
+        Ok(file)
     }
 
     pub fn read_at(&self, start: u64, bytes: &mut [u8]) -> Result<()> {
-        self.file.read_exact_at(bytes, start).map_err(unreadable)
+        match &self.access {
+            Access::Local(file) => file.read_exact_at(bytes, start).map_err(unreadable),
+            Access::Fetched(fetch) => fetch(start, bytes),
+        }
     }
 }
 

@@ -6,6 +6,7 @@ mod listing;
 mod manifest;
 mod partitions;
 mod schemas;
+mod splits;
 mod table;
 
 use std::sync::Arc;
@@ -20,6 +21,8 @@ pub(crate) use schemas::{check_unique_names, merge_schemas, nullable, same_name}
 pub use sinter_core::Options;
 use sinter_core::table::Table;
 use sinter_core::{Field, Result, Schema, Settings, bail};
+pub use file::Fetch;
+pub use splits::{Split, open_splits};
 pub(crate) use table::{FileScan, Files};
 
 use self::listing::Listing;

@@ -72,7 +72,12 @@ impl PartitionColumn {
                 "The folder value '{text}' of the column `{name}` is not a {data_type}."
             ),
         };
-        let values: Vec<Scalar> = texts.iter().map(parse).collect::<Result<_>>()?;
+        let values = texts.iter().map(parse).collect::<Result<_>>()?;
+        Ok(Self::of_values(field, values))
+    }
+
+    pub fn of_values(field: Field, values: Vec<Scalar>) -> Self {
+        let data_type = &field.data_type;
         let present = || values.iter().filter(|value| !value.is_null()).map(Scalar::datum);
         let mut format = Format::of_type(data_type, present().count() < values.len());
         match data_type.repr() {
@@ -84,7 +89,7 @@ impl PartitionColumn {
             }
             Repr::Float => {}
         }
-        Ok(Self { field, format, values })
+        Self { field, format, values }
     }
 
     /// The integer or code of a file's value.
