@@ -86,7 +86,37 @@ def datafusion_engine(job: Job) -> Iterator[Run]:
     yield lambda sql: db.sql(sql).to_arrow_table()
 
 
-ENGINES = {"duckdb": duckdb_engine, "hyper": hyper_engine, "polars": polars_engine, "datafusion": datafusion_engine}
+@contextlib.contextmanager
+def spark_engine(job: Job) -> Iterator[Run]:
+    """The plugin and plain Spark get the same settings: 3 GB in all, half of it off the heap."""
+    from pyspark.sql import SparkSession
+
+    settings = {
+        "spark.master": f"local[{job['threads']}]",
+        "spark.driver.host": "127.0.0.1",
+        "spark.driver.bindAddress": "127.0.0.1",
+        "spark.driver.memory": "1500m",
+        "spark.memory.offHeap.enabled": "true",
+        "spark.memory.offHeap.size": "1500m",
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+    }
+    if job["engine"] == "plugin":
+        settings |= {"spark.jars": job["plugin_jar"], "spark.plugins": "dev.sinter.spark.SinterPlugin"}
+    with SparkSession.builder.config(map=dict(settings)).getOrCreate() as db:
+        for name, path in job["tables"].items():
+            db.read.parquet(path).createOrReplaceTempView(name)
+        yield lambda sql: db.sql(sql).toArrow()
+
+
+ENGINES = {
+    "duckdb": duckdb_engine,
+    "hyper": hyper_engine,
+    "polars": polars_engine,
+    "datafusion": datafusion_engine,
+    "spark": spark_engine,
+    "plugin": spark_engine,
+}
 
 
 def rows_of(table: Any) -> list[tuple[str | None, ...]]:
@@ -107,8 +137,9 @@ def measure(run: Run, sql: str, job: Job) -> Job:
 
 
 def time_queries(job: Job) -> list[Job]:
-    with ENGINES[job["engine"]](job) as run:
-        return [measure(run, portable(sql), job) for sql in job["queries"]]
+    engine = ENGINES[job["engine"]]
+    with engine(job) as run:
+        return [measure(run, sql if engine is spark_engine else portable(sql), job) for sql in job["queries"]]
 
 
 def write_tables(job: Job) -> None:

@@ -4,6 +4,7 @@ mod answers;
 mod ffi;
 mod files;
 mod peers;
+mod plugin;
 mod programs;
 mod rdd;
 mod report;
@@ -31,6 +32,7 @@ const SUITES: &[(&str, &str, Run)] = &[
     ("files", "reading CSV and JSON and writing Parquet, on 1 GB a unit", files::run),
     ("rdd", "RDDs and typed Datasets, beside Spark's Java API", rdd::run),
     ("ffi", "the C API beside DuckDB's, on 10 million rows a unit", ffi::run),
+    ("plugin", "TPC-H from Parquet on Spark, with the plugin and without", plugin::run),
 ];
 
 const OPTIONS: &str = "\

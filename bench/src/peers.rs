@@ -12,6 +12,7 @@ use crate::timing::{Outcome, Timing, Workload};
 
 const NAMES: [&str; 4] = ["duckdb", "hyper", "polars", "datafusion"];
 const SPARK: &str = "pyspark==4.3.0";
+pub const PLUGIN_JAR: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../ffi/spark/target/sinter-spark.jar");
 const REQUIREMENTS: &str = include_str!("../requirements.txt");
 
 pub fn parse_names(list: &str) -> Result<Vec<&'static str>> {
@@ -51,7 +52,9 @@ impl Python {
     }
 
     pub fn generate_tpc(&self, suite: &str, scale: f64, folder: &Path) -> Result<()> {
-        finish(self.program("tpcgen-cli").args([suite, "parquet", "-s", &scale.to_string(), "--output-dir"]).arg(folder))
+        finish(
+            self.program("tpcgen-cli").args([suite, "parquet", "-s", &scale.to_string(), "--output-dir"]).arg(folder),
+        )
     }
 
     /// Writes the rows of each of DuckDB's queries to its path.
@@ -70,6 +73,7 @@ impl Python {
             "queries": workload.queries.iter().map(|query| &query.peers).collect::<Vec<_>>(),
             "runs": workload.runs,
             "with_rows": with_rows,
+            "plugin_jar": PLUGIN_JAR,
         }))?;
         let outcome = |mut result: Value| -> Result<Outcome> {
             if let Some(error) = result["error"].as_str() {

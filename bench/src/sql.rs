@@ -2,7 +2,7 @@
 
 use crate::peers::{self, Python};
 use crate::suite::{self, Suite};
-use crate::timing::{self, Workload};
+use crate::timing::{self, Outcome, Workload};
 use crate::{Options, Result, answers, report};
 
 /// The peer whose answers count as right.
@@ -26,18 +26,23 @@ pub fn run(options: &Options) -> Result<bool> {
         Some((_, outcomes)) => outcomes.clone(),
         None => python.time(REFERENCE, &Workload { cached: false, runs: 1, ..workload.clone() }, true)?,
     };
+    Ok(judge(&workload, &engines, REFERENCE, &reference))
+}
+
+/// Prints the table, in which Sinter comes first. Returns whether its answers are the reference's.
+pub fn judge(workload: &Workload, engines: &[report::Engine<'_>], name: &str, reference: &[Outcome]) -> bool {
     let mut all_right = true;
-    for ((query, ours), theirs) in workload.queries.iter().zip(&engines[0].1).zip(&reference) {
+    for ((query, ours), theirs) in workload.queries.iter().zip(&engines[0].1).zip(reference) {
         let fault = match (ours, theirs) {
             (Ok(ours), Ok(theirs)) => answers::difference(&ours.rows, &theirs.rows),
             (Err(error), _) => Some(error.clone()),
-            (_, Err(error)) => Some(format!("{REFERENCE} gave no answer: {error}")),
+            (_, Err(error)) => Some(format!("{name} gave no answer: {error}")),
         };
         if let Some(fault) = fault {
             println!("WRONG {}: {fault}", query.name);
             all_right = false;
         }
     }
-    report::print(&workload.queries.iter().map(|query| query.name.as_str()).collect::<Vec<_>>(), &engines);
-    Ok(all_right)
+    report::print(&workload.queries.iter().map(|query| query.name.as_str()).collect::<Vec<_>>(), engines);
+    all_right
 }

@@ -9,6 +9,7 @@ mod handles;
 mod rdd;
 mod rows;
 mod session;
+mod spark;
 mod streaming;
 mod vm;
 mod wire;
@@ -71,6 +72,9 @@ fn serve(request: &[u8], objects: &dyn Fn(usize) -> Result<Global>) -> Result<Re
     let args = &mut Reader::new(request, objects);
     let (id, switch) = (args.optional(Reader::int)?, args.optional(Reader::handle::<Cancellation>)?);
     let (area, operation) = args.text()?.split_once('.').ok_or_else(wire::malformed)?;
+    if area == "spark" {
+        return spark::serve(operation, args);
+    }
     let Some(id) = id else { return session::serve_library(operation, args) };
     let caller = &Caller { id, session: handles::get(id)? };
     host::cancellable(switch.as_deref().cloned(), || match area {
