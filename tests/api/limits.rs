@@ -49,11 +49,19 @@ fn nesting_is_safe_up_to_its_limit_and_refused_past_it() {
         |depth| format!("SELECT sum(id) FROM {}", nest(depth, "(SELECT id + 1 AS id FROM ", "range(10)", ")"));
     let arrays = |depth| format!("SELECT length(string({})) FROM range(1)", nest(depth, "array(", "id", ")"));
     assert_eq!(
-        [calls(990), queries(990), arrays(990)].map(|sql| on_small_stack(sql).unwrap()),
-        ["9945", "9945", "1981"]
+        [calls(990), queries(990), arrays(200)].map(|sql| on_small_stack(sql).unwrap()),
+        ["9945", "9945", "401"]
     );
     for sql in [calls(1001), queries(1001), format!("SELECT {}", nest(100_000, "NOT ", "true", ""))] {
         assert_eq!(on_small_stack(sql), Err("FAILED_TO_PARSE_TOO_COMPLEX"));
+    }
+}
+
+#[test]
+fn a_type_cannot_outgrow_its_limits_step_by_step() {
+    for (steps, value) in [(201, "array(id)"), (60, "struct(id AS a, id AS b)")] {
+        let sql = format!("FROM range(1){}", format!(" |> SELECT {value} AS id").repeat(steps));
+        assert_eq!(on_small_stack(sql), Err("UNSUPPORTED_FEATURE.TYPE_TOO_LARGE"));
     }
 }
 

@@ -10,13 +10,14 @@ pub enum Type {
     Decimal,
     Double,
     Date,
+    Timestamp,
     Boolean,
     Array,
     Struct,
 }
 
 /// After `id`, which is unique.
-pub const COLUMNS: [(&str, Type); 11] = [
+pub const COLUMNS: [(&str, Type); 12] = [
     ("i", Type::Integer),
     ("j", Type::Integer),
     ("k", Type::Integer),
@@ -25,13 +26,14 @@ pub const COLUMNS: [(&str, Type); 11] = [
     ("d", Type::Decimal),
     ("f", Type::Double),
     ("e", Type::Date),
+    ("m", Type::Timestamp),
     ("b", Type::Boolean),
     ("a", Type::Array),
     ("r", Type::Struct),
 ];
 
 /// Around a batch, a morsel, and what one and two bytes can count.
-const SIZES: [usize; 12] = [1, 0, 3, 7, 7, 20, 20, 60, 257, 600, 4097, 66_000];
+const SIZES: [usize; 16] = [1, 0, 3, 7, 12, 20, 20, 40, 60, 100, 257, 600, 4097, 20_000, 66_000, 270_000];
 
 pub struct Table {
     pub name: String,
@@ -59,13 +61,15 @@ impl Table {
 
 pub fn tables(choices: &mut Choices, most_rows: usize) -> Vec<Table> {
     let sizes: Vec<_> = SIZES.into_iter().filter(|rows| *rows <= most_rows).collect();
+    let is_tame = !choices.one_in(3);
     let table = |number: usize| {
-        let rows = choices.pick(&sizes);
-        let id = choices.pick(&["n", "n + 1", "n * 7919 % 100003", "n * 3 - 10", "n * 1000000007"]);
+        // The first is among the largest, like a table of facts.
+        let rows = choices.pick(&sizes[if number == 0 && is_tame { sizes.len().saturating_sub(3) } else { 0 }..]);
+        let id = choices.pick(&["n", "n", "n + 1", "n + 1", "n * 7919 % 1000003", "n * 3 - 10", "n * 1000000007"]);
         let values = COLUMNS
             .iter()
             .enumerate()
-            .map(|(salt, (name, kind))| (*name, Values { choices, salt: 100 * number + salt }.column(*kind)));
+            .map(|(salt, (name, kind))| (*name, Values { choices, is_tame, salt: 100 * number + salt }.column(*kind)));
         let columns = [("id", id.to_owned())].into_iter().chain(values).collect();
         Table::new(format!("t{number}"), rows, columns, choices.pick(&[1, 1, 2, 5]))
     };
@@ -74,13 +78,20 @@ pub fn tables(choices: &mut Choices, most_rows: usize) -> Vec<Table> {
 
 struct Values<'a> {
     choices: &'a mut Choices,
+    /// Such values seldom lie on an edge, so that keys match and filters pass.
+    is_tame: bool,
     salt: usize,
 }
 
 impl Values<'_> {
+    fn is_wild(&mut self) -> bool {
+        !self.is_tame || self.choices.one_in(6)
+    }
+
     fn column(&mut self, kind: Type) -> String {
         let value = self.value(kind);
-        match self.choices.pick(&[0, 0, 0, 0, 1, 1, 1, 5, 9, 10]) {
+        let tenths: &[_] = if self.is_wild() { &[0, 0, 0, 0, 1, 1, 1, 5, 9, 10] } else { &[0, 0, 1] };
+        match self.choices.pick(tenths) {
             0 => value,
             tenths => format!("if(pmod(hash(n, {}), 10) < {tenths}, NULL, {value})", self.salt + 50),
         }
@@ -89,6 +100,7 @@ impl Values<'_> {
     fn value(&mut self, kind: Type) -> String {
         match kind {
             Type::Integer => self.integer(),
+            Type::Text if !self.is_wild() => format!("concat('{}', {})", self.choices.pick(&["", "", "a"]), self.number()),
             Type::Text if self.choices.one_in(4) => self.among(&[
                 "''",
                 "'a'",
@@ -105,7 +117,7 @@ impl Values<'_> {
                 let prefix = self.choices.pick(&["", "", "a", "abcdefghijk", "a long prefix that every value has "]);
                 format!("concat('{prefix}', {})", self.number())
             }
-            Type::Decimal if self.choices.one_in(4) => {
+            Type::Decimal if self.is_wild() && self.choices.one_in(3) => {
                 let (nines, scale) = self.choices.pick(&[(9, 2), (18, 2), (19, 0), (30, 6), (38, 4)]);
                 let most = format!("{}.{}", "9".repeat(nines - scale), "9".repeat(scale));
                 format!("CAST({} AS DECIMAL({nines}, {scale}))", self.among(&["0", "1", &most, &format!("-{most}")]))
@@ -124,6 +136,10 @@ impl Values<'_> {
             Type::Date => {
                 format!("date_add(DATE '{}', int({}))", self.choices.pick(&["2020-02-25", "1969-12-29"]), self.number())
             }
+            Type::Timestamp => {
+                let step = self.choices.pick(&["86400000000", "1", "3600000000", "999999999"]);
+                format!("timestamp_micros({} + {} * {step}L)", self.choices.pick(&["1582588800000000", "-5"]), self.number())
+            }
             Type::Boolean => format!("{} % 2 = 0", self.number()),
             Type::Array => format!("slice(array(int({}), 2, NULL, 1), 1, int({} % 5))", self.number(), self.number()),
             Type::Struct => {
@@ -137,7 +153,7 @@ impl Values<'_> {
             self.choices.pick(&[("INT", 32), ("BIGINT", 64), ("INT", 32), ("SMALLINT", 16), ("TINYINT", 8)]);
         let most = i64::MAX >> (64 - bits);
         let number = format!("{} % {}", self.number(), most.min(100_000));
-        let value = match self.choices.below(10) {
+        let value = match if self.is_wild() { self.choices.below(10) } else { 0 } {
             0..5 => number,
             5 => format!("{number} - 3"),
             6 => format!("{most} - {number}"),
@@ -148,7 +164,7 @@ impl Values<'_> {
         format!("CAST({value} AS {name})")
     }
 
-    /// From zero to no more than 100,003.
+    /// From zero to the number of rows, or to 70,000.
     fn number(&mut self) -> String {
         let count = self.choices.pick(&[3, 2, 5, 5, 10, 10, 30, 255, 256, 257, 70_000]);
         match self.choices.below(8) {

@@ -5,6 +5,7 @@ use std::cell::RefCell;
 use sinter::{Error, Result, Session, Settings};
 use tempfile::TempDir;
 
+use crate::Case;
 use crate::choices::Choices;
 use crate::data::Table;
 use crate::queries::Query;
@@ -62,7 +63,11 @@ pub struct Variant {
 
 impl Variant {
     /// First the plainest way, or else Spark, which the others are compared with.
-    pub fn all(choices: &mut Choices, ansi: bool, has_spark: bool) -> [Self; 4] {
+    pub fn all(choices: &mut Choices, case: &Case, has_spark: bool) -> [Self; 4] {
+        let ansi = case.seed.is_multiple_of(2);
+        // Without these, a correlated subquery pairs every row with every other.
+        let is_needed = |name| case.most_rows > 1000 && matches!(name, "push_predicates" | "lift_correlations");
+        let optional = || Settings::OPTIMIZATIONS.iter().copied().filter(|name| !is_needed(*name));
         let usual = |storage| Self {
             storage,
             ansi,
@@ -73,19 +78,19 @@ impl Variant {
             disabled: Vec::new(),
         };
         // To spill is less plain than not to.
-        let disabled = Settings::OPTIMIZATIONS.iter().copied().filter(|name| *name != "staying_in_memory").collect();
+        let disabled = optional().filter(|name| *name != "staying_in_memory").collect();
         let plain = Self { threads: 1, simd: "portable", fold: false, disabled, ..usual(Storage::Cached) };
         let mixed = Self {
             threads: 1 + choices.below(4),
             simd: choices.pick(&["portable", "avx2", "avx512"]),
             memory: choices.pick(&["2g", "2g", "32m", "8m"]),
-            disabled: Settings::OPTIMIZATIONS.iter().copied().filter(|_| choices.one_in(4)).collect(),
+            disabled: optional().filter(|_| choices.one_in(4)).collect(),
             ..usual(choices.pick(&[Storage::View, Storage::Parquet, Storage::Cached]))
         };
         [if has_spark { usual(Storage::Spark) } else { plain }, usual(Storage::Cached), usual(Storage::Parquet), mixed]
     }
 
-    pub fn settings(&self) -> [String; 6] {
+    pub fn settings(&self) -> [String; 7] {
         [
             format!("SET spark.sql.ansi.enabled = {}", self.ansi),
             format!("SET sinter.threads = {}", self.threads),
@@ -93,6 +98,7 @@ impl Variant {
             format!("SET sinter.debug.fold = {}", self.fold),
             format!("SET sinter.memory.limit = {}", self.memory),
             format!("SET sinter.debug.disable = {}", self.disabled.join(",")),
+            "SET sinter.query.timeout = 2min".into(),
         ]
     }
 }

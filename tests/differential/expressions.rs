@@ -1,12 +1,12 @@
 //! Random expressions whose values SQL leaves no room about.
 
-use crate::data::Type::{self, Array, Boolean, Date, Decimal, Double, Integer, Struct, Text};
+use crate::data::Type::{self, Array, Boolean, Date, Decimal, Double, Integer, Struct, Text, Timestamp};
 use crate::queries::{Generator, Source};
 
-const COMMON_TYPES: [Type; 14] =
-    [Integer, Integer, Integer, Integer, Integer, Text, Text, Text, Decimal, Double, Date, Boolean, Array, Struct];
+const COMMON_TYPES: [Type; 15] =
+    [Integer, Integer, Integer, Integer, Integer, Text, Text, Text, Decimal, Double, Date, Timestamp, Boolean, Array, Struct];
 
-/// `{I}` stands for an integer expression, and so on for text, numerics, floats, dates (`E`), booleans, arrays and
+/// `{I}` stands for an integer expression, and so on for text, numerics, floats, dates (`E`), moments, booleans, arrays and
 /// records. `{=}` is a comparison, and `{i}` and `{t}` are literals.
 fn forms(kind: Type) -> &'static [&'static str] {
     match kind {
@@ -37,6 +37,27 @@ fn forms(kind: Type) -> &'static [&'static str] {
             "array_size({A})",
             "get({A}, 0)",
             "({R}).x",
+            "({I} | {I})",
+            "({I} ^ {i})",
+            "(~ {I})",
+            "shiftleft({I}, int({I} % 70))",
+            "shiftrightunsigned({I}, 3)",
+            "bit_count({I})",
+            "try_subtract({I}, {I})",
+            "({I} div nullif({I}, 0))",
+            "pmod({I}, nullif({I}, 0))",
+            "smallint({I})",
+            "round({I}, -1)",
+            "least({I}, {i})",
+            "hash({I}, {T})",
+            "xxhash64({N}, {A})",
+            "ascii({T})",
+            "hour({M})",
+            "unix_micros({M})",
+            "month({E})",
+            "try_cast({F} AS INT)",
+            "bigint(aggregate({A}, 0L, (z, x) -> z + coalesce(x, {I} % 5)))",
+            "map(1, {I}, 2, {I})[int({I} % 3)]",
         ],
         Text => &[
             "concat({T}, {T})",
@@ -48,6 +69,15 @@ fn forms(kind: Type) -> &'static [&'static str] {
             "replace({T}, 'a', '')",
             "concat_ws('-', {T}, {T})",
             "({R}).y",
+            "string({N})",
+            "string({A})",
+            "string({M})",
+            "lpad({T}, 13, 'xy')",
+            "reverse({T})",
+            "trim({T})",
+            "left({T}, int({I} % 14))",
+            "regexp_extract({T}, '([0-9])', 1)",
+            "CASE {I} WHEN 1 THEN 'a' WHEN 2 THEN '1' ELSE 'b' END",
         ],
         Decimal => &[
             "({N} + {N})",
@@ -55,18 +85,25 @@ fn forms(kind: Type) -> &'static [&'static str] {
             "try_multiply({N}, {N})",
             "try_divide({N}, {I})",
             "round({N}, 1)",
+            "floor({N})",
+            "abs({N})",
+            "({N} * 1.5)",
+            "try_mod({N}, {N})",
+            "try_divide({N}, {N})",
+            "try_cast({N} AS DECIMAL(20, 0))",
             "(- {N})",
             "try_cast({I} AS DECIMAL(12, 1))",
         ],
         Double => &["({F} + {F})", "({F} * 2)", "(- {F})", "abs({F})", "double({I} % 100)", "nanvl({F}, 0.5D)"],
-        Date => &["date_add({E}, int({I} % 40))", "trunc({E}, 'month')", "add_months({E}, 1)"],
+        Date => &["date_add({E}, int({I} % 40))", "trunc({E}, 'month')", "add_months({E}, 1)", "date({M})", "last_day({E})"],
+        Timestamp => &["timestamp({E})", "date_trunc('hour', {M})", "({M} + INTERVAL 90 MINUTES)"],
         Boolean => &[
             "({B} AND {B})",
             "({B} OR {B})",
             "(NOT {B})",
             "(({B} AND {B}) OR ({B} AND {B}))",
             "({I} {=} {i})",
-            "({I} {=} {i})",
+            "({I} <> {i})",
             "({I} {=} {I})",
             "({T} {=} {t})",
             "({N} {=} {I})",
@@ -78,6 +115,18 @@ fn forms(kind: Type) -> &'static [&'static str] {
             "({T} LIKE '%1%')",
             "({T} NOT LIKE '%_2')",
             "({B} IS NOT TRUE)",
+            "({I} {=} {i})",
+            "({T} NOT LIKE '%1%2%')",
+            "({T} LIKE '%1')",
+            "({I} NOT IN (1, 2, 3, 5, 8, {i}))",
+            "({T} NOT IN ('1', '2', 'a1', 'a2', {t}))",
+            "({N} {=} 0.75)",
+            "({I} {=} 2.5)",
+            "({I} {=} 2.5D)",
+            "({F} {=} 0D)",
+            "(year({E}) {=} 2020)",
+            "({E} {=} TIMESTAMP '2020-02-27 12:00:00')",
+            "((bigint({I}), {T}) {=} (2L, '1'))",
             "array_contains({A}, 1)",
             "exists({A}, x -> x > {i})",
         ],
@@ -95,6 +144,7 @@ fn literals(kind: Type) -> &'static [&'static str] {
         Decimal => &["0.5", "0.00", "-1.25", "1.125", "12345678901234567890.1"],
         Double => &["0.5D", "0D", "-1D", "double('NaN')"],
         Date => &["DATE '2020-02-28'", "DATE '1970-01-01'", "DATE '2020-03-01'"],
+        Timestamp => &["TIMESTAMP '2020-02-27 00:00:00'", "TIMESTAMP '1970-01-01 00:00:00'"],
         Boolean => &["true", "false", "boolean(NULL)"],
         Array => &["array(1, 2)", "array(0)"],
         Struct => &["named_struct('x', 1L, 'y', '1')"],
@@ -168,8 +218,9 @@ impl Generator<'_> {
 
     /// An aggregate call, which `suffix` follows, in an expression of the type that is returned.
     pub fn aggregate(&mut self, source: &Source, suffix: &str) -> (String, Type) {
-        let kind = self.any_type();
-        let (form, kind) = match self.choices.below(14) {
+        let (kind, unique) = (self.any_type(), source.columns.iter().find(|column| column.is_unique));
+        let picked;
+        let (form, kind) = match self.choices.below(17) {
             0 | 1 => ("count(*)~", Integer),
             2 => ("count(#)~", Integer),
             3 | 4 if suffix.is_empty() => (
@@ -182,6 +233,15 @@ impl Generator<'_> {
             8 => (self.choices.pick(&["sum({F})~", "rint(avg({F})~ * 64)", "rint(avg({I} % 1000)~ * 64)"]), Double),
             9 => (self.choices.pick(&["bool_and({B})~", "bool_or({B})~"]), Boolean),
             10 => (self.choices.pick(&["bit_xor({I})~", "count_if({B})~", "size(collect_set({I} % 9)~)"]), Integer),
+            14 => {
+                let forms = ["sort_array(collect_list(int({I} % 9))~)", "sort_array(collect_set(int({I} % 9))~)"];
+                if source.rows < 1000 { (self.choices.pick(&forms), Array) } else { ("bit_and({I})~", Integer) }
+            }
+            15 if suffix.is_empty() && let Some(key) = unique => {
+                picked = format!("{}(#, {})~", self.choices.pick(&["min_by", "max_by"]), key.name);
+                (&picked[..], kind)
+            }
+            16 if suffix.is_empty() => (self.choices.pick(&["median({I} % 1000)~", "rint(var_pop({I} % 9)~ * 1.2345D)"]), Double),
             11 => ("sum({I})~", Integer),
             _ => ("sum({I} % 1000)~", Integer),
         };
@@ -247,6 +307,7 @@ fn letter(kind: Type) -> &'static str {
         Decimal => "N",
         Double => "F",
         Date => "E",
+        Timestamp => "M",
         Boolean => "L",
         Array => "A",
         Struct => "R",

@@ -133,7 +133,7 @@ fn every_way_of_running_a_query_agrees() {
         let mut engines = Engines::new(&case.tables, spark.as_ref());
         for mut choices in case.query_choices() {
             let query = queries::query(&mut choices, &case.tables);
-            let [reference, others @ ..] = &Variant::all(&mut choices, case.seed.is_multiple_of(2), spark.is_some());
+            let [reference, others @ ..] = &Variant::all(&mut choices, &case, spark.is_some());
             let expected = engines.run(reference, &query);
             with_rows += u64::from(expected.as_ref().is_ok_and(|lines| lines.len() > 1));
             let differs = |other| Some((other, compare(reference, &expected, engines.run(other, &query))?));

@@ -42,7 +42,13 @@ pub fn query(choices: &mut Choices, tables: &[Table]) -> Query {
     };
     let mut generator = Generator { choices, tables: tables.iter().map(source).collect(), aliases: 0 };
     let mut with = String::new();
-    if generator.choices.one_in(6) {
+    if generator.choices.one_in(30) {
+        let start = generator.relation(0);
+        let [number, text] = [Type::Integer, Type::Text].map(|kind| generator.column(&start, kind));
+        let first = select("", &[(format!("bigint({number} % 7)"), Type::Integer), (text, Type::Text)], &start.text, 3 * start.rows);
+        with = format!("WITH RECURSIVE w AS ({} UNION ALL SELECT c0 + 5, c1 || c0 FROM w WHERE c0 < 4) ", first.text);
+        generator.tables.extend(std::iter::repeat_n(Source { text: "w".into(), ..first }, 3));
+    } else if generator.choices.one_in(6) {
         let common = generator.query(1);
         with = format!("WITH w AS ({}) ", common.text);
         generator.tables.extend(std::iter::repeat_n(Source { text: "w".into(), ..common }, 3));
@@ -58,9 +64,15 @@ impl Generator<'_> {
         if depth > 0 && self.choices.one_in(6) {
             return self.set_operation(depth - 1);
         }
+        if depth > 0 && self.choices.one_in(10) {
+            return self.best_rows(depth - 1);
+        }
+        if depth > 0 && self.choices.one_in(14) {
+            return self.sibling_aggregates();
+        }
         let mut source = self.joins(depth);
         let conditions: Vec<_> =
-            (0..self.choices.pick(&[0, 0, 1, 1, 1, 2])).map(|_| self.condition(&source, depth)).collect();
+            (0..self.choices.pick(&[0, 0, 0, 1, 1, 1, 2])).map(|_| self.condition(&source, depth)).collect();
         if !conditions.is_empty() {
             source.text += &format!(" WHERE {}", conditions.join(" AND "));
         }
@@ -108,12 +120,46 @@ impl Generator<'_> {
             items.push(self.aggregate(&source, ""));
         }
         if self.choices.one_in(6) {
-            clauses += &self.fill(&source, " HAVING count(*) {=} {i}", 0);
+            let form = self.choices.pick(&[" HAVING count(*) {=} {i}", " HAVING sum({I} % 9) {=} {i}"]);
+            clauses += &self.fill(&source, form, 0);
         }
         let rows = if keys == 0 { 1 } else { source.rows << if has_sets { keys + 1 } else { 0 } };
         let mut query = select("", &items, &format!("{}{clauses}", source.text), rows);
         query.columns[0].is_unique = keys == 1 && !has_sets && items[0].1 == Type::Integer;
         query
+    }
+
+    /// The first rows of each group, by a filter on their rank.
+    fn best_rows(&mut self, depth: usize) -> Source {
+        let (source, kinds) = (self.joins(depth), [(); 3].map(|()| self.any_type()));
+        let [group, key, value] = kinds.map(|kind| self.expression(&source, kind, 1));
+        let order = format!("ORDER BY {key}{}", self.choices.pick(&["", " DESC"]));
+        let partition = if self.choices.one_in(4) { String::new() } else { format!("PARTITION BY {group} ") };
+        // Peers differ in their other values, which a row number must therefore leave out.
+        let function = self.choices.pick(&["rank", "row_number", "dense_rank"]);
+        let kept = if function == "row_number" { (key, kinds[1]) } else { (value, kinds[2]) };
+        let ranked = select("", &[kept, (format!("{function}() OVER ({partition}{order})"), Type::Integer)], &source.text, source.rows);
+        let test = self.choices.pick(&["= 1", "<= 2", "< 4", "<= 300", "= 2"]);
+        Source { text: format!("SELECT * FROM ({}) ranked WHERE c1 {test}", ranked.text), ..ranked }
+    }
+
+    /// Aggregates of the same rows under different filters, side by side or one after another.
+    fn sibling_aggregates(&mut self) -> Source {
+        let (source, count) = (self.joins(0), 2 + self.choices.below(3));
+        let sibling = |this: &mut Self, (value, kind): (String, Type)| {
+            (format!("SELECT {value} AS c0 FROM {} WHERE {}", source.text, this.predicate(&source, 0)), kind)
+        };
+        if self.choices.one_in(2) {
+            let value = self.aggregate(&source, "");
+            let branches: Vec<_> = (0..count).map(|_| sibling(self, value.clone()).0).collect();
+            return Source { text: branches.join(" UNION ALL "), ..select("", &[value], "", count) };
+        }
+        let item = |_| {
+            let value = self.aggregate(&source, "");
+            let (query, kind) = sibling(self, value);
+            (format!("({query})"), kind)
+        };
+        select("", &(0..count).map(item).collect::<Vec<_>>(), "range(1)", 1)
     }
 
     fn set_operation(&mut self, depth: usize) -> Source {
@@ -146,6 +192,10 @@ impl Generator<'_> {
             let order = if self.choices.one_in(6) { self.order(&source) } else { String::new() };
             source.text = format!("({}{order})", source.text);
         }
+        self.aliased(source)
+    }
+
+    fn aliased(&mut self, mut source: Source) -> Source {
         self.aliases += 1;
         source.text += &format!(" q{}", self.aliases);
         source.columns.iter_mut().for_each(|column| column.name.insert_str(0, &format!("q{}.", self.aliases)));
@@ -165,6 +215,15 @@ impl Generator<'_> {
                 source.columns.extend(right.columns.into_iter().map(|own| Column { is_unique: false, ..own }));
             }
         }
+        if depth > 0 && source.rows < MOST_PAIRS && self.choices.one_in(10) {
+            let inner = self.correlated(&source, depth - 1);
+            let right = if self.choices.one_in(2) { self.aggregation(inner) } else { self.first_rows(inner) };
+            let right = self.aliased(Source { text: format!("({})", right.text), ..right });
+            source.text += &format!(" {}JOIN LATERAL {} ON true", self.choices.pick(&["", "LEFT "]), right.text);
+            source.rows *= right.rows.max(1);
+            source.columns.extend(right.columns);
+            source.columns.iter_mut().for_each(|own| own.is_unique = false);
+        }
         if source.rows < MOST_PAIRS && self.choices.one_in(12) {
             let (outer, array) = (self.choices.pick(&["", "OUTER "]), self.column(&source, Type::Array));
             self.aliases += 1;
@@ -180,7 +239,7 @@ impl Generator<'_> {
     /// A condition between two sources, and whether each left row meets at most one right row.
     fn link(&mut self, left: &Source, right: &Source) -> Option<(String, bool)> {
         let is_small = left.rows * right.rows <= MOST_PAIRS;
-        let key = right.columns.iter().find(|column| column.is_unique).filter(|_| !is_small || self.choices.one_in(3));
+        let key = right.columns.iter().find(|column| column.is_unique).filter(|_| !is_small || self.choices.one_in(2));
         let mut parts = Vec::new();
         match key {
             Some(key) => parts.push(format!("{} = {}", self.expression(left, Type::Integer, 1), key.name)),
@@ -188,11 +247,11 @@ impl Generator<'_> {
             None => {}
         }
         for _ in usize::from(key.is_some())..self.choices.pick(&[1, 1, 1, 2]) {
-            let kind = self.any_type();
+            let kind = if self.choices.one_in(2) { self.any_type() } else { Type::Integer };
             let operator = if self.choices.one_in(4) { self.comparison() } else { "=" };
             parts.push(format!("{} {operator} {}", self.expression(left, kind, 1), self.column(right, kind)));
         }
-        if self.choices.one_in(4) {
+        if self.choices.one_in(5) {
             parts.push(
                 self.predicate(&Source { columns: [&left.columns[..], &right.columns].concat(), ..left.clone() }, 1),
             );
@@ -212,8 +271,19 @@ impl Generator<'_> {
         inner
     }
 
+    /// The least or greatest two values of an expression.
+    fn first_rows(&mut self, source: Source) -> Source {
+        let kind = self.any_type();
+        let query = select("", &[(self.expression(&source, kind, 1), kind)], &source.text, 2);
+        Source { text: format!("{} ORDER BY 1{} LIMIT 2", query.text, self.choices.pick(&["", " DESC"])), ..query }
+    }
+
     fn scalar_subquery(&mut self, outer: &Source, depth: usize) -> (String, Type) {
         let inner = self.correlated(outer, depth);
+        if self.choices.one_in(5) {
+            let first = self.first_rows(inner);
+            return (format!("({}1)", first.text.trim_end_matches('2')), first.columns[0].kind);
+        }
         let (value, kind) = self.aggregate(&inner, "");
         (format!("(SELECT {value} FROM {})", inner.text), kind)
     }

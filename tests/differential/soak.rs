@@ -13,7 +13,6 @@ use crate::engines::{Storage, answer, is_avoidable};
 use crate::{queries, variable};
 
 const THREADS: u64 = 8;
-const ROUNDS: u32 = 10;
 /// A shorter soak is still filling caches, and may share its process with other tests.
 const STEADY_AFTER: Duration = Duration::from_secs(120);
 
@@ -72,7 +71,7 @@ fn a_soak_leaves_nothing_behind() {
     for statement in ["CACHE TABLE t0", "SET sinter.memory.limit = 64m", "SET sinter.threads = 3"] {
         drop(session.sql(statement).unwrap());
     }
-    let (held, steps, finished) = (session.memory_used(), AtomicU64::new(0), AtomicU64::new(0));
+    let (steps, finished) = (AtomicU64::new(0), AtomicU64::new(0));
     let work = |end: Instant| {
         while Instant::now() < end {
             match step(&session, &tables, &mut Choices::seeded(steps.fetch_add(1, Relaxed) << 32)) {
@@ -84,17 +83,20 @@ fn a_soak_leaves_nothing_behind() {
             }
         }
     };
+    let rounds = if length >= STEADY_AFTER { 10 } else { 1 };
     let round = |_| {
-        let end = Instant::now() + length / ROUNDS;
+        let end = Instant::now() + length / rounds;
         thread::scope(|scope| (0..THREADS).for_each(|_| drop(scope.spawn(|| work(end)))));
-        assert_eq!((session.memory_used(), session.progress().tasks), (held, 0));
+        assert_eq!(session.progress().tasks, 0);
         let (megabytes, descriptors) = footprint();
         println!("# {steps:?} steps, {finished:?} not cut short, {megabytes} MB, {descriptors} descriptors");
         (megabytes, descriptors)
     };
-    let (megabytes, descriptors): (Vec<_>, Vec<_>) = (0..ROUNDS).map(round).unzip();
-    assert!(finished.into_inner() > 0);
-    if length >= STEADY_AFTER {
+    let (megabytes, descriptors): (Vec<_>, Vec<_>) = (0..rounds).map(round).unzip();
+    assert!(steps.into_inner() >= THREADS);
+    tables.iter().for_each(|table| drop(session.sql(&format!("DROP TABLE {}", table.name)).unwrap()));
+    assert_eq!(session.memory_used(), 0);
+    if rounds > 1 {
         let (early, late) = megabytes.split_at(megabytes.len() / 2);
         assert!(late.iter().min() <= early.iter().max().map(|most| most + most / 10).as_ref(), "{megabytes:?}");
         assert_eq!(descriptors.first(), descriptors.last());

@@ -94,7 +94,7 @@ impl Resolver<'_, '_> {
                 self.polarity = own.under(kind);
                 let value = with_stack(|| self.compound(expr));
                 self.polarity = own;
-                value
+                value.and_then(|value| super::size::check_type(value.data_type()).map(|()| value))
             }
         }
         .map_err(|error| error.at(expr.span()))

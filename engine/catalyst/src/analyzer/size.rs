@@ -1,14 +1,37 @@
-//! The limit on a plan's size. Each operator lists its columns, so a long chain that keeps adding some is quadratic.
+//! The limits on the sizes of plans and types.
 
-use sinter_core::{Result, bail};
+use sinter_core::{DataType, Result, bail};
 
 use crate::logical::Plan;
+use crate::parser::MAX_TYPE_DEPTH;
 
 const MOST_COLUMNS: usize = 3_000_000;
 /// What an operator counts as, besides its columns.
 const COLUMNS_AN_OPERATOR: usize = 10;
+/// A type that holds another twice takes little memory, but doubles the time to walk it.
+const MOST_TYPE_PARTS: usize = 1_000_000;
 
-/// The columns of all operators so far.
+pub(super) fn check_type(data_type: &DataType) -> Result<()> {
+    fn fits(data_type: &DataType, levels: usize, parts: &mut usize) -> bool {
+        *parts += 1;
+        let mut holds = |inner: &DataType| levels > 0 && *parts < MOST_TYPE_PARTS && fits(inner, levels - 1, parts);
+        match data_type {
+            DataType::Array(element, _) => holds(element),
+            DataType::Map(key, value, _) => holds(key) && holds(value),
+            DataType::Struct(fields) => fields.iter().all(|field| holds(&field.data_type)),
+            _ => true,
+        }
+    }
+    if !fits(data_type, MAX_TYPE_DEPTH, &mut 0) {
+        bail!(
+            "UNSUPPORTED_FEATURE.TYPE_TOO_LARGE",
+            "The value's type has more than {MAX_TYPE_DEPTH} levels or {MOST_TYPE_PARTS} parts."
+        );
+    }
+    Ok(())
+}
+
+/// The columns of all operators so far. Each lists its own, so a long chain that keeps adding some is quadratic.
 #[derive(Default)]
 pub(super) struct Size(usize);
 

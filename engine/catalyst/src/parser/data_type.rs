@@ -6,7 +6,7 @@ use super::cursor::Parser;
 use super::lexer::Kind;
 
 /// Code that walks a type recurses without growing its stack.
-const MAX_TYPE_DEPTH: usize = 200;
+pub(crate) const MAX_TYPE_DEPTH: usize = 200;
 
 const YEAR_MONTH: [(&str, YearMonthField); 2] = [("YEAR", YearMonthField::Year), ("MONTH", YearMonthField::Month)];
 const DAY_TIME: [(&str, DayTimeField); 4] = [

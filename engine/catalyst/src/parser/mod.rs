@@ -26,6 +26,7 @@ mod relation;
 use sinter_core::{DataType, Error, Result, bail};
 
 use self::cursor::Parser;
+pub(crate) use self::data_type::MAX_TYPE_DEPTH;
 use self::lexer::{Kind, Lexer};
 use crate::ast::{Expr, ExprKind, Name, Path, Star, Statement};
 
