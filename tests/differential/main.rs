@@ -61,6 +61,12 @@ enum Failure {
 /// An error may be left out, but none may be added to what Spark raises.
 fn compare(reference: &Variant, expected: &Result<Answer>, found: Result<Answer>) -> Option<Failure> {
     match (expected, found) {
+        // Sinter runs more kinds of correlated subquery than Spark does.
+        (Err(error), _)
+            if reference.storage == Storage::Spark && error.to_string().contains("UNSUPPORTED_SUBQUERY") =>
+        {
+            None
+        }
         (Err(error), _) if !is_avoidable(error) => Some(Failure::Error(error.clone())),
         (_, Err(error)) => {
             let is_excused = is_avoidable(&error) && (expected.is_err() || reference.storage != Storage::Spark);
@@ -127,7 +133,7 @@ fn minimal_test(
 fn every_way_of_running_a_query_agrees() {
     let (first, seeds) = (variable("SINTER_SEED", 0), variable("SINTER_SEEDS", 8));
     let spark = std::env::var("SINTER_PYSPARK").ok().map(|python| RefCell::new(Spark::start(&python)));
-    let (mut failures, mut with_rows) = (0, 0);
+    let (mut failures, mut with_rows, mut answered) = (0, 0, 0);
     for case in (first..first + seeds).map(Case::new) {
         println!("# Seed {}", case.seed);
         let mut engines = Engines::new(&case.tables, spark.as_ref());
@@ -135,6 +141,7 @@ fn every_way_of_running_a_query_agrees() {
             let query = queries::query(&mut choices, &case.tables);
             let [reference, others @ ..] = &Variant::all(&mut choices, &case, spark.is_some());
             let expected = engines.run(reference, &query);
+            answered += u64::from(expected.is_ok());
             with_rows += u64::from(expected.as_ref().is_ok_and(|lines| lines.len() > 1));
             let differs = |other| Some((other, compare(reference, &expected, engines.run(other, &query))?));
             if let Some((other, failure)) = others.iter().find_map(differs) {
@@ -146,7 +153,9 @@ fn every_way_of_running_a_query_agrees() {
         }
     }
     let count = seeds * QUERIES_A_SEED;
-    println!("# {count} queries, of which {with_rows} gave rows and {failures} failed");
+    println!(
+        "# {count} queries: {answered} had an answer to compare, {with_rows} of them with rows; {failures} failed"
+    );
     assert_eq!(failures, 0, "queries that failed; each is printed as a SQL test");
     assert!(with_rows * 4 > count, "too few queries gave rows to compare");
 }

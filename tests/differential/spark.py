@@ -4,6 +4,7 @@ import logging
 import re
 import sys
 import tempfile
+from decimal import Decimal
 
 from pyspark.sql import SparkSession
 
@@ -23,14 +24,21 @@ SETTINGS = {
 }
 
 
+def shown(text: str | None, type_name: str) -> str:
+    """What `show` prints for a value that was cast to `text`."""
+    if text is None:
+        return "NULL"
+    return f"{Decimal(text):f}" if type_name.startswith("decimal") else text.replace("null", "NULL")
+
+
 def answer(spark: SparkSession, statement: str) -> list[str]:
     """The columns' types, and then each row, with tabs between the values."""
     frame = spark.sql(statement)
     if not statement.startswith(("SELECT", "WITH")):
         return []
     rows = frame.selectExpr(*(f"CAST({name} AS STRING)" for name in frame.columns)).collect()
-    lines = ["\t".join("NULL" if text is None else text.replace("null", "NULL") for text in row) for row in rows]
-    return ["\t".join(field.dataType.simpleString() for field in frame.schema), *lines]
+    types = [field.dataType.simpleString() for field in frame.schema]
+    return ["\t".join(types), *("\t".join(map(shown, row, types)) for row in rows)]
 
 
 def main() -> None:
