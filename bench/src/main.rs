@@ -9,6 +9,7 @@ mod programs;
 mod rdd;
 mod report;
 mod sql;
+mod stream;
 mod suite;
 mod timing;
 mod tpch;
@@ -31,6 +32,7 @@ const SUITES: &[(&str, &str, Run)] = &[
     ("functions", "each family of functions, on a million rows a unit", sql::run),
     ("files", "reading CSV and JSON and writing Parquet, on 1 GB a unit", files::run),
     ("rdd", "RDDs and typed Datasets, beside Spark's Java API", rdd::run),
+    ("stream", "streaming queries, beside Spark's", stream::run),
     ("ffi", "the C API beside DuckDB's, on 10 million rows a unit", ffi::run),
     ("plugin", "TPC-H from Parquet on Spark, with the plugin and without", plugin::run),
 ];

@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use crate::peers::{Python, cache_folder, finish};
 use crate::timing::{Outcome, Timing};
-use crate::{Result, report};
+use crate::{Options, Result, report};
 
 /// Java programs that run on Spark.
 pub const SPARK_WORKLOADS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../shared/acceptance/Bench.java");
@@ -61,6 +61,16 @@ pub fn run_on_spark(source: &Path, names: &[&str]) -> Result<Vec<Outcome>> {
     java.args(["-Xmx3g", "-Duser.timezone=UTC", &format!("-Djava.io.tmpdir={}", scratch.path().display()), "-cp"]);
     java.arg(std::env::join_paths([work, jars])?).arg(class);
     run(java.env("SPARK_LOCAL_IP", "127.0.0.1").current_dir(&scratch), names)
+}
+
+/// Prints Sinter's outcomes beside those of the same workloads on Spark, unless that peer is left out.
+pub fn compare_with_spark(options: &Options, names: &[&str], ours: Vec<Outcome>) -> Result<bool> {
+    let mut engines = vec![("sinter", ours)];
+    if !names.is_empty() && options.wants_peer("spark") {
+        let source = options.queries.as_deref().unwrap_or(SPARK_WORKLOADS.as_ref());
+        engines.push(("spark", run_on_spark(source, names)?));
+    }
+    Ok(compare(names, &engines))
 }
 
 /// Prints the table, in which Sinter comes first. Returns whether every engine gave Sinter's checksums.

@@ -4,9 +4,9 @@ mod limits;
 mod workloads;
 
 use sinter::Session;
+pub use workloads::{random, row_digest};
 
-use crate::programs::{self, SPARK_WORKLOADS};
-use crate::{Options, Result};
+use crate::{Options, Result, programs};
 
 pub fn run(options: &Options) -> Result<bool> {
     let all = limits::ALL.iter().map(|(name, _)| *name).chain(workloads::ALL.iter().map(|(name, _)| *name));
@@ -20,10 +20,5 @@ pub fn run(options: &Options) -> Result<bool> {
         names.push(*name);
         ours.push(programs::time(options.runs, prepare(&session, folder.path())?));
     }
-    let mut engines = vec![("sinter", ours)];
-    if !names.is_empty() && options.wants_peer("spark") {
-        let source = options.queries.as_deref().unwrap_or(SPARK_WORKLOADS.as_ref());
-        engines.push(("spark", programs::run_on_spark(source, &names)?));
-    }
-    Ok(programs::compare(&names, &engines))
+    programs::compare_with_spark(options, &names, ours)
 }

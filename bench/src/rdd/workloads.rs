@@ -54,8 +54,12 @@ fn text_hash(text: &str) -> i64 {
     java_hash(0, text.encode_utf16().map(i32::from)).into()
 }
 
+pub fn row_digest(row: &sinter::Row) -> i64 {
+    random(text_hash(&row.texts().join("|"))) >> 24
+}
+
 fn digest(frame: &DataFrame) -> Result<i64> {
-    Ok(frame.collect()?.iter().map(|row| random(text_hash(&row.texts().join("|"))) >> 24).sum())
+    Ok(frame.collect()?.iter().map(row_digest).sum())
 }
 
 fn word_count(session: &Session, folder: &Path) -> Result<Workload> {

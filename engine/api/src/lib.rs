@@ -17,6 +17,7 @@
 #[doc = include_str!("../../../README.md")]
 #[doc = include_str!("../../../docs/rust.md")]
 #[doc = include_str!("../../../docs/rdd.md")]
+#[doc = include_str!("../../../docs/streaming.md")]
 mod manual {}
 
 mod catalog;

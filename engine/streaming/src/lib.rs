@@ -12,6 +12,7 @@
 
 mod checkpoint;
 pub mod dstream;
+mod kafka;
 mod operators;
 mod plan;
 mod query;

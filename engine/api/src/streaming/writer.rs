@@ -7,7 +7,7 @@ use sinter_catalyst::ast::quote_path;
 use sinter_core::{Error, Options, Result, Schema, bail};
 use sinter_exec::Runtime;
 use sinter_storage::{Destination, MemoryTable, arrow, local_path};
-use sinter_streaming::sink::{FileSink, MemorySink, Sink};
+use sinter_streaming::sink::{FileSink, KafkaSink, MemorySink, Sink};
 use sinter_streaming::{Job, OutputMode, StreamingQuery, Trigger};
 
 use super::sinks::{Calling, ForeachWriter, RowSink, console};
@@ -119,7 +119,9 @@ impl DataStreamWriter {
             Some(name) if name.contains('/') || name.trim_matches('.').is_empty() => {
                 Err(self.options.invalid("queryName", "the name of a folder"))
             }
-            name => Ok(Some(local_path(&root)?.join(name.map_or_else(sinter_streaming::new_id, |name| Ok(name.into()))?))),
+            name => {
+                Ok(Some(local_path(&root)?.join(name.map_or_else(sinter_streaming::new_id, |name| Ok(name.into()))?)))
+            }
         }
     }
 
@@ -129,7 +131,8 @@ impl DataStreamWriter {
             let frame = move |rows| DataFrame::of_rows(&session, MemoryTable::new(schema.clone(), rows));
             Box::new(Calling(name, move |batch, rows| function(frame(rows), batch)))
         };
-        let refused = |what| Error::new("UNSUPPORTED_STREAMING_OPERATION", format!("Continuous processing cannot {what}."));
+        let refused =
+            |what| Error::new("UNSUPPORTED_STREAMING_OPERATION", format!("Continuous processing cannot {what}."));
         let format = match self.target {
             Target::Frames(_) if is_continuous => return Err(refused("call `foreachBatch`")),
             Target::Frames(function) => return Ok(frames("ForeachBatchSink", schema, function)),
@@ -140,7 +143,12 @@ impl DataStreamWriter {
                 })));
             }
             Target::Rows(writer) => {
-                return Ok(Box::new(RowSink { writer, schema, zone: runtime.settings.time_zone.clone(), wants_rows: None }));
+                return Ok(Box::new(RowSink {
+                    writer,
+                    schema,
+                    zone: runtime.settings.time_zone.clone(),
+                    wants_rows: None,
+                }));
             }
             Target::Format(format) => format,
         };
@@ -148,7 +156,10 @@ impl DataStreamWriter {
             "console" => frames("ConsoleSink", schema, Box::new(console(&self.options)?)),
             "noop" => Box::new(Calling("NoopSink", |_, _| Ok(()))),
             "memory" => bail!("INVALID_OPTIONS", "The memory sink needs a `queryName`, which names its view."),
-            _ if !has_checkpoint => bail!("INVALID_OPTIONS", "Writing a stream as {format} needs a `checkpointLocation`."),
+            _ if !has_checkpoint => {
+                bail!("INVALID_OPTIONS", "Writing a stream as {format} needs a `checkpointLocation`.")
+            }
+            "kafka" => Box::new(KafkaSink::new(&self.options, schema, runtime)?),
             _ if is_continuous => return Err(refused("write files")),
             _ if self.mode != OutputMode::Append => {
                 bail!("STREAMING_OUTPUT_MODE.UNSUPPORTED_DATASOURCE", "Files can be written only in append mode.")

@@ -43,6 +43,8 @@ pub(crate) struct Node {
     pub output: Arc<Slot>,
     /// The milliseconds by which its watermark trails the query's, if it has one.
     pub lag: Option<i64>,
+    /// The number of the first operator below it, or else its own.
+    pub first: usize,
 }
 
 /// A plan whose streams have been replaced by slots.
@@ -52,6 +54,7 @@ pub(crate) struct Branch {
     pub times: EventTimes,
     is_streaming: bool,
     lag: Option<i64>,
+    first_operator: Option<usize>,
     has_aggregate: bool,
     has_groups: bool,
     /// Whether it may give rows that the watermark has passed.
@@ -118,6 +121,7 @@ impl Branch {
             times,
             is_streaming: any(|input| input.is_streaming),
             lag: inputs.iter().filter_map(|input| input.lag).max(),
+            first_operator: inputs.iter().filter_map(|input| input.first_operator).min(),
             has_aggregate: any(|input| input.has_aggregate),
             has_groups: any(|input| input.has_groups),
             gives_late_rows: any(|input| input.gives_late_rows),
@@ -131,7 +135,8 @@ impl Cutter<'_> {
     }
 
     pub fn wrong_mode(&self, operation: &str) -> sinter_core::Error {
-        let (condition, mode) = ("STREAMING_OUTPUT_MODE.UNSUPPORTED_OPERATION", format!("{:?}", self.mode).to_lowercase());
+        let (condition, mode) =
+            ("STREAMING_OUTPUT_MODE.UNSUPPORTED_OPERATION", format!("{:?}", self.mode).to_lowercase());
         sinter_core::error!(condition, "The {mode} output mode is not supported for {operation}.")
     }
 
@@ -161,11 +166,19 @@ impl Cutter<'_> {
         with_stack(|| match (plan.operator(), marker) {
             (Operator::Scan { table, columns }, _) => self.scan(plan, table, columns),
             (Operator::Shared { index, columns }, _) => self.read_shared(plan, *index, columns),
-            (Operator::Filter(marked), Some(Marker::Watermark(delay))) => self.watermark(plan, &marked.args()[0], delay, above),
+            (Operator::Filter(marked), Some(Marker::Watermark(delay))) => {
+                self.watermark(plan, &marked.args()[0], delay, above)
+            }
             (_, Some(marker)) => self.deduplicate(plan.input(), marker),
             _ => {
-                let visit = |(at, input)| self.visit(input, &predicates::below(plan, at, above));
-                let inputs = plan.inputs().iter().enumerate().map(visit).collect::<Result<Vec<_>>>()?;
+                let below: Vec<_> = (0..plan.inputs().len()).map(|at| predicates::below(plan, at, above)).collect();
+                let visit = |(input, terms): (_, &Vec<_>)| self.visit(input, terms);
+                let mut inputs = plan.inputs().iter().zip(&below).map(visit).collect::<Result<Vec<_>>>()?;
+                if matches!(plan.operator(), Operator::Join { .. }) && inputs.iter().all(|input| input.is_streaming) {
+                    for (input, terms) in inputs.iter_mut().zip(below) {
+                        input.plan = input.plan.clone().filter(Expr::and(terms));
+                    }
+                }
                 self.operator(plan, &inputs)
             }
         })
@@ -216,19 +229,25 @@ impl Cutter<'_> {
         let reason = match plan.operator() {
             _ if !branch.is_streaming => return Ok(branch),
             Operator::Aggregate { .. } => return self.aggregate(branch),
-            Operator::Join { kind, condition, dependent } => match (kind, inputs[0].is_streaming, inputs[1].is_streaming) {
-                (_, _, true) if *dependent => "A subquery cannot read a stream",
-                (_, true, true) => return self.join(branch, kind, condition, [&inputs[0], &inputs[1]]),
-                (JoinKind::Full, ..) => "A full outer join of a stream and a table is not supported",
-                (JoinKind::Inner, ..) | (JoinKind::Right, false, _) => return Ok(branch),
-                (JoinKind::Right, ..) => "A right outer join cannot have a stream on the left and a table on the right",
-                (_, true, _) => return Ok(branch),
-                _ => "A left outer, semi or anti join cannot have a table on the left and a stream on the right",
-            },
+            Operator::Join { kind, condition, dependent } => {
+                match (kind, inputs[0].is_streaming, inputs[1].is_streaming) {
+                    (_, _, true) if *dependent => "A subquery cannot read a stream",
+                    (_, true, true) => return self.join(branch, kind, condition, [&inputs[0], &inputs[1]]),
+                    (JoinKind::Full, ..) => "A full outer join of a stream and a table is not supported",
+                    (JoinKind::Inner, ..) | (JoinKind::Right, false, _) => return Ok(branch),
+                    (JoinKind::Right, ..) => {
+                        "A right outer join cannot have a stream on the left and a table on the right"
+                    }
+                    (_, true, _) => return Ok(branch),
+                    _ => "A left outer, semi or anti join cannot have a table on the left and a stream on the right",
+                }
+            }
             Operator::Union { .. } if inputs.iter().any(|input| !input.is_streaming) => {
                 "A union of a stream and a table is not supported"
             }
-            Operator::Sort { .. } if !is_whole_result => "A stream can be sorted only after an aggregation, in complete mode",
+            Operator::Sort { .. } if !is_whole_result => {
+                "A stream can be sorted only after an aggregation, in complete mode"
+            }
             Operator::Limit { offset: 1.., .. } => "A stream cannot have an offset",
             Operator::Limit { limit: Some(limit), .. } if !is_whole_result => return self.limit(branch, *limit),
             Operator::Window { .. } => {

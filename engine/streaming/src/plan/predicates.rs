@@ -1,7 +1,7 @@
-//! The predicates that Spark's optimizer would move below a watermark. Rows that fail them do not advance it.
+//! The predicates that Spark's optimizer would move down. Rows that fail them advance no watermark and enter no join's state.
 
 use sinter_catalyst::logical::{JoinKind, Operator, Plan};
-use sinter_functions::{Attribute, Comparison, Expr, Kind};
+use sinter_functions::{Attribute, Expr, Kind};
 
 /// Inlining projections may double a predicate again and again.
 const LARGEST: usize = 1000;
@@ -10,6 +10,16 @@ pub(crate) fn is_over(expr: &Expr, columns: &[Attribute]) -> bool {
     let mut is_over = true;
     expr.for_each_column(|id| is_over &= columns.iter().any(|column| column.id == id));
     is_over
+}
+
+/// The columns that make `expr` NULL when they are.
+fn needed_columns(expr: &Expr) -> Vec<Expr> {
+    let mut columns = Vec::new();
+    expr.walk(&mut |node| {
+        columns.extend(node.as_column().map(|_| node.clone()));
+        node.as_call().is_some_and(|call| call.is_strict())
+    });
+    columns
 }
 
 /// What holds of the rows of one of `plan`'s inputs that matter, given that `above` holds of its own that do.
@@ -41,8 +51,8 @@ pub(super) fn below(plan: &Plan, input: usize, above: &[Expr]) -> Vec<Expr> {
                 _ => (false, false),
             };
             let own = if takes_condition { condition.conjuncts() } else { &[] };
-            let keys = own.iter().filter(|term| *term.kind() == Kind::Compare(Comparison::Equal)).flat_map(Expr::args);
-            let present = keys.filter(|key| key.has_columns()).map(|key| key.clone().is_not_null());
+            let comparisons = own.iter().filter(|term| matches!(term.kind(), Kind::Compare(_)));
+            let present = comparisons.flat_map(Expr::args).flat_map(needed_columns).map(Expr::is_not_null);
             let terms = present.chain(own.iter().chain(if takes_above { above } else { &[] }).cloned());
             terms.filter(|term| !term.can_fail()).collect()
         }

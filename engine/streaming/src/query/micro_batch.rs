@@ -1,5 +1,6 @@
 //! One batch after another: log its offsets, run it, write its rows, and commit its changes.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -125,8 +126,10 @@ impl Execution {
         }
         phases.end("getBatch");
 
-        let operators = (0..self.dataflow.operators.len()).map(|at| self.run_operator(at, offsets.time));
-        let mut operators = operators.collect::<Result<Vec<_>>>()?;
+        let mut operators = BTreeMap::new();
+        for at in 0..self.dataflow.operators.len() {
+            operators.insert((self.dataflow.operators[at].first, Reverse(at)), self.run_operator(at, offsets.time)?);
+        }
         let rows = self.dataflow.root.collect(&self.job.runtime)?;
         let written = row_count(&rows);
         self.dataflow.operators.iter().for_each(|node| _ = node.output.clear());
@@ -145,8 +148,7 @@ impl Execution {
         phases.end("commitOffsets");
 
         let mut progress = self.progress(start, batch, written);
-        operators.reverse();
-        (progress.state_operators, progress.event_time) = (operators, event_time);
+        (progress.state_operators, progress.event_time) = (operators.into_values().collect(), event_time);
         progress.duration_ms.append(&mut phases.millis);
         control.report(progress);
         Ok(())
@@ -166,7 +168,8 @@ impl Execution {
         }
         let policy = self.job.runtime.settings.entries.get("spark.sql.streaming.multipleWatermarkPolicy");
         let all = commit.watermarks.iter().copied();
-        let chosen = if policy.is_some_and(|policy| policy.eq_ignore_ascii_case("max")) { all.max() } else { all.min() };
+        let chosen =
+            if policy.is_some_and(|policy| policy.eq_ignore_ascii_case("max")) { all.max() } else { all.min() };
         (commit.last_watermark, commit.watermark) = (commit.watermark, commit.watermark.max(chosen.unwrap_or(0)));
         report
     }

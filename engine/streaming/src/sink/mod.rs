@@ -7,6 +7,8 @@ pub use files::FileSink;
 pub use memory::MemorySink;
 use sinter_core::{Batch, Error, Result};
 
+pub use crate::kafka::KafkaSink;
+
 /// Its methods are called on the query's thread. After a crash, a batch may be written again under the same number.
 pub trait Sink: Send {
     fn describe(&self) -> String;

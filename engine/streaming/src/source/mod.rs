@@ -79,6 +79,7 @@ pub fn open(source: sinter_storage::Source, runtime: &Runtime) -> Result<Stream>
     let open: fn(&Options) -> Result<Stream> = match format.as_str() {
         "rate" => rate::by_the_clock,
         "rate-micro-batch" => rate::by_the_batch,
+        "kafka" => crate::kafka::stream,
         "socket" => socket::stream,
         _ => return files::stream(source, runtime),
     };
