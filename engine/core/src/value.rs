@@ -43,7 +43,7 @@ impl<'a> Datum<'a> {
 
     #[inline]
     pub fn int(self) -> i64 {
-        let Self::Int(value) = self else { self.mistyped("an integer") };
+        let Self::Int(value) = self else { mistyped("an integer") };
         value
     }
 
@@ -53,25 +53,20 @@ impl<'a> Datum<'a> {
         match self {
             Self::Int(value) => value.into(),
             Self::Decimal(value) => value,
-            _ => self.mistyped("an exact number"),
+            _ => mistyped("an exact number"),
         }
     }
 
     #[inline]
     pub fn float(self) -> f64 {
-        let Self::Float(value) = self else { self.mistyped("a float") };
+        let Self::Float(value) = self else { mistyped("a float") };
         value
     }
 
     #[inline]
     pub fn bytes(self) -> &'a [u8] {
-        let Self::Bytes(value) = self else { self.mistyped("bytes") };
+        let Self::Bytes(value) = self else { mistyped("bytes") };
         value
-    }
-
-    #[cold]
-    fn mistyped(self, wanted: &str) -> ! {
-        panic!("expected {wanted}, found {self:?}")
     }
 
     /// Spark's order of two values of one flat type: NULL first, NaN last, and the two zeros equal.
@@ -94,6 +89,13 @@ impl<'a> Datum<'a> {
             Self::Bytes(value) => Scalar::Bytes(value.into()),
         }
     }
+}
+
+/// Is not given the value: that would make each accessor copy it, and wait for the stores that built it.
+#[cold]
+#[track_caller]
+fn mistyped(wanted: &str) -> ! {
+    panic!("a value is not {wanted}")
 }
 
 impl From<bool> for Datum<'_> {

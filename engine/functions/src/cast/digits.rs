@@ -17,22 +17,41 @@ pub(crate) fn eight_digits(value: u32) -> [u8; 8] {
     ((tens | (quarters - 10 * tens) << 8) | u64::from_le_bytes([b'0'; 8])).to_le_bytes()
 }
 
+/// `value` must be less than 100.
+#[inline]
+pub(crate) fn two_digits(value: u32) -> [u8; 2] {
+    static PAIRS: [[u8; 2]; 100] = {
+        let (mut pairs, mut at) = ([[0; 2]; 100], 0);
+        while at < 100 {
+            pairs[at as usize] = [b'0' + at / 10, b'0' + at % 10];
+            at += 1;
+        }
+        pairs
+    };
+    PAIRS[value as usize]
+}
+
 /// Writes at least `width` digits that stop at `end`, and returns where they start.
 #[inline]
 pub(crate) fn put_digits(buffer: &mut Buffer, end: usize, mut value: u64, width: usize) -> usize {
     const CHUNK: u64 = 100_000_000;
-    let (start, mut at) = (end - width.max((value | 1).ilog10() as usize + 1), end);
-    while at > start {
+    let mut at = end;
+    while value >= CHUNK || end - at + 8 < width {
         buffer[at - 8..at].copy_from_slice(&eight_digits((value % CHUNK) as u32));
         (value, at) = (value / CHUNK, at - 8);
     }
-    start
+    let first = eight_digits(value as u32);
+    buffer[at - 8..at].copy_from_slice(&first);
+    let zeros = (u64::from_le_bytes(first) ^ u64::from_le_bytes([b'0'; 8])).trailing_zeros() as usize / 8;
+    (at - 8 + zeros).min(end - width)
 }
 
 /// Writes `sign` before `start` if `is_shown`, and returns the new start.
 #[inline]
 pub(crate) fn put_sign(buffer: &mut Buffer, start: usize, sign: u8, is_shown: bool) -> usize {
-    buffer[start - 1] = sign;
+    if is_shown {
+        buffer[start - 1] = sign;
+    }
     start - usize::from(is_shown)
 }
 
@@ -54,14 +73,24 @@ pub(crate) fn decimal_text(buffer: &mut Buffer, unscaled: i128, scale: u8) -> &[
             put_digits(buffer, middle, (value / unit) as u64, width.saturating_sub(WORD_DIGITS as usize))
         }
     };
+    // Up to eight digits are written once, and those before the point are then moved to make room for it.
+    if let (Ok(size @ ..100_000_000), 1..8) = (u32::try_from(unscaled.unsigned_abs()), scale) {
+        let (digits, point) = (u64::from_le_bytes(eight_digits(size)), END - 1 - usize::from(scale));
+        buffer[END - 8..].copy_from_slice(&digits.to_le_bytes());
+        buffer[point - 8..point].copy_from_slice(&(digits << (8 * scale)).to_le_bytes());
+        buffer[point] = b'.';
+        let zeros = (digits ^ u64::from_le_bytes([b'0'; 8])).trailing_zeros() as usize / 8;
+        let start = put_sign(buffer, (END - 9 + zeros).min(point - 1), b'-', unscaled < 0);
+        return &buffer[start..];
+    }
     let (size, unit, mut start) = (unscaled.unsigned_abs(), crate::exact::power_of_ten(scale) as u128, END);
     let whole = match (u64::try_from(size), u64::try_from(unit)) {
         (Ok(size), Ok(unit)) => (size / unit).into(),
         _ => size / unit,
     };
     if scale > 0 {
-        start = put(buffer, END, size - whole * unit, scale.into());
-        start = put_sign(buffer, start, b'.', true);
+        put(buffer, END, size - whole * unit, scale.into());
+        start = put_sign(buffer, END - usize::from(scale), b'.', true);
     }
     start = put(buffer, start, whole, 1);
     start = put_sign(buffer, start, b'-', unscaled < 0);
@@ -78,7 +107,7 @@ pub(crate) fn text_in<'a>(arena: &'a Bump, write: impl FnOnce(&'a mut Buffer) ->
 #[inline]
 pub(crate) fn write_padded(out: &mut Vec<u8>, value: u64, width: usize) {
     match (value, width) {
-        (..100, 2) => out.extend_from_slice(&[b'0' + value as u8 / 10, b'0' + value as u8 % 10]),
+        (..100, 2) => out.extend_from_slice(&two_digits(value as u32)),
         (..10_000, 4) => out.extend_from_slice(&eight_digits(value as u32)[4..]),
         _ => {
             let mut buffer = [0; END];

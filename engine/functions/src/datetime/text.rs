@@ -9,7 +9,7 @@ use super::Pattern;
 use super::calendar::{DAY, Date, HOUR, MINUTE, SECOND};
 use super::zone::{Zone, to_instant, to_local};
 use crate::Context;
-use crate::cast::digits::{Buffer, END, eight_digits, put_digits, put_sign, write_padded};
+use crate::cast::digits::{Buffer, END, eight_digits, put_digits, put_sign, two_digits, write_padded};
 use crate::cast::parse::{Scanner, trim};
 
 /// Reads `yyyy[-m[-d]]`, and tells whether it reached the day.
@@ -137,13 +137,23 @@ pub fn write_date(out: &mut Vec<u8>, days: i64) {
 }
 
 /// Writes a date that stops at `end`, and returns where it starts.
-#[inline]
+#[inline(always)]
 fn put_date(buffer: &mut Buffer, end: usize, days: i64) -> usize {
     let Date { year, month, day } = Date::from_days(days);
-    let [.., m1, m2, d1, d2] = eight_digits((month * 100 + day) as u32);
-    buffer[end - 6..end].copy_from_slice(&[b'-', m1, m2, b'-', d1, d2]);
+    let is_usual = (0..10_000).contains(&year);
+    let [c1, c2, y1, y2, m1, m2, d1, d2] = if is_usual {
+        let pairs = [year as u32 / 100, year as u32 % 100, month as u32, day as u32].map(two_digits);
+        pairs.as_flattened().try_into().expect("four pairs")
+    } else {
+        eight_digits((month * 100 + day) as u32)
+    };
+    buffer[end - 10..end - 2].copy_from_slice(&[c1, c2, y1, y2, b'-', m1, m2, b'-']);
+    buffer[end - 2..end].copy_from_slice(&[d1, d2]);
+    if is_usual {
+        return end - 10;
+    }
     let start = put_digits(buffer, end - 6, year.unsigned_abs(), 4);
-    put_sign(buffer, start, if year < 0 { b'-' } else { b'+' }, !(0..10_000).contains(&year))
+    put_sign(buffer, start, if year < 0 { b'-' } else { b'+' }, true)
 }
 
 #[inline]

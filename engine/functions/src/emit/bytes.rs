@@ -25,6 +25,11 @@ unsafe extern "C" fn order(a: *const u8, a_len: usize, b: *const u8, b_len: usiz
     // SAFETY: kernels pass values that are not NULL.
     let (a, b) = unsafe { (slice(a, a_len), slice(b, b_len)) };
     // The first bytes settle most comparisons without the call to `memcmp`.
+    if let (Some(first), Some(second)) = (a.first_chunk(), b.first_chunk())
+        && first != second
+    {
+        return if u64::from_be_bytes(*first) < u64::from_be_bytes(*second) { -1 } else { 1 };
+    }
     match (a.first(), b.first()) {
         (Some(first), Some(second)) if first != second => i64::from(*first) - i64::from(*second),
         _ => a.cmp(b) as i64,

@@ -132,8 +132,11 @@ fn to_json(call: Call<'_>) -> Result<Expr> {
         );
     }
     let writer = JsonWriter::new(&options, &call.context.settings)?;
-    let function =
-        Function::native("to_json", move |arena, args| written(arena, |out| writer.write(out, args[0], &data_type)));
+    let labels = if let T::Struct(fields) = &data_type { writer.labels(fields) } else { None };
+    let function = Function::native("to_json", move |arena, args| match (&data_type, &labels) {
+        (T::Struct(fields), Some(labels)) => writer.labelled(arena, args[0].bytes(), fields, labels),
+        _ => written(arena, |out| writer.write(out, args[0], &data_type)),
+    });
     Ok(function.detail(format_args!("{options:?}")).total().apply(call.args[..1].to_vec(), T::String))
 }
 

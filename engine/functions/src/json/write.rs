@@ -6,11 +6,14 @@ use bumpalo::Bump;
 use data_encoding::BASE64;
 use sinter_core::nested::{Array, Map, Struct};
 use sinter_core::{DataType as T, Datum, Field, Options, Result, Settings, with_stack};
+use smallvec::SmallVec;
 
 use super::reader::{Malformed, Reader, Scan, Token, float_of, plain_length};
+use crate::cast::digits::integer_text;
 use crate::cast::text::write_double;
 use crate::cast::written_in;
 use crate::format::write_as_held;
+use crate::output::{joined, written};
 use crate::record::RecordOptions;
 use crate::text::utf8::{is_ascii, push, valid};
 
@@ -135,6 +138,41 @@ impl JsonWriter {
 
     pub fn write(&self, out: &mut Vec<u8>, value: Datum<'_>, data_type: &T) -> Result<()> {
         self.value(out, value, data_type, 0)
+    }
+
+    /// What stands before each field's value, if objects of `fields` can be put together from such pieces.
+    pub(super) fn labels(&self, fields: &[Field]) -> Option<Vec<Vec<u8>>> {
+        let label = |field: &Field| {
+            let mut label = vec![b','];
+            self.string(&mut label, field.name.as_bytes());
+            label.push(b':');
+            label
+        };
+        (self.omits_nulls && !self.sorts_keys && !self.is_pretty).then(|| fields.iter().map(label).collect())
+    }
+
+    /// A struct as an object, given its [labels](Self::labels).
+    #[inline]
+    pub(super) fn labelled<'a>(
+        &self,
+        arena: &'a Bump,
+        row: &[u8],
+        fields: &[Field],
+        labels: &[Vec<u8>],
+    ) -> Result<Datum<'a>> {
+        let (row, mut pieces) = (Struct::new(row, fields), SmallVec::<[&[u8]; 32]>::new());
+        pieces.push(b"{");
+        for (index, (field, label)) in fields.iter().zip(labels).enumerate() {
+            let text = match row.get(index) {
+                Datum::Null => continue,
+                Datum::Int(number) if field.data_type.is_integral() => integer_text(arena.alloc([0; _]), number),
+                value => written(arena, |out| self.value(out, value, &field.data_type, 1))?.bytes(),
+            };
+            pieces.push(&label[usize::from(pieces.len() == 1)..]);
+            pieces.push(text);
+        }
+        pieces.push(b"}");
+        Ok(joined(arena, pieces.iter().copied()))
     }
 
     /// Appends an object, without a line break after it.

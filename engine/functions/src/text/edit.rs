@@ -7,6 +7,7 @@ use sinter_core::{DataType as T, Datum, Result, Scalar, bail};
 use super::needle::Search;
 use super::utf8;
 use super::{Unit, shared_type, short, string_or_binary};
+use crate::cast::digits::integer_text;
 use crate::collection::array;
 use crate::output::{Filler, Room, joined};
 use crate::registry::{ANY, Call, Definition, Expected};
@@ -132,13 +133,40 @@ fn concat_ws(call: Call<'_>) -> Result<Expr> {
 }
 
 fn array_join(call: Call<'_>) -> Result<Expr> {
-    let room = Room::new(call.context);
+    let (room, mut args) = (Room::new(call.context), call.args_as(&[T::array(T::String, true), T::String])?);
+    if let T::Array(element, _) = call.data_type(0)
+        && element.is_integral()
+    {
+        args[0] = call.args[0].clone();
+        return Ok(join_integers(T::clone(element), room).total().apply(args, T::String));
+    }
     let function = Function::native("array_join", move |arena, args| {
         let replacement = args.get(2).copied().unwrap_or(Datum::Null);
         let elements = Array::new(args[0].bytes(), &T::String).iter();
         separated(arena, room, args[1].bytes(), elements.map(|item| if item.is_null() { replacement } else { item }))
     });
-    Ok(function.total().apply(call.args_as(&[T::array(T::String, true), T::String])?, T::String))
+    Ok(function.total().apply(args, T::String))
+}
+
+/// Spares building an array of their texts.
+fn join_integers(element: T, room: Room) -> Function {
+    const LONGEST_INTEGER: usize = 20;
+    Function::native("array_join", move |arena, args| {
+        let (array, separator) = (Array::new(args[0].bytes(), &element), args[1].bytes());
+        let replacement = args.get(2).map(|text| text.bytes());
+        let size = array.len() * (separator.len() + replacement.map_or(0, <[u8]>::len).max(LONGEST_INTEGER));
+        room.check(arena, size)?;
+        let (mut out, mut buffer) = (Filler::new(arena, size), [0; _]);
+        for item in array {
+            let text =
+                if let Datum::Int(number) = item { Some(integer_text(&mut buffer, number)) } else { replacement };
+            if let Some(text) = text {
+                out.push(separator);
+                out.push(text);
+            }
+        }
+        Ok(Datum::Bytes(out.finish().get(separator.len()..).unwrap_or_default()))
+    })
 }
 
 fn elt(call: Call<'_>) -> Result<Expr> {

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::{Element, Field, Number};
+use crate::cast::digits::{eight_digits, two_digits};
 use crate::datetime::calendar::{DAY, Date, SECOND};
 
 pub(super) const ROOM: usize = 32;
@@ -65,11 +66,11 @@ impl Template {
         *out = self.text;
         for (place, value) in self.pairs.iter().zip(values) {
             if let Some(at) = *place {
-                out[at..at + 2].copy_from_slice(&[b'0' + (value / 10) as u8, b'0' + (value % 10) as u8]);
+                out[at..at + 2].copy_from_slice(&two_digits(value));
             }
         }
         if !self.fraction.is_empty() {
-            let digits = crate::cast::digits::eight_digits((time % SECOND as u64) as u32 * 100);
+            let digits = eight_digits((time % SECOND as u64) as u32 * 100);
             out[self.fraction.clone()].copy_from_slice(&digits[..self.fraction.len()]);
         }
         Some(&out[..self.len])
