@@ -8,10 +8,12 @@
 
   <modules>
     <module>java</module>
+    <module>spark</module>
   </modules>
 
   <properties>
     <maven.compiler.release>17</maven.compiler.release>
+    <failIfNoTests>true</failIfNoTests>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <!-- With -Dsinter.library.folder=ABSOLUTE_PATH the jars carry that folder's libsinter.so, and cargo is not run. -->
     <sinter.library.folder>${project.basedir}/../../target/release</sinter.library.folder>

@@ -41,7 +41,6 @@
         <configuration>
           <!-- Only Arrow needs java.nio opened. -->
           <argLine>-Xcheck:jni --add-opens=java.base/java.nio=ALL-UNNAMED -Xmx1g -Duser.timezone=UTC</argLine>
-          <failIfNoTests>true</failIfNoTests>
         </configuration>
       </plugin>
     </plugins>

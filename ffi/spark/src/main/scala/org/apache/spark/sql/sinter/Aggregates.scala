@@ -14,7 +14,8 @@ private object Aggregates {
   def operator(plan: BaseAggregateExec): Term = {
     val (input, keys) = (Expressions.over(plan.child.output), plan.groupingExpressions)
     def merges(call: AggregateExpression) = call.mode == PartialMerge || call.mode == Final
-    val widths = plan.aggregateExpressions.map(call => if (merges(call)) call.aggregateFunction.aggBufferAttributes.length else 0)
+    val widths =
+      plan.aggregateExpressions.map(call => if (merges(call)) call.aggregateFunction.aggBufferAttributes.length else 0)
     val starts = widths.scanLeft(plan.child.output.length - widths.sum)(_ + _)
     val buffers = plan.aggregateExpressions.lazyZip(starts).lazyZip(starts.tail).map { (call, start, end) =>
       if (merges(call)) typed(call, merged(call.aggregateFunction, columns(start until end))) else buffer(call, input)
@@ -59,7 +60,8 @@ private object Aggregates {
       case _: Count => Seq(count)
       case _: Sum if isDecimal(function) => Seq(decimalSum, isEmpty)
       case _: Average if isDecimal(function) => Seq(decimalSum, count)
-      case mean: Average if mean.dataType == DoubleType => Seq(sumOrZero(cast(arguments.head, DoubleType, ansi = false), function), count)
+      case mean: Average if mean.dataType == DoubleType =>
+        Seq(sumOrZero(cast(arguments.head, DoubleType, ansi = false), function), count)
       case first: First => chosen("first", first.ignoreNulls)
       case last: Last => chosen("last", last.ignoreNulls)
       case _: CentralMomentAgg | _: Covariance | _: PearsonCorrelation => moments(function, arguments, merges = false)
@@ -70,10 +72,19 @@ private object Aggregates {
   private def merged(function: AggregateFunction, buffer: Seq[Term]): Seq[Term] = {
     def total(counts: Term) = call("coalesce", call("sum", counts), literal(0L))
     def decimalSum = {
-      val (sumType, hasOverflowed) = (function.aggBufferAttributes.head.dataType, call("<", call("count", buffer.head), rows))
-      call("when", call("=", rows, literal(0L)), zero(function), hasOverflowed, absent(sumType), tryCast(call("try_sum", buffer.head), sumType))
+      val (sumType, hasOverflowed) =
+        (function.aggBufferAttributes.head.dataType, call("<", call("count", buffer.head), rows))
+      call(
+        "when",
+        call("=", rows, literal(0L)),
+        zero(function),
+        hasOverflowed,
+        absent(sumType),
+        tryCast(call("try_sum", buffer.head), sumType)
+      )
     }
-    def chosen(name: String) = Seq(filtered(call(name, buffer.head), buffer(1)), call("coalesce", call("max", buffer(1)), literal(false)))
+    def chosen(name: String) =
+      Seq(filtered(call(name, buffer.head), buffer(1)), call("coalesce", call("max", buffer(1)), literal(false)))
     function match {
       case _: Count => Seq(total(buffer.head))
       case _: Sum if isDecimal(function) => Seq(decimalSum, call("coalesce", call("min", buffer(1)), literal(true)))
@@ -88,7 +99,8 @@ private object Aggregates {
 
   /** The functions that merge their buffers as they take their arguments. */
   private def either(function: AggregateFunction, values: Seq[Term]): Seq[Term] = function match {
-    case sum: Sum if sum.evalContext.evalMode != EvalMode.TRY => Seq(call("sum", sum.evalContext.evalMode == EvalMode.ANSI, values))
+    case sum: Sum if sum.evalContext.evalMode != EvalMode.TRY =>
+      Seq(call("sum", sum.evalContext.evalMode == EvalMode.ANSI, values))
     case _: Min | _: Max | _: BitAggregate => Seq(call(function.prettyName, values: _*))
     case _: MinBy => Seq(call("min_by", values: _*), call("min", values(1)))
     case _: MaxBy => Seq(call("max_by", values: _*), call("max", values(1)))
@@ -106,9 +118,12 @@ private object Aggregates {
 
   private def isDecimal(function: AggregateFunction): Boolean = function.dataType.isInstanceOf[DecimalType]
 
-  private def zero(function: AggregateFunction): Term = literal(Literal.default(function.aggBufferAttributes.head.dataType))
+  private def zero(function: AggregateFunction): Term = literal(
+    Literal.default(function.aggBufferAttributes.head.dataType)
+  )
 
-  private def sumOrZero(value: Term, function: AggregateFunction): Term = call("coalesce", call("sum", value), zero(function))
+  private def sumOrZero(value: Term, function: AggregateFunction): Term =
+    call("coalesce", call("sum", value), zero(function))
 
   private def refuse(function: AggregateFunction): Nothing =
     throw Unsupported(s"Sinter does not keep Spark's buffer for `${function.prettyName}` of these types.")

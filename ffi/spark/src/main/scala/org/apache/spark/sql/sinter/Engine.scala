@@ -16,6 +16,7 @@ private final case class Unsupported(reason: String) extends Exception(reason) w
 
 /** Requests to the native library. `ffi/c/src/jni/spark/mod.rs` is the other end. */
 object Engine {
+
   /** Of the plans and requests. */
   private[sinter] val Version = 1
 
@@ -23,10 +24,24 @@ object Engine {
 
   /** Settings that have had their effect before there is a physical plan. */
   private val SettledByPlanning = Seq(
-    "ansi.", "charAsVarchar", "crossJoin.", "globalTempDatabase", "groupBy", "lateralColumnAlias.", "orderByOrdinal",
-    "parser.", "parquet.mergeSchema", "preserveCharVarcharTypeInfo", "retainGroupColumns", "sources.",
-    "storeAssignmentPolicy", "legacy.ctePrecedencePolicy", "legacy.createHiveTableByDefault",
-    "legacy.allowNonEmptyLocationInCTAS", "parquet.datetimeRebaseModeInWrite", "parquet.int96RebaseModeInWrite"
+    "ansi.",
+    "charAsVarchar",
+    "crossJoin.",
+    "globalTempDatabase",
+    "groupBy",
+    "lateralColumnAlias.",
+    "orderByOrdinal",
+    "parser.",
+    "parquet.mergeSchema",
+    "preserveCharVarcharTypeInfo",
+    "retainGroupColumns",
+    "sources.",
+    "storeAssignmentPolicy",
+    "legacy.ctePrecedencePolicy",
+    "legacy.createHiveTableByDefault",
+    "legacy.allowNonEmptyLocationInCTAS",
+    "parquet.datetimeRebaseModeInWrite",
+    "parquet.int96RebaseModeInWrite"
   ).map("spark.sql." + _)
 
   def load(): Unit = Loader.load()
@@ -36,7 +51,7 @@ object Engine {
     val defaults = new SQLConf
     val changed = conf.getAllConfs.filter { case (key, value) =>
       key.startsWith("spark.sql.") && !SettledByPlanning.exists(key.startsWith) &&
-        Try(defaults.getConfString(key)).toOption.exists(!value.equalsIgnoreCase(_))
+      Try(defaults.getConfString(key)).toOption.exists(!value.equalsIgnoreCase(_))
     }
     (changed + (SQLConf.SESSION_LOCAL_TIMEZONE.key -> conf.sessionLocalTimeZone)).toSeq
   }
@@ -44,7 +59,10 @@ object Engine {
   /** Throws [[Unsupported]] unless the engine can run `plan`. */
   private[sinter] def check(settings: Settings, plan: Term): Unit =
     try send("check", Seq(Version, settings, plan))
-    catch { case error: Exception with EngineError => throw Unsupported(error.getMessage.replaceFirst("^\\[UNSUPPORTED_FEATURE] ", "")) }
+    catch {
+      case error: Exception with EngineError =>
+        throw Unsupported(error.getMessage.replaceFirst("^\\[UNSUPPORTED_FEATURE] ", ""))
+    }
 
   private[sinter] def bytes(operation: String, arguments: Any*): Array[Byte] =
     try send(operation, arguments)
@@ -92,7 +110,8 @@ object Engine {
 
   /** The binding's exceptions are named as Spark's, but go by the condition alone. */
   private def className(error: Exception): String = error.getMessage match {
-    case s"[CAST_INVALID_INPUT]$_ cast to $target because$_" if target.matches("\"(DATE|TIMESTAMP).*") => "SparkDateTimeException"
+    case s"[CAST_INVALID_INPUT]$_ cast to $target because$_" if target.matches("\"(DATE|TIMESTAMP).*") =>
+      "SparkDateTimeException"
     case s"[CAST_INVALID_INPUT]$_ cast to $target because$_" if target == "\"BOOLEAN\"" => "SparkRuntimeException"
     case _ => error.getClass.getSimpleName
   }

@@ -47,7 +47,10 @@ private final case class SinterShuffleExchangeExec(
       case range: RangePartitioning => ranges(range)
       case _ => (1, literal(0))
     }
-    Stage.of(child, settings).counting(metrics(Stage.Rows)).shuffle(partitions, target, metrics("dataSize"), writeMetrics)
+    Stage
+      .of(child, settings)
+      .counting(metrics(Stage.Rows))
+      .shuffle(partitions, target, metrics("dataSize"), writeMetrics)
   }
 
   /** Spark samples the keys and chooses the bounds. */
@@ -55,9 +58,14 @@ private final case class SinterShuffleExchangeExec(
     val types = range.ordering.map(_.dataType)
     val schema = StructType(types.map(StructField("key", _)))
     val sample = Stage.of(child, settings).projecting(keys, schema).rows().map(row => (row.copy(), null))
-    val order = range.ordering.zipWithIndex.map { case (key, at) => key.copy(BoundReference(at, key.dataType, nullable = true)) }
+    val order = range.ordering.zipWithIndex.map { case (key, at) =>
+      key.copy(BoundReference(at, key.dataType, nullable = true))
+    }
     val ordering: Ordering[InternalRow] = new LazilyGeneratedOrdering(order)
-    val partitioner = new RangePartitioner(range.numPartitions, sample, true, conf.rangeExchangeSampleSizePerPartition)(ordering, implicitly)
+    val partitioner = new RangePartitioner(range.numPartitions, sample, true, conf.rangeExchangeSampleSizePerPartition)(
+      ordering,
+      implicitly
+    )
     val field = classOf[RangePartitioner[_, _]].getDeclaredField("rangeBounds")
     field.setAccessible(true)
     val bounds = field.get(partitioner).asInstanceOf[Array[InternalRow]].toSeq.map(row(_, types))
@@ -79,7 +87,8 @@ private final case class SinterShuffleExchangeExec(
 
   override def runtimeStatistics: Statistics = Exchanges.statistics(this)
 
-  override protected def doExecute(): RDD[InternalRow] = new BlockRowsRDD(new ShuffledRowRDD(dependency, readMetrics), schema, settings)
+  override protected def doExecute(): RDD[InternalRow] =
+    new BlockRowsRDD(new ShuffledRowRDD(dependency, readMetrics), schema, settings)
 
   override protected def otherCopyArgs: Seq[AnyRef] = Seq(settings, keys)
 
@@ -102,8 +111,16 @@ private object SinterShuffleExchangeExec {
     }
     if (shuffle.subqueries.nonEmpty) throw Unsupported("Its keys have subqueries.")
     val keys = Expressions.over(child.output)(expressions)
-    Operator.check(settings, filter(Term.child(), call("isnull", call("hash", keys :+ literal(0): _*))), child.output, Seq(child.output))
-    SinterShuffleExchangeExec(shuffle.outputPartitioning, child, shuffle.shuffleOrigin, shuffle.advisoryPartitionSize)(settings, keys)
+    Operator.check(
+      settings,
+      filter(Term.child(), call("isnull", call("hash", keys :+ literal(0): _*))),
+      child.output,
+      Seq(child.output)
+    )
+    SinterShuffleExchangeExec(shuffle.outputPartitioning, child, shuffle.shuffleOrigin, shuffle.advisoryPartitionSize)(
+      settings,
+      keys
+    )
   }
 }
 
@@ -122,13 +139,22 @@ private final case class SinterBroadcastExchangeExec(mode: BroadcastMode, child:
       try {
         sparkContext.addJobTag(jobTag)
         sparkContext.setInterruptOnCancel(true)
-        val blocks = Stage.of(child, settings).counting(metrics(Stage.Rows)).blocks().map(_.copy().asInstanceOf[UnsafeRow].getBytes).collect()
+        val blocks = Stage
+          .of(child, settings)
+          .counting(metrics(Stage.Rows))
+          .blocks()
+          .map(_.copy().asInstanceOf[UnsafeRow].getBytes)
+          .collect()
         val size = blocks.map(_.length.toLong).sum
         if (size >= conf.maxBroadcastTableSizeInBytes) {
           throw QueryExecutionErrors.cannotBroadcastTableOverMaxTableBytesError(conf.maxBroadcastTableSizeInBytes, size)
         }
         metrics("dataSize") += size
-        SQLMetrics.postDriverMetricUpdates(sparkContext, sparkContext.getLocalProperty(SQLExecution.EXECUTION_ID_KEY), Seq(metrics("dataSize")))
+        SQLMetrics.postDriverMetricUpdates(
+          sparkContext,
+          sparkContext.getLocalProperty(SQLExecution.EXECUTION_ID_KEY),
+          Seq(metrics("dataSize"))
+        )
         val broadcast = sparkContext.broadcast[Any](new SharedBlocks(schema, blocks))
         promise.trySuccess(broadcast)
         broadcast
@@ -166,7 +192,8 @@ private final case class SinterBroadcastExchangeExec(mode: BroadcastMode, child:
 
   override protected def doPrepare(): Unit = relationFuture
 
-  override protected def doExecute(): RDD[InternalRow] = throw QueryExecutionErrors.executeCodePathUnsupportedError(nodeName)
+  override protected def doExecute(): RDD[InternalRow] =
+    throw QueryExecutionErrors.executeCodePathUnsupportedError(nodeName)
 
   override protected[sql] def doExecuteBroadcast[T](): Broadcast[T] = sparkRelation.get.asInstanceOf[Broadcast[T]]
 
@@ -179,11 +206,17 @@ private final case class SinterBroadcastExchangeExec(mode: BroadcastMode, child:
 
 private object Exchanges {
   lazy val broadcasters: ExecutorService =
-    ThreadUtils.newDaemonCachedThreadPool("sinter-broadcast", SQLConf.get.getConf(StaticSQLConf.BROADCAST_EXCHANGE_MAX_THREAD_THRESHOLD))
+    ThreadUtils.newDaemonCachedThreadPool(
+      "sinter-broadcast",
+      SQLConf.get.getConf(StaticSQLConf.BROADCAST_EXCHANGE_MAX_THREAD_THRESHOLD)
+    )
 
   /** Spark's thresholds are meant for the size of its rows, which is at least a word for each value. */
   def statistics(exchange: SparkPlan): Statistics = {
     val rows = exchange.metrics(Stage.Rows).value
-    Statistics(BigInt(exchange.metrics("dataSize").value) max BigInt(rows) * 8 * (exchange.output.length + 1), Some(rows))
+    Statistics(
+      BigInt(exchange.metrics("dataSize").value) max BigInt(rows) * 8 * (exchange.output.length + 1),
+      Some(rows)
+    )
   }
 }

@@ -20,21 +20,25 @@ private final class Expressions(bound: PartialFunction[Expression, Term]) {
 
   def apply(expressions: Seq[Expression]): Seq[Term] = expressions.map(apply)
 
-  def apply(expression: Expression): Term = bound.applyOrElse(expression, (_: Expression) match {
-    case value: Literal => literal(value)
-    case Alias(child, _) => apply(child)
-    case tag: TaggingExpression => apply(tag.child)
-    case subquery: ScalarSubqueryExec => Term(Subquery(subquery.exprId, subquery.dataType))
-    case function: LambdaFunction => Term("lambda", function.arguments.map(_.exprId.id), apply(function.function))
-    case other => expect(other.dataType, computed(other))
-  })
+  def apply(expression: Expression): Term = bound.applyOrElse(
+    expression,
+    (_: Expression) match {
+      case value: Literal => literal(value)
+      case Alias(child, _) => apply(child)
+      case tag: TaggingExpression => apply(tag.child)
+      case subquery: ScalarSubqueryExec => Term(Subquery(subquery.exprId, subquery.dataType))
+      case function: LambdaFunction => Term("lambda", function.arguments.map(_.exprId.id), apply(function.function))
+      case other => expect(other.dataType, computed(other))
+    }
+  )
 
   def order(keys: Seq[SortOrder]): Seq[Term] =
     keys.map(key => Term(apply(key.child), key.direction == Descending, key.nullOrdering == NullsFirst))
 
   private def computed(expression: Expression): Term = expression match {
     case _: Nondeterministic => refuse(expression)
-    case zoned: TimeZoneAwareExpression if isInOtherZone(zoned) => throw Unsupported("An expression has a time zone of its own.")
+    case zoned: TimeZoneAwareExpression if isInOtherZone(zoned) =>
+      throw Unsupported("An expression has a time zone of its own.")
     case variable: NamedLambdaVariable => Term("variable", variable.exprId.id)
     case Cast(child, to, _, EvalMode.TRY) => tryCast(apply(child), to)
     case Cast(child, to, _, mode) => cast(apply(child), to, mode == EvalMode.ANSI)
@@ -48,7 +52,8 @@ private final class Expressions(bound: PartialFunction[Expression, Term]) {
     case Contains(text, Plain(part)) => call("like", apply(text), literal(s"%$part%"))
     case StartsWith(text, Plain(part)) => call("like", apply(text), literal(s"$part%"))
     case EndsWith(text, Plain(part)) => call("like", apply(text), literal(s"%$part"))
-    case Like(text, pattern, escape) if escape != '\\' => call("like", apply(text), apply(pattern), literal(escape.toString))
+    case Like(text, pattern, escape) if escape != '\\' =>
+      call("like", apply(text), apply(pattern), literal(escape.toString))
     case field: GetStructField => Term("field", field.ordinal, Seq(apply(field.child)))
     case fields: GetArrayStructFields => Term("extract", false, Seq(apply(fields.child), literal(fields.field.name)))
     case GetArrayItem(array, index, ansi) => Term("extract", ansi, apply(Seq(array, index)))
@@ -69,7 +74,9 @@ private final class Expressions(bound: PartialFunction[Expression, Term]) {
   }
 
   private def asCall(expression: Expression, conf: SQLConf): Option[Term] =
-    SQLConf.withExistingConf(conf)(Calls.find(expression)).map { case (name, arguments) => call(name, conf.ansiEnabled, apply(arguments)) }
+    SQLConf.withExistingConf(conf)(Calls.find(expression)).map { case (name, arguments) =>
+      call(name, conf.ansiEnabled, apply(arguments))
+    }
 
   /** Views keep the mode that they were made in, and some `try_` functions are others outside ANSI mode. */
   private lazy val inOtherMode: SQLConf = conf.copy(SQLConf.ANSI_ENABLED -> !conf.ansiEnabled)
@@ -86,18 +93,22 @@ private final class Expressions(bound: PartialFunction[Expression, Term]) {
   }
 
   private def refuse(expression: Expression): Nothing =
-    throw Unsupported(s"Sinter does not support the expression ${Try(expression.sql).getOrElse(expression.prettyName).take(200)}.")
+    throw Unsupported(
+      s"Sinter does not support the expression ${Try(expression.sql).getOrElse(expression.prettyName).take(200)}."
+    )
 
   /** A literal that means the same in a `LIKE` pattern, which scans test in vector code. */
   private object Plain {
     def unapply(expression: Expression): Option[String] = expression match {
-      case Literal(text: UTF8String, StringType) if text.isValid => Some(text.toString).filterNot(_.exists("%_\\".contains(_)))
+      case Literal(text: UTF8String, StringType) if text.isValid =>
+        Some(text.toString).filterNot(_.exists("%_\\".contains(_)))
       case _ => None
     }
   }
 }
 
 private object Expressions {
+
   /** Each with its name in the mode of `try_`. */
   private val Operators =
     Map("+" -> "try_add", "-" -> "try_subtract", "*" -> "try_multiply", "/" -> "try_divide", "%" -> "try_mod")
@@ -106,7 +117,10 @@ private object Expressions {
 
   def positions(input: Seq[Attribute]): PartialFunction[Expression, Term] = {
     val attributes = new AttributeSeq(input)
-    ({ case attribute: Attribute if attributes.indexOf(attribute.exprId) >= 0 => column(attributes.indexOf(attribute.exprId)) })
+    ({
+      case attribute: Attribute if attributes.indexOf(attribute.exprId) >= 0 =>
+        column(attributes.indexOf(attribute.exprId))
+    })
   }
 }
 
@@ -120,19 +134,22 @@ private object Calls {
 
   def find(expression: Expression): Option[(String, Seq[Expression])] = {
     val children = expression.children
-    val names = expression.prettyName.toLowerCase(Locale.ROOT) +: namesByClass.getOrElse(expression.getClass.getName, Nil)
+    val names =
+      expression.prettyName.toLowerCase(Locale.ROOT) +: namesByClass.getOrElse(expression.getClass.getName, Nil)
     val candidates = for {
       arguments <- Iterator(children, children.reverse, children.dropRight(1))
       name <- names
     } yield (name, arguments)
     // Other leaves tell of the session or the build.
-    val isOpen = children.nonEmpty || expression.isInstanceOf[LeafMathExpression] || !expression.isInstanceOf[LeafExpression]
+    val isOpen =
+      children.nonEmpty || expression.isInstanceOf[LeafMathExpression] || !expression.isInstanceOf[LeafExpression]
     candidates.find { case (name, arguments) => isOpen && build(name, arguments).contains(expression) }
   }
 
   private def build(name: String, arguments: Seq[Expression]): Option[Expression] =
     FunctionRegistry.expressions.get(name).flatMap { case (_, builder) => Try(builder(arguments)).toOption }.map {
-      case zoned: TimeZoneAwareExpression if zoned.timeZoneId.isEmpty => zoned.withTimeZone(SQLConf.get.sessionLocalTimeZone)
+      case zoned: TimeZoneAwareExpression if zoned.timeZoneId.isEmpty =>
+        zoned.withTimeZone(SQLConf.get.sessionLocalTimeZone)
       case built => built
     }
 }

@@ -38,17 +38,20 @@ private object Joins {
       case _: ExistenceJoin => "exists"
       case other => throw Unsupported(s"Sinter does not support a ${other.sql} join.")
     }
-    val (leftKeys, rightKeys) = (Expressions.over(plan.left.output)(plan.leftKeys), Expressions.over(plan.right.output)(plan.rightKeys))
+    val (leftKeys, rightKeys) =
+      (Expressions.over(plan.left.output)(plan.leftKeys), Expressions.over(plan.right.output)(plan.rightKeys))
     val residual = Expressions.over(plan.left.output ++ plan.right.output)(plan.condition.toSeq)
     Term("join", left, child(1), kind, buildsLeft, leftKeys, rightKeys, residual)
   }
 
   /** The left rows for which `NOT IN` can be true: all if the list is empty, and otherwise those that meet no NULL. */
   private def decidable(plan: BroadcastHashJoinExec): Term = {
-    val (leftKey, rightKey) = (Expressions.over(plan.left.output)(plan.leftKeys.head), Expressions.over(plan.right.output)(plan.rightKeys.head))
+    val (leftKey, rightKey) =
+      (Expressions.over(plan.left.output)(plan.leftKeys.head), Expressions.over(plan.right.output)(plan.rightKeys.head))
     val counts = Term("aggregate", child(1), Nil, Seq(call("count", literal(1)), call("count", rightKey)))
     val (all, present) = (column(plan.left.output.length), column(plan.left.output.length + 1))
-    val condition = call("or", call("=", all, literal(0L)), call("and", call("=", all, present), call("isnotnull", leftKey)))
+    val condition =
+      call("or", call("=", all, literal(0L)), call("and", call("=", all, present), call("isnotnull", leftKey)))
     Term("join", child(0), counts, "semi", Some(false), Nil, Nil, Seq(condition))
   }
 }

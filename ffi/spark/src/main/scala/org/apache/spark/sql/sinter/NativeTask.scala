@@ -26,10 +26,22 @@ private final case class Meters(
 )
 
 /** What each task of a stage runs. It gives blocks for so many `partitions`, or else rows. */
-private final case class Program(settings: Engine.Settings, sources: Seq[Source], plan: Array[Byte], partitions: Option[Int], meters: Meters) {
+private final case class Program(
+    settings: Engine.Settings,
+    sources: Seq[Source],
+    plan: Array[Byte],
+    partitions: Option[Int],
+    meters: Meters
+) {
   def start(context: TaskContext, inputs: Iterator[Iterator[_]]): NativeTask = {
     val spillTo = "spark.local.dir" -> Utils.getLocalDir(SparkEnv.get.conf)
-    val task = new NativeTask(Some(context), settings :+ spillTo, sources.collect { case fed: Source.Fed => fed.schema }, Memory.share(context), meters)
+    val task = new NativeTask(
+      Some(context),
+      settings :+ spillTo,
+      sources.collect { case fed: Source.Fed => fed.schema },
+      Memory.share(context),
+      meters
+    )
     context.addTaskCompletionListener[Unit](_ => task.close())
     task.open(sources.map(_.open(task, inputs)), plan, partitions)
     task
@@ -44,14 +56,17 @@ private final class NativeTask(
     memoryLimit: Long,
     meters: Meters = Meters()
 ) extends AutoCloseable {
-  private val memory = context.map(context => new Memory(context.taskMemoryManager(), () => Engine.call("spill", handle).asInstanceOf[Long]))
+  private val memory = context.map(context =>
+    new Memory(context.taskMemoryManager(), () => Engine.call("spill", handle).asInstanceOf[Long])
+  )
 
   private val lender: Callback = (_, request) => {
     val wanted = Engine.decode(request).asInstanceOf[Long]
     Engine.encode(memory.fold(wanted)(_.growTo(wanted)))
   }
 
-  private val handle: Long = Engine.call("start", Engine.Version, settings, lender, memoryLimit, inputs).asInstanceOf[Long]
+  private val handle: Long =
+    Engine.call("start", Engine.Version, settings, lender, memoryLimit, inputs).asInstanceOf[Long]
 
   private val watch = context.map(NativeTask.whenKilled(_)(Engine.call("cancel", handle)))
   private var kept = List.empty[AnyRef]
@@ -92,7 +107,8 @@ private final class NativeTask(
     Term("input", fedInputs - 1)
   }
 
-  def open(sources: Seq[Term], plan: Array[Byte], partitions: Option[Int]): Unit = request("open", sources, plan, partitions)
+  def open(sources: Seq[Term], plan: Array[Byte], partitions: Option[Int]): Unit =
+    request("open", sources, plan, partitions)
 
   def rows(width: Int): Iterator[InternalRow] = new Frames[InternalRow] {
     private val row = new UnsafeRow(width)
@@ -161,7 +177,8 @@ private final class NativeTask(
       meters.output.foreach(_ += rows)
       meters.sources.foreach { case (source, metric) => metric += sources(source) }
       meters.operators.lazyZip(operators).foreach(_ += _)
-      for ((name, value) <- Seq(Stage.Time -> nanos, Stage.PeakMemory -> peak, Stage.Spill -> spilled)) meters.stage.get(name).foreach(_ += value)
+      for ((name, value) <- Seq(Stage.Time -> nanos, Stage.PeakMemory -> peak, Stage.Spill -> spilled))
+        meters.stage.get(name).foreach(_ += value)
       context.map(_.taskMetrics()).foreach { task =>
         task.incPeakExecutionMemory(peak)
         task.incDiskBytesSpilled(spilled)
@@ -171,6 +188,7 @@ private final class NativeTask(
 }
 
 private object NativeTask {
+
   /** Large enough to hide the cost of a call, and small enough for the processor's cache. */
   private val FeedBytes = 128 << 10
   private val WatchMillis = 100L
@@ -179,11 +197,18 @@ private object NativeTask {
 
   /** Spark has no listener for this, and its interrupt does not reach a kernel. */
   private def whenKilled(context: TaskContext)(action: => Any) =
-    watcher.scheduleWithFixedDelay(() => if (context.isInterrupted()) Try(action), WatchMillis, WatchMillis, TimeUnit.MILLISECONDS)
+    watcher.scheduleWithFixedDelay(
+      () => if (context.isInterrupted()) Try(action),
+      WatchMillis,
+      WatchMillis,
+      TimeUnit.MILLISECONDS
+    )
 }
 
 /** The engine's memory, in Spark's accounts. `shrink` makes the engine spill, and returns what it still needs. */
-private final class Memory(manager: TaskMemoryManager, shrink: () => Long) extends MemoryConsumer(manager, manager.getTungstenMemoryMode) {
+private final class Memory(manager: TaskMemoryManager, shrink: () => Long)
+    extends MemoryConsumer(manager, manager.getTungstenMemoryMode) {
+
   /** Returns how much the engine then has. */
   def growTo(bytes: Long): Long = {
     if (bytes > getUsed) acquireMemory(bytes - getUsed)
@@ -201,6 +226,7 @@ private final class Memory(manager: TaskMemoryManager, shrink: () => Long) exten
 }
 
 private object Memory {
+
   /** A task's part of the executor's memory when all of its slots are busy. */
   def share(context: TaskContext): Long = {
     val (conf, manager) = (SparkEnv.get.conf, SparkEnv.get.memoryManager)
@@ -209,7 +235,9 @@ private object Memory {
       case _ => manager.maxOnHeapStorageMemory + manager.onHeapExecutionMemoryUsed
     }
     val master = conf.get("spark.master", "")
-    val cores = if (Utils.isLocalMaster(conf)) org.apache.spark.SparkContext.numDriverCores(master) else conf.getInt("spark.executor.cores", Runtime.getRuntime.availableProcessors)
+    val cores =
+      if (Utils.isLocalMaster(conf)) org.apache.spark.SparkContext.numDriverCores(master)
+      else conf.getInt("spark.executor.cores", Runtime.getRuntime.availableProcessors)
     pool / ((BigDecimal(cores) / context.cpuAmount()).toInt max 1)
   }
 }

@@ -2,12 +2,24 @@ package org.apache.spark.sql.sinter
 
 import scala.util.control.NonFatal
 
-import org.apache.spark.sql.catalyst.expressions.{Attribute, Expression, InputFileBlockLength, InputFileBlockStart, InputFileName, SortOrder}
+import org.apache.spark.sql.catalyst.expressions.{
+  Attribute,
+  Expression,
+  InputFileBlockLength,
+  InputFileBlockStart,
+  InputFileName,
+  SortOrder
+}
 import org.apache.spark.sql.catalyst.plans.physical.SinglePartition
 import org.apache.spark.sql.catalyst.rules.Rule
 import org.apache.spark.sql.catalyst.trees.TreeNodeTag
 import org.apache.spark.sql.execution._
-import org.apache.spark.sql.execution.adaptive.{AQEShuffleReadExec, AdaptiveSparkPlanExec, ExchangeQueryStageExec, QueryStageExec}
+import org.apache.spark.sql.execution.adaptive.{
+  AQEShuffleReadExec,
+  AdaptiveSparkPlanExec,
+  ExchangeQueryStageExec,
+  QueryStageExec
+}
 import org.apache.spark.sql.execution.aggregate.BaseAggregateExec
 import org.apache.spark.sql.execution.exchange._
 import org.apache.spark.sql.execution.joins.{BroadcastHashJoinExec, BroadcastNestedLoopJoinExec}
@@ -23,7 +35,9 @@ private object Offload extends Rule[SparkPlan] {
 
   override def apply(plan: SparkPlan): SparkPlan = {
     val settings = Engine.settings(conf)
-    val changed = settings.collectFirst { case (key, _) if OnlyAtDefault.exists(key.startsWith) => s"Sinter has $key only at its default." }
+    val changed = settings.collectFirst {
+      case (key, _) if OnlyAtDefault.exists(key.startsWith) => s"Sinter has $key only at its default."
+    }
     obstacle(plan).orElse(changed) match {
       case Some(reason) =>
         plan.foreach(staying(_, reason))
@@ -77,10 +91,12 @@ private object Offload extends Rule[SparkPlan] {
         val seesChildOrder = plan match {
           case _: BroadcastHashJoinExec | _: BroadcastNestedLoopJoinExec => isOrderSeen && !mustSort
           case _: BaseAggregateExec => seesOrder(plan, isOrderSeen)
-          case _: ProjectExec | _: FilterExec | _: ExpandExec | _: GenerateExec | _: UnionExec | _: CoalesceExec => isOrderSeen
+          case _: ProjectExec | _: FilterExec | _: ExpandExec | _: GenerateExec | _: UnionExec | _: CoalesceExec =>
+            isOrderSeen
           case _ => plan.isInstanceOf[BaseLimitExec]
         }
-        val inputs = if (operator.keepsOrder) plan.children else plan.children.lazyZip(plan.requiredChildOrdering).map(unsorted)
+        val inputs =
+          if (operator.keepsOrder) plan.children else plan.children.lazyZip(plan.requiredChildOrdering).map(unsorted)
         val native = SinterExec(operator, inputs.map(convert(_, seesChildOrder)))
         if (mustSort) sorted(native, plan.outputOrdering) else native
     }
@@ -93,7 +109,11 @@ private object Offload extends Rule[SparkPlan] {
 
     /** Drops a sort that is there only for its parent. */
     private def unsorted(child: SparkPlan, required: Seq[SortOrder]): SparkPlan = child match {
-      case sort: SortExec if !sort.global && sort.sortOrder.length == required.length && SortOrder.orderingSatisfies(sort.sortOrder, required) =>
+      case sort: SortExec
+          if !sort.global && sort.sortOrder.length == required.length && SortOrder.orderingSatisfies(
+            sort.sortOrder,
+            required
+          ) =>
         sort.child
       case _ => child
     }
@@ -110,14 +130,19 @@ private object Offload extends Rule[SparkPlan] {
         if (saves(piece, isFeedingExchange)) withNativePruning(piece) else restored(piece)
       case shuffle: ShuffleExchangeExec =>
         val child = settle(shuffle.child, SinterShuffleExchangeExec.canRoute(shuffle))
-        attempt(SinterShuffleExchangeExec.of(shuffle, child, settings)).fold(staying(shuffle.withNewChildren(Seq(child)), _), identity)
-      case broadcast: BroadcastExchangeExec => nativeBroadcast(broadcast, settle(broadcast.child, isFeedingExchange = true))
+        attempt(SinterShuffleExchangeExec.of(shuffle, child, settings))
+          .fold(staying(shuffle.withNewChildren(Seq(child)), _), identity)
+      case broadcast: BroadcastExchangeExec =>
+        nativeBroadcast(broadcast, settle(broadcast.child, isFeedingExchange = true))
       case _ => plan.mapChildren(settle(_, isFeedingExchange = false))
     }
 
     private def nativeBroadcast(broadcast: BroadcastExchangeExec, child: SparkPlan): SparkPlan =
       attempt(Operator.check(settings, Term.child(), child.output, Seq(child.output)))
-        .fold(staying(broadcast.withNewChildren(Seq(child)), _), _ => SinterBroadcastExchangeExec(broadcast.mode, child)(settings))
+        .fold(
+          staying(broadcast.withNewChildren(Seq(child)), _),
+          _ => SinterBroadcastExchangeExec(broadcast.mode, child)(settings)
+        )
 
     private def settleInputs(piece: SparkPlan): SparkPlan = piece.mapChildren {
       case member: SinterExec => settleInputs(member)
@@ -139,7 +164,8 @@ private object Offload extends Rule[SparkPlan] {
         case other => other.isInstanceOf[FilterExec]
       }
       val isHeavy = operators.exists {
-        case _: ProjectExec | _: FilterExec | _: BaseLimitExec | _: UnionExec | _: CoalesceExec | _: LeafExecNode => false
+        case _: ProjectExec | _: FilterExec | _: BaseLimitExec | _: UnionExec | _: CoalesceExec | _: LeafExecNode =>
+          false
         case _ => true
       }
       val areInputsCheap = inputs.forall {
@@ -151,7 +177,10 @@ private object Offload extends Rule[SparkPlan] {
 
     private def restored(plan: SparkPlan): SparkPlan = plan match {
       case member: SinterExec =>
-        staying(member.operator.template.withNewChildren(member.children.map(restored)), "Converting its rows would cost more than it saves.")
+        staying(
+          member.operator.template.withNewChildren(member.children.map(restored)),
+          "Converting its rows would cost more than it saves."
+        )
       case input => input
     }
 
@@ -159,7 +188,14 @@ private object Offload extends Rule[SparkPlan] {
     private def withNativePruning(plan: SparkPlan): SparkPlan = plan match {
       case member: SinterExec =>
         val subqueries = member.subqueryExpressions.map {
-          case pruning @ InSubqueryExec(_, keys @ SubqueryBroadcastExec(_, _, _, broadcast: BroadcastExchangeExec), _, _, _, _) =>
+          case pruning @ InSubqueryExec(
+                _,
+                keys @ SubqueryBroadcastExec(_, _, _, broadcast: BroadcastExchangeExec),
+                _,
+                _,
+                _,
+                _
+              ) =>
             pruning.withNewPlan(keys.copy(child = nativeBroadcast(broadcast, broadcast.child)))
           case other => other
         }

@@ -3,14 +3,24 @@ package org.apache.spark.sql.sinter
 import org.apache.spark.sql.catalyst.expressions.{Attribute, Explode, Inline, PosExplode}
 import org.apache.spark.sql.catalyst.types.DataTypeUtils
 import org.apache.spark.sql.execution._
-import org.apache.spark.sql.execution.aggregate.{BaseAggregateExec, HashAggregateExec, ObjectHashAggregateExec, SortAggregateExec}
+import org.apache.spark.sql.execution.aggregate.{
+  BaseAggregateExec,
+  HashAggregateExec,
+  ObjectHashAggregateExec,
+  SortAggregateExec
+}
 import org.apache.spark.sql.execution.joins._
 import org.apache.spark.sql.execution.window.{WindowExec, WindowGroupLimitExec}
 import org.apache.spark.sql.sinter.Term._
 
 /** One of Spark's operators, and the term that does its work, as checked by the engine under `settings`. */
-private final class Operator(val template: SparkPlan, val name: String, @transient val term: Term, val settings: Engine.Settings)
-    extends Serializable {
+private final class Operator(
+    val template: SparkPlan,
+    val name: String,
+    @transient val term: Term,
+    val settings: Engine.Settings
+) extends Serializable {
+
   /** The others sort or hash for themselves, whatever order their input has. */
   def keepsOrder: Boolean = template match {
     case _: BaseJoinExec | _: BaseAggregateExec | _: WindowExec | _: WindowGroupLimitExec => false
@@ -22,6 +32,7 @@ private final class Operator(val template: SparkPlan, val name: String, @transie
 }
 
 private object Operator {
+
   /** Throws [[Unsupported]] for what must stay in Spark. */
   def apply(plan: SparkPlan, settings: Engine.Settings): Operator = {
     val (name, term) = translate(plan)
@@ -36,12 +47,16 @@ private object Operator {
       case Leaf => source(output)
       case Subquery(_, dataType) => absent(dataType)
     }
-    Engine.check(settings, project(whole, output.zipWithIndex.map { case (attribute, at) => expect(attribute.dataType, column(at)) }))
+    Engine.check(
+      settings,
+      project(whole, output.zipWithIndex.map { case (attribute, at) => expect(attribute.dataType, column(at)) })
+    )
   }
 
   private def translate(plan: SparkPlan): (String, Term) = {
     lazy val input = Expressions.over(plan.children.head.output)
-    def limit(input: Term, offset: Int, end: Int) = Term("limit", input, offset, Option.when(end >= 0)((end - offset) max 0))
+    def limit(input: Term, offset: Int, end: Int) =
+      Term("limit", input, offset, Option.when(end >= 0)((end - offset) max 0))
     plan match {
       case scan: FileSourceScanExec =>
         Scans.check(scan)
@@ -55,7 +70,8 @@ private object Operator {
       case sort: SortExec => "Sort" -> Term("sort", child(), input.order(sort.sortOrder), None)
       case local: LocalLimitExec => "LocalLimit" -> limit(child(), 0, local.limit)
       case global: GlobalLimitExec => "GlobalLimit" -> limit(child(), global.offset, global.limit)
-      case top: TakeOrderedAndProjectExec => plan.nodeName -> project(limit(best(top), top.offset, top.limit), input(top.projectList))
+      case top: TakeOrderedAndProjectExec =>
+        plan.nodeName -> project(limit(best(top), top.offset, top.limit), input(top.projectList))
       case _: HashAggregateExec | _: SortAggregateExec | _: ObjectHashAggregateExec =>
         "HashAggregate" -> Aggregates.operator(plan.asInstanceOf[BaseAggregateExec])
       case window: WindowExec => "Window" -> Windows.operator(window)
@@ -76,7 +92,8 @@ private object Operator {
 
   private def generated(plan: GenerateExec, input: Expressions): Term = plan.generator match {
     case _: Explode | _: PosExplode | _: Inline =>
-      val rows = Term("generate", child(), call(plan.generator.prettyName, input(plan.generator.children): _*), plan.outer)
+      val rows =
+        Term("generate", child(), call(plan.generator.prettyName, input(plan.generator.children): _*), plan.outer)
       project(rows, Expressions.over(plan.child.output ++ plan.generatorOutput)(plan.output))
     case other => throw Unsupported(s"Sinter does not take over the generator `${other.prettyName}`.")
   }

@@ -11,10 +11,12 @@ import org.apache.spark.sql.execution.metric.{SQLMetric, SQLMetrics}
  * A native operator. The topmost of those that adjoin runs them all as one stage. Spark's operator answers all that
  * the planner asks; only its subqueries are held here, where Spark finds, reuses and runs them.
  */
-private final case class SinterExec(operator: Operator, subqueryExpressions: Seq[Expression], children: Seq[SparkPlan]) extends SparkPlan {
-  @transient lazy val original: SparkPlan = operator.template.withNewChildren(children).transformExpressions {
-    case stale: PlanExpression[_] => subqueryExpressions.find(_.asInstanceOf[PlanExpression[_]].exprId == stale.exprId).getOrElse(stale)
-  }
+private final case class SinterExec(operator: Operator, subqueryExpressions: Seq[Expression], children: Seq[SparkPlan])
+    extends SparkPlan {
+  @transient lazy val original: SparkPlan =
+    operator.template.withNewChildren(children).transformExpressions { case stale: PlanExpression[_] =>
+      subqueryExpressions.find(_.asInstanceOf[PlanExpression[_]].exprId == stale.exprId).getOrElse(stale)
+    }
 
   override lazy val output: Seq[Attribute] = original.output
 
@@ -29,7 +31,8 @@ private final case class SinterExec(operator: Operator, subqueryExpressions: Seq
       case scan: FileSourceScanExec => scan.driverMetrics
       case _ => Map.empty[String, SQLMetric]
     }
-    listing ++ Stage.metrics(sparkContext) + (Stage.Rows -> SQLMetrics.createMetric(sparkContext, "number of output rows"))
+    listing ++ Stage
+      .metrics(sparkContext) + (Stage.Rows -> SQLMetrics.createMetric(sparkContext, "number of output rows"))
   }
 
   override def nodeName: String = "Sinter" + operator.name
@@ -39,7 +42,9 @@ private final case class SinterExec(operator: Operator, subqueryExpressions: Seq
   override def verboseString(maxFields: Int): String = renamed(original.verboseString(maxFields))
 
   override def verboseStringWithOperatorId(): String =
-    original.verboseStringWithOperatorId().replaceFirst(".*\n", java.util.regex.Matcher.quoteReplacement(formattedNodeName) + "\n")
+    original
+      .verboseStringWithOperatorId()
+      .replaceFirst(".*\n", java.util.regex.Matcher.quoteReplacement(formattedNodeName) + "\n")
 
   override def innerChildren: Seq[SparkPlan] = subqueries
 

@@ -17,6 +17,7 @@ import org.apache.spark.util.SerializableConfiguration
 
 /** Where a stage's rows come from. */
 private sealed trait Source extends Serializable {
+
   /** Describes the source to the engine. Unless it is a broadcast, it takes the next of `partitions`. */
   def open(task: NativeTask, partitions: Iterator[Iterator[_]]): Term
 }
@@ -43,7 +44,8 @@ private object Source {
   }
 
   final case class Shared(blocks: Broadcast[SharedBlocks]) extends Source {
-    override def open(task: NativeTask, partitions: Iterator[Iterator[_]]): Term = Term("shared", task.keep(blocks.value).handle)
+    override def open(task: NativeTask, partitions: Iterator[Iterator[_]]): Term =
+      Term("shared", task.keep(blocks.value).handle)
   }
 
   /** Its partitions hold a start, an end and a step. */
@@ -52,12 +54,23 @@ private object Source {
       Term("range" +: partitions.next().next().asInstanceOf[Seq[Any]]: _*)
   }
 
-  final case class Parquet(stored: StructType, partitioning: StructType, hadoop: Option[Broadcast[SerializableConfiguration]]) extends Source {
+  final case class Parquet(
+      stored: StructType,
+      partitioning: StructType,
+      hadoop: Option[Broadcast[SerializableConfiguration]]
+  ) extends Source {
     override def open(task: NativeTask, partitions: Iterator[Iterator[_]]): Term = {
       lazy val remote = task.closing(new RemoteFiles(hadoop.get.value.value))
       val splits = partitions.next().next().asInstanceOf[FilePartition].files.toSeq.map { file =>
-        val (name, access) = if (isLocal(file)) (file.pathUri.getPath, None) else (file.toPath.toString, Some(remote.access(file)))
-        Term(name, file.start, file.start + file.length, Term.row(file.partitionValues, partitioning.map(_.dataType)), access)
+        val (name, access) =
+          if (isLocal(file)) (file.pathUri.getPath, None) else (file.toPath.toString, Some(remote.access(file)))
+        Term(
+          name,
+          file.start,
+          file.start + file.length,
+          Term.row(file.partitionValues, partitioning.map(_.dataType)),
+          access
+        )
       }
       Term("parquet", stored, partitioning, splits)
     }
@@ -96,7 +109,8 @@ private final class RemoteFiles(hadoop: Configuration) extends AutoCloseable {
   /** The file's length, and what the engine calls for its bytes. */
   def access(file: PartitionedFile): (Long, Callback) = {
     val path = file.toPath
-    val length = if (file.fileSize > 0) file.fileSize else blaming(path)(path.getFileSystem(hadoop).getFileStatus(path).getLen)
+    val length =
+      if (file.fileSize > 0) file.fileSize else blaming(path)(path.getFileSystem(hadoop).getFileStatus(path).getLen)
     val fetch: Callback = (_, request) => {
       val range = Engine.decode(request).asInstanceOf[Seq[Long]]
       blaming(path)(read(path, length, range.head, new Array[Byte](range(1).toInt)))

@@ -19,6 +19,7 @@ import org.apache.spark.sql.types.StructType
 
 /** Gathers adjoining native operators into one plan, and makes the RDD that runs it. Each stage makes one RDD. */
 private final class Stage private (spark: SparkContext, settings: Engine.Settings, private var schema: StructType) {
+
   /** Each with the RDD that it is fed from, unless it is a broadcast. */
   private val sources = ArrayBuffer[(Source, Option[RDD[_]])]()
   private var meters = Meters()
@@ -46,13 +47,23 @@ private final class Stage private (spark: SparkContext, settings: Engine.Setting
   /** Each row of the result is blocks of rows. */
   def blocks(): RDD[InternalRow] = run(Some(1))(_.blocks.map(_._2))
 
-  def shuffle(partitions: Int, target: Term, size: SQLMetric, writes: Map[String, SQLMetric]): ShuffleDependency[Int, InternalRow, InternalRow] = {
+  def shuffle(
+      partitions: Int,
+      target: Term,
+      size: SQLMetric,
+      writes: Map[String, SQLMetric]
+  ): ShuffleDependency[Int, InternalRow, InternalRow] = {
     if (partitions > 1) plan = project(plan, columns(schema.indices) :+ target)
     Stage.dependency(run(Some(partitions))(_.blocks), partitions, size, writes)
   }
 
   private def run[T: ClassTag](partitions: Option[Int])(read: NativeTask => Iterator[T]): RDD[T] =
-    new StageRDD(spark, sources.flatMap(_._2).toSeq, Program(settings, sources.map(_._1).toSeq, Engine.encode(plan), partitions, meters), read)
+    new StageRDD(
+      spark,
+      sources.flatMap(_._2).toSeq,
+      Program(settings, sources.map(_._1).toSeq, Engine.encode(plan), partitions, meters),
+      read
+    )
 
   private def add(input: SparkPlan, isTop: Boolean): Term = input match {
     case native: SinterExec =>
@@ -106,7 +117,8 @@ private final class Stage private (spark: SparkContext, settings: Engine.Setting
     }
   }
 
-  private def fed(blocks: RDD[InternalRow], schema: StructType): Term = source(Source.Blocks(schema), Some(blocks), schema)
+  private def fed(blocks: RDD[InternalRow], schema: StructType): Term =
+    source(Source.Blocks(schema), Some(blocks), schema)
 
   private def source(source: Source, rdd: Option[RDD[_]], schema: StructType): Term = {
     sources += source -> rdd
@@ -137,7 +149,9 @@ private object Stage {
   }
 
   private def value(native: SinterExec, subquery: Subquery): Term =
-    native.subqueryExpressions.collectFirst { case scalar: ScalarSubquery if scalar.exprId == subquery.id => literal(scalar.toLiteral) }.get
+    native.subqueryExpressions.collectFirst {
+      case scalar: ScalarSubquery if scalar.exprId == subquery.id => literal(scalar.toLiteral)
+    }.get
 
   private def dependency(
       blocks: RDD[(Int, InternalRow)],
@@ -155,15 +169,23 @@ private object Stage {
   }
 
   /** In one partition. */
-  private def gathered(blocks: RDD[InternalRow]): RDD[InternalRow] = if (blocks.getNumPartitions == 1) blocks else {
+  private def gathered(blocks: RDD[InternalRow]): RDD[InternalRow] = if (blocks.getNumPartitions == 1) blocks
+  else {
     val writes = SQLShuffleWriteMetricsReporter.createShuffleWriteMetrics(blocks.context)
-    new ShuffledRowRDD(dependency(blocks.map((0, _)), 1, null, writes), SQLShuffleReadMetricsReporter.createShuffleReadMetrics(blocks.context))
+    new ShuffledRowRDD(
+      dependency(blocks.map((0, _)), 1, null, writes),
+      SQLShuffleReadMetricsReporter.createShuffleReadMetrics(blocks.context)
+    )
   }
 }
 
 /** To spare itself a sort, Spark would write a file for each partition and then copy them. Blocks are too few for that to pay. */
-private final class SortedDependency(blocks: RDD[(Int, InternalRow)], parts: Partitioner, format: Serializer, writer: ShuffleWriteProcessor)
-    extends ShuffleDependency[Int, InternalRow, InternalRow](blocks, parts, format, None, None, false, writer) {
+private final class SortedDependency(
+    blocks: RDD[(Int, InternalRow)],
+    parts: Partitioner,
+    format: Serializer,
+    writer: ShuffleWriteProcessor
+) extends ShuffleDependency[Int, InternalRow, InternalRow](blocks, parts, format, None, None, false, writer) {
   override val shuffleHandle: ShuffleHandle =
     if (SortShuffleManager.canUseSerializedShuffle(this)) {
       new SerializedShuffleHandle(shuffleId, this)
@@ -183,20 +205,31 @@ private final case class BlocksExec(plan: SparkPlan, settings: Engine.Settings) 
   override protected def doExecute(): RDD[InternalRow] = Stage.of(plan, settings).blocks()
 }
 
-private final class StageRDD[T: ClassTag](spark: SparkContext, inputs: Seq[RDD[_]], program: Program, read: NativeTask => Iterator[T])
-    extends ZippedPartitionsBaseRDD[T](spark, inputs) {
+private final class StageRDD[T: ClassTag](
+    spark: SparkContext,
+    inputs: Seq[RDD[_]],
+    program: Program,
+    read: NativeTask => Iterator[T]
+) extends ZippedPartitionsBaseRDD[T](spark, inputs) {
   override def compute(split: Partition, context: TaskContext): Iterator[T] = {
     val partitions = split.asInstanceOf[ZippedPartitionsPartition].partitions
-    read(program.start(context, rdds.iterator.zip(partitions).map { case (rdd, partition) => rdd.iterator(partition, context) }))
+    read(
+      program.start(
+        context,
+        rdds.iterator.zip(partitions).map { case (rdd, partition) => rdd.iterator(partition, context) }
+      )
+    )
   }
 }
 
 /** The rows in `blocks`. A native reader takes the blocks instead. */
-private final class BlockRowsRDD(val blocks: RDD[InternalRow], schema: StructType, settings: Engine.Settings) extends RDD[InternalRow](blocks) {
+private final class BlockRowsRDD(val blocks: RDD[InternalRow], schema: StructType, settings: Engine.Settings)
+    extends RDD[InternalRow](blocks) {
   override protected def getPartitions: Array[Partition] = blocks.partitions
 
   override def compute(split: Partition, context: TaskContext): Iterator[InternalRow] = {
-    val program = Program(settings, Seq(Source.Blocks(schema)), Engine.encode(Term("source", 0, schema)), None, Meters())
+    val program =
+      Program(settings, Seq(Source.Blocks(schema)), Engine.encode(Term("source", 0, schema)), None, Meters())
     program.start(context, Iterator(blocks.iterator(split, context))).rows(schema.length)
   }
 }

@@ -6,6 +6,7 @@ import org.apache.spark.sql.types.DataType
 
 /** An operator or expression for the engine: its name, and then its parts. `term.rs` and `plan.rs` are the other end. */
 private final case class Term(parts: Any*) {
+
   /** Replaces each [[Term.Hole]]. */
   def filled(fill: Term.Hole => Term): Term = {
     def within(part: Any): Any = part match {
@@ -20,9 +21,11 @@ private final case class Term(parts: Any*) {
 }
 
 private object Term {
+
   /** What an operator's term leaves open until the operator runs. */
   sealed trait Hole
   final case class Child(index: Int) extends Hole
+
   /** The rows that a leaf reads. */
   case object Leaf extends Hole
   final case class Subquery(id: ExprId, dataType: DataType) extends Hole
@@ -40,10 +43,13 @@ private object Term {
   def absent(dataType: DataType): Term = literal(Literal(null, dataType))
 
   /** The bytes of an UnsafeRow. */
-  def row(values: Seq[Literal]): Array[Byte] = InterpretedUnsafeProjection.createProjection(values)(InternalRow.empty).getBytes
+  def row(values: Seq[Literal]): Array[Byte] =
+    InterpretedUnsafeProjection.createProjection(values)(InternalRow.empty).getBytes
 
   def row(values: InternalRow, types: Seq[DataType]): Array[Byte] =
-    row(types.zipWithIndex.map { case (dataType, at) => Literal(if (values.isNullAt(at)) null else values.get(at, dataType), dataType) })
+    row(types.zipWithIndex.map { case (dataType, at) =>
+      Literal(if (values.isNullAt(at)) null else values.get(at, dataType), dataType)
+    })
 
   /** Outside ANSI mode. */
   def call(name: String, arguments: Term*): Term = call(name, ansi = false, arguments)

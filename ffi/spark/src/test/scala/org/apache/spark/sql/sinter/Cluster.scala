@@ -29,16 +29,22 @@ private final class Cluster(settings: (String, String)*) extends AutoCloseable {
     try {
       awaitMaster()
       val library = sys.props.get("sinter.library").map("-Dsinter.library=" + _)
-      Harness.session(url, Seq(
-        "spark.executor.extraClassPath" -> classPath.split(File.pathSeparator).map(new File(_).getAbsolutePath).mkString(File.pathSeparator),
-        "spark.executor.extraJavaOptions" -> ("-XX:TieredStopAtLevel=1" +: library.toSeq).mkString(" "),
-        "spark.executor.cores" -> "1",
-        "spark.executor.memory" -> "700m",
-        "spark.cores.max" -> "2",
-        "spark.scheduler.minRegisteredResourcesRatio" -> "1",
-        "spark.scheduler.maxRegisteredResourcesWaitingTime" -> "180s",
-        "spark.shuffle.io.maxRetries" -> "0"
-      ) ++ settings: _*)
+      Harness.session(
+        url,
+        Seq(
+          "spark.executor.extraClassPath" -> classPath
+            .split(File.pathSeparator)
+            .map(new File(_).getAbsolutePath)
+            .mkString(File.pathSeparator),
+          "spark.executor.extraJavaOptions" -> ("-XX:TieredStopAtLevel=1" +: library.toSeq).mkString(" "),
+          "spark.executor.cores" -> "1",
+          "spark.executor.memory" -> "700m",
+          "spark.cores.max" -> "2",
+          "spark.scheduler.minRegisteredResourcesRatio" -> "1",
+          "spark.scheduler.maxRegisteredResourcesWaitingTime" -> "180s",
+          "spark.shuffle.io.maxRetries" -> "0"
+        ) ++ settings: _*
+      )
     } catch {
       case failure: Throwable =>
         stopProcesses()
@@ -48,14 +54,25 @@ private final class Cluster(settings: (String, String)*) extends AutoCloseable {
   /** The processes that the workers have started. */
   def executors: Seq[ProcessHandle] = daemons.tail.flatMap(_.children().iterator().asScala)
 
-  override def close(): Unit = try spark.stop() finally stopProcesses()
+  override def close(): Unit = try spark.stop()
+  finally stopProcesses()
 
   private def start(daemon: String, arguments: String*): Process = {
-    val java = Seq(Path.of(sys.props("java.home"), "bin", "java").toString, "-Xmx200m", "-XX:TieredStopAtLevel=1", "-cp", classPath)
+    val java = Seq(
+      Path.of(sys.props("java.home"), "bin", "java").toString,
+      "-Xmx200m",
+      "-XX:TieredStopAtLevel=1",
+      "-cp",
+      classPath
+    )
     val options = JavaModuleOptions.defaultModuleOptionArray().toSeq :+ "-Dspark.master.rest.enabled=false"
-    val command = java ++ options ++ Seq("org.apache.spark.deploy." + daemon, "--host", Host, "--webui-port", "0") ++ arguments
-    val builder = new ProcessBuilder(command: _*).redirectErrorStream(true).redirectOutput(ProcessBuilder.Redirect.DISCARD)
-    builder.environment().putAll(Map("SPARK_HOME" -> home.toString, "SPARK_LOCAL_IP" -> Host, "SPARK_SCALA_VERSION" -> "2.13").asJava)
+    val command =
+      java ++ options ++ Seq("org.apache.spark.deploy." + daemon, "--host", Host, "--webui-port", "0") ++ arguments
+    val builder =
+      new ProcessBuilder(command: _*).redirectErrorStream(true).redirectOutput(ProcessBuilder.Redirect.DISCARD)
+    builder
+      .environment()
+      .putAll(Map("SPARK_HOME" -> home.toString, "SPARK_LOCAL_IP" -> Host, "SPARK_SCALA_VERSION" -> "2.13").asJava)
     builder.start()
   }
 

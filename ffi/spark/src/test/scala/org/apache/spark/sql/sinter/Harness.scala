@@ -25,7 +25,8 @@ private final case class Outcome(result: Either[String, Seq[String]], isOrdered:
       val (missing, extra) = (theirs.diff(ours), ours.diff(theirs))
       if (missing.nonEmpty || extra.nonEmpty) Some(s"lacks ${missing.take(3)} and has ${extra.take(3)}".take(600))
       else Option.when(isOrdered && ours != theirs)("has another order")
-    case (ours, theirs) => Option.when(ours != theirs)(s"gives ${ours.toString.take(900)} for ${theirs.toString.take(400)}")
+    case (ours, theirs) =>
+      Option.when(ours != theirs)(s"gives ${ours.toString.take(900)} for ${theirs.toString.take(400)}")
   }
 }
 
@@ -34,15 +35,20 @@ private object Harness extends AdaptiveSparkPlanHelper {
   def folder(): Path = Utils.createTempDir().toPath
 
   def session(master: String, settings: (String, String)*): SparkSession = {
-    val conf = new SparkConf().setMaster(master).setAppName("sinter-tests").setAll(Seq(
-      "spark.plugins" -> "dev.sinter.spark.SinterPlugin",
-      "spark.driver.host" -> "127.0.0.1",
-      "spark.driver.bindAddress" -> "127.0.0.1",
-      "spark.ui.enabled" -> "false",
-      "spark.sql.session.timeZone" -> "UTC",
-      "spark.sql.shuffle.partitions" -> "5",
-      "spark.sql.warehouse.dir" -> folder().toString
-    ) ++ settings)
+    val conf = new SparkConf()
+      .setMaster(master)
+      .setAppName("sinter-tests")
+      .setAll(
+        Seq(
+          "spark.plugins" -> "dev.sinter.spark.SinterPlugin",
+          "spark.driver.host" -> "127.0.0.1",
+          "spark.driver.bindAddress" -> "127.0.0.1",
+          "spark.ui.enabled" -> "false",
+          "spark.sql.session.timeZone" -> "UTC",
+          "spark.sql.shuffle.partitions" -> "5",
+          "spark.sql.warehouse.dir" -> folder().toString
+        ) ++ settings
+      )
     SparkSession.builder().config(conf).getOrCreate()
   }
 
@@ -53,7 +59,8 @@ private object Harness extends AdaptiveSparkPlanHelper {
     finally before.foreach { case (key, value) => value.fold(spark.conf.unset(key))(spark.conf.set(key, _)) }
   }
 
-  def plain(spark: SparkSession)(query: => DataFrame): Outcome = withSettings(spark, "spark.sinter.enabled" -> false)(outcome(query))
+  def plain(spark: SparkSession)(query: => DataFrame): Outcome =
+    withSettings(spark, "spark.sinter.enabled" -> false)(outcome(query))
 
   def outcome(query: => DataFrame): Outcome = {
     var (plan, isOrdered) = (Option.empty[SparkPlan], false)
@@ -74,11 +81,12 @@ private object Harness extends AdaptiveSparkPlanHelper {
   }
 
   /** Those that do work, in the plan and its subqueries. */
-  private def operators(plan: SparkPlan): Seq[SparkPlan] = collectWithSubqueries(plan) { case operator => operator }.filter {
-    case _: AdaptiveSparkPlanExec | _: QueryStageExec | _: AQEShuffleReadExec | _: ReusedExchangeExec => false
-    case _: WholeStageCodegenExec | _: InputAdapter | _: BaseSubqueryExec | _: ColumnarToRowExec => false
-    case _ => true
-  }
+  private def operators(plan: SparkPlan): Seq[SparkPlan] =
+    collectWithSubqueries(plan) { case operator => operator }.filter {
+      case _: AdaptiveSparkPlanExec | _: QueryStageExec | _: AQEShuffleReadExec | _: ReusedExchangeExec => false
+      case _: WholeStageCodegenExec | _: InputAdapter | _: BaseSubqueryExec | _: ColumnarToRowExec => false
+      case _ => true
+    }
 
   private def isSorted(plan: LogicalPlan): Boolean = plan match {
     case _: Project | _: GlobalLimit | _: LocalLimit => isSorted(plan.children.head)
@@ -87,17 +95,23 @@ private object Harness extends AdaptiveSparkPlanHelper {
 
   private def describe(error: Throwable): String = {
     val causes = Iterator.iterate(error)(_.getCause).takeWhile(_ != null).toSeq
-    causes.collectFirst { case known: SparkThrowable if known.getCondition != null =>
-      val condition = known.getCondition.takeWhile(_ != '.')
-      s"${known.getClass.getSimpleName} $condition" + (if (condition == "INTERNAL_ERROR") " " + Utils.exceptionString(causes.last).take(1500) else "")
-    }.getOrElse(error.toString.linesIterator.next())
+    causes
+      .collectFirst {
+        case known: SparkThrowable if known.getCondition != null =>
+          val condition = known.getCondition.takeWhile(_ != '.')
+          s"${known.getClass.getSimpleName} $condition" + (if (condition == "INTERNAL_ERROR")
+                                                             " " + Utils.exceptionString(causes.last).take(1500)
+                                                           else "")
+      }
+      .getOrElse(error.toString.linesIterator.next())
   }
 
   /** Doubles have eleven digits, since the order in which they are added up is open. */
   private def text(value: Any): String = value match {
     case row: Row => row.toSeq.map(text).mkString("(", ", ", ")")
     case bytes: Array[Byte] => bytes.mkString("x", ".", "")
-    case map: collection.Map[_, _] => map.toSeq.map(entry => text(entry._1) + " -> " + text(entry._2)).sorted.mkString("{", ", ", "}")
+    case map: collection.Map[_, _] =>
+      map.toSeq.map(entry => text(entry._1) + " -> " + text(entry._2)).sorted.mkString("{", ", ", "}")
     case items: Iterable[_] => items.map(text).mkString("[", ", ", "]")
     case number: Double => f"$number%.10e"
     case other => String.valueOf(other)

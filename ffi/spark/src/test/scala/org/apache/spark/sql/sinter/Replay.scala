@@ -23,13 +23,18 @@ final class Replay {
   private val counts = mutable.Map[String, Int]().withDefaultValue(0)
 
   @Test def statementsGiveSparksAnswers(): Unit = {
-    val files = Using.resource(Files.walk(Path.of(sys.props("sinter.corpus"))))(_.iterator().asScala.toSeq).filter(_.toString.endsWith(".jsonl"))
+    val files = Using
+      .resource(Files.walk(Path.of(sys.props("sinter.corpus"))))(_.iterator().asScala.toSeq)
+      .filter(_.toString.endsWith(".jsonl"))
     val spark = session(
       "local[1]",
       "spark.sql.optimizer.excludedRules" -> Seq(ConstantFolding, ConvertToLocalRelation).map(_.ruleName).mkString(","),
       "spark.sql.shuffle.partitions" -> "2"
     )
-    try files.sorted.filter(file => sys.props.get("sinter.only").forall(_.r.findFirstIn(file.toString).nonEmpty)).foreach(replay(spark.newSession(), _))
+    try
+      files.sorted
+        .filter(file => sys.props.get("sinter.only").forall(_.r.findFirstIn(file.toString).nonEmpty))
+        .foreach(replay(spark.newSession(), _))
     finally spark.stop()
     assertTrue(counts("agree") > 0)
     assertTrue(counts("differ") <= sys.props.getOrElse("sinter.open", "0").toInt)
@@ -48,12 +53,18 @@ final class Replay {
         val theirs = if (isUntouched) ours else plain(spark)(spark.sql(sql))
         val difference = ours.difference(theirs)
         val conditions = Seq(ours, theirs).map(_.result.left.toOption.map(_.dropWhile(_ != ' ')))
-        val kind = if (conditions.head.nonEmpty && conditions.head == conditions.last) "differ in their exception's class" else "differ"
-        difference.foreach(fault => println(s"${file.getParent.getFileName}/${file.getFileName}:${number + 1}: ${sql.take(500)}\n  $fault"))
+        val kind =
+          if (conditions.head.nonEmpty && conditions.head == conditions.last) "differ in their exception's class"
+          else "differ"
+        difference.foreach(fault =>
+          println(s"${file.getParent.getFileName}/${file.getFileName}:${number + 1}: ${sql.take(500)}\n  $fault")
+        )
         counts(if (isUntouched) "stay in Spark" else if (difference.isEmpty) "agree" else kind) += 1
       }
     }
     spark.sessionState.catalog.reset()
-    println(s"After ${file.getFileName}: " + counts.toSeq.sorted.map { case (kind, count) => s"$count $kind" }.mkString(", "))
+    println(
+      s"After ${file.getFileName}: " + counts.toSeq.sorted.map { case (kind, count) => s"$count $kind" }.mkString(", ")
+    )
   }
 }

@@ -30,7 +30,8 @@ private object Shop {
     val folder = Harness.folder()
     Harness.withSettings(spark, "spark.sinter.enabled" -> false) {
       for ((name, sql) <- Tables) {
-        val (writer, path) = (spark.sql(sql).write.option("parquet.block.size", 64 << 10), folder.resolve(name).toString)
+        val (writer, path) =
+          (spark.sql(sql).write.option("parquet.block.size", 64 << 10), folder.resolve(name).toString)
         (if (name == "sales") writer.partitionBy("region") else writer).parquet(path)
         spark.read.parquet(path).createOrReplaceTempView(name)
       }
