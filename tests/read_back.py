@@ -41,7 +41,8 @@ CODECS = ["none", "snappy", "gzip", "lz4", "zstd"]
 
 
 def query(file_format: str) -> str:
-    columns, names = ["id"], []
+    columns = ["id"]
+    names: list[str] = []
     for kind, values in FLAT.items():
         if kind != "BINARY" or file_format != "csv":
             *edges, usual = (f"CAST({value} AS {kind})" for value in ["NULL", *values])
@@ -58,7 +59,7 @@ def query(file_format: str) -> str:
 
 def texts(frame: DataFrame) -> list[Any]:
     casts = (f"hex({name})" if kind == "binary" else f"string({name})" for name, kind in frame.dtypes)
-    return frame.orderBy("id").selectExpr(*casts).collect()
+    return list(frame.orderBy("id").selectExpr(*casts).collect())
 
 
 def differ(ours: Any, theirs: Any) -> bool:

@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::time::Duration;
+use std::time::Instant;
 use std::{env, fs, thread};
 
 use sinter::{Result, SaveMode, Session, Settings};
@@ -16,7 +16,9 @@ const CHILD_FOLDER: &str = "SINTER_TEST_CHILD";
 fn child(limits: &str, folder: &Path) -> Command {
     let mut command = Command::new("sh");
     command.args(["-c", &format!("{limits} exec \"$0\" \"$@\"")]).arg(env::current_exe().unwrap());
-    command.args(["--exact", thread::current().name().unwrap(), "--nocapture", "--test-threads=2"]).env(CHILD_FOLDER, folder);
+    command
+        .args(["--exact", thread::current().name().unwrap(), "--nocapture", "--test-threads=2"])
+        .env(CHILD_FOLDER, folder);
     command
 }
 
@@ -35,7 +37,11 @@ fn assert_passes(mut child: Command) {
 }
 
 fn hidden_folders(folder: &Path) -> usize {
-    folder.read_dir().unwrap().filter(|entry| entry.as_ref().unwrap().file_name().to_string_lossy().contains("staging")).count()
+    folder
+        .read_dir()
+        .unwrap()
+        .filter(|entry| entry.as_ref().unwrap().file_name().to_string_lossy().contains("staging"))
+        .count()
 }
 
 /// Every third step overwrites the table, and the others append to it.
@@ -57,7 +63,8 @@ fn last_step(session: &Session) -> Result<i64> {
 #[test]
 fn a_killed_write_shows_all_of_its_rows_or_none() -> Result<()> {
     if let Some((session, _)) = as_child() {
-        return (last_step(&session)? + 1..).try_for_each(|step| write_step(&session, step).map(|()| println!("wrote {step}")));
+        return (last_step(&session)? + 1..)
+            .try_for_each(|step| write_step(&session, step).map(|()| println!("wrote {step}")));
     }
     let ((session, folder), mut random) = (session(), Random(1));
     run(&session, "CREATE TABLE t (step BIGINT, id BIGINT, text STRING, part BIGINT) PARTITIONED BY (part)")?;
@@ -66,8 +73,10 @@ fn a_killed_write_shows_all_of_its_rows_or_none() -> Result<()> {
         let mut writer = child("", folder.path()).stdout(Stdio::piped()).spawn().unwrap();
         let output = BufReader::new(writer.stdout.take().unwrap()).lines();
         let mut written = output.filter_map(|line| line.ok()?.strip_prefix("wrote ")?.parse::<i64>().ok());
-        let first = written.next().expect("a writer that works");
-        thread::sleep(Duration::from_micros(random.below(60_000) as u64));
+        // The kill falls anywhere within two steps, however long they take.
+        let start = written.next().map(|_| Instant::now()).expect("a writer that works");
+        let first = written.next().expect("a writer that goes on");
+        thread::sleep(start.elapsed() * random.below(2000) as u32 / 1000);
         writer.kill().and_then(|()| writer.wait()).unwrap();
         let acknowledged = written.last().unwrap_or(first);
         assert!((acknowledged..=acknowledged + 1).contains(&last_step(&session)?));
@@ -119,7 +128,9 @@ fn a_cache_moves_to_disk_what_memory_has_no_room_for() -> Result<()> {
     const LIMIT: usize = 24 << 20;
     let rows = "SELECT id, xxhash64(id) AS hash, CAST(id AS FLOAT) AS float, nullif(string(id % 50), '7') AS kind,
         repeat(string(id), 8) AS text FROM range(500000)";
-    let totals = |from: &str| format!("SELECT sum(id), bit_xor(hash), max(float), count(kind), max(kind), sum(length(text)) FROM {from}");
+    let totals = |from: &str| {
+        format!("SELECT sum(id), bit_xor(hash), max(float), count(kind), max(kind), sum(length(text)) FROM {from}")
+    };
     let (session, _folder) = session();
     let expected = lines(&session.sql(&totals(&format!("({rows})")))?);
     run(&session, &format!("CACHE TABLE before AS {rows}"))?;
@@ -129,5 +140,14 @@ fn a_cache_moves_to_disk_what_memory_has_no_room_for() -> Result<()> {
     for table in ["before", "after"] {
         assert_eq!(lines(&session.sql(&totals(table))?), expected);
     }
+    Ok(())
+}
+
+#[test]
+fn long_strings_are_read_in_little_memory() -> Result<()> {
+    let (session, _folder) = session();
+    run(&session, "CREATE TABLE t AS SELECT concat(id, repeat('x', 30000)) AS text FROM range(1000, 4000)")?;
+    run(&session, "SET sinter.threads = 1; SET sinter.memory.limit = 32m")?;
+    assert_eq!(lines(&session.sql("SELECT sum(octet_length(text)) FROM t")?), ["90012000"]);
     Ok(())
 }

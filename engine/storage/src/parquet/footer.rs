@@ -35,6 +35,7 @@ pub(super) struct RowGroup {
 pub(super) struct Chunk {
     pub start: u64,
     pub len: u64,
+    pub decompressed_len: u64,
     pub codec: u8,
     /// With NULLs and empty lists.
     pub values: u64,
@@ -147,6 +148,7 @@ impl Chunk {
             })?,
             4 => chunk.codec = thrift.int()?,
             5 => chunk.values = thrift.int()?,
+            6 => chunk.decompressed_len = thrift.int::<i64>()?.max(0) as u64,
             7 => chunk.len = thrift.int()?,
             9 => chunk.start = thrift.int()?,
             11 => dictionary_start = thrift.int::<i64>()?.max(0) as u64,

@@ -50,6 +50,11 @@ impl Assembly {
         let mut binder = Binder { files, footer, leaves: Vec::new() };
         Ok(Self { root: binder.bind(node, data_type)?, leaves: binder.leaves })
     }
+
+    /// Which of a row group's chunks it reads.
+    pub fn chunks(&self) -> impl Iterator<Item = usize> {
+        self.leaves.iter().map(|leaf| leaf.chunk)
+    }
 }
 
 struct Binder<'a> {

@@ -9,6 +9,7 @@ use sinter_core::{DataType, Domain, Field, Format, Range, Result};
 
 use super::codes::Codes;
 use super::flat::{FlatColumn, Workspace};
+use super::footer::RowGroup;
 use super::nested::NestedColumn;
 use super::pages::Io;
 use super::{Binding, ParquetFiles};
@@ -19,6 +20,8 @@ use crate::source::FileScan;
 /// Each worker that shares a row group decodes its dictionaries, so groups are split only when they are large and few.
 const SMALLEST_SPLIT: u64 = 128 << 10;
 const MORSELS_PER_WORKER: u64 = 16;
+/// A batch keeps the pages of all its strings, so long rows make shorter batches.
+const BATCH_BYTES: u64 = 4 << 20;
 
 struct ParquetScan {
     files: Arc<ParquetFiles>,
@@ -43,7 +46,11 @@ struct Morsel {
     rows: ops::Range<u64>,
 }
 
-pub(super) fn open(files: Arc<ParquetFiles>, request: &ScanRequest<'_>, types: &[Option<&DataType>]) -> Result<FileScan> {
+pub(super) fn open(
+    files: Arc<ParquetFiles>,
+    request: &ScanRequest<'_>,
+    types: &[Option<&DataType>],
+) -> Result<FileScan> {
     let (mut columns, mut sources) = (Vec::new(), Vec::new());
     for (&column, narrowed) in request.columns.iter().zip(types) {
         let field @ Field { data_type, .. } = &files.schema[column];
@@ -94,6 +101,22 @@ pub(super) fn format_of(files: &ParquetFiles, bindings: &[Binding], data_type: &
     }
 }
 
+impl ParquetScan {
+    fn batch_rows(&self, group: usize) -> u64 {
+        let (id, mut longest) = (self.files.groups[group], 1);
+        let RowGroup { rows, chunks } = self.files.group(id);
+        let mut measure = |leaf: usize| longest = longest.max(chunks[leaf].decompressed_len / rows);
+        for source in &self.sources {
+            match &source.bindings[id.file] {
+                Binding::Missing => {}
+                Binding::Flat { leaf, .. } => measure(*leaf),
+                Binding::Nested(assembly) => assembly.chunks().for_each(&mut measure),
+            }
+        }
+        (BATCH_BYTES / longest).clamp(1, BATCH_ROWS as u64)
+    }
+}
+
 impl Scan for ParquetScan {
     fn columns(&self) -> &[ScanColumn] {
         &self.columns
@@ -124,6 +147,7 @@ impl Scan for ParquetScan {
             columns: self.columns.iter().map(|_| ColumnState::default()).collect(),
             group: usize::MAX,
             batch: 0..0,
+            batch_rows: 0,
             end: 0,
             scan: self,
         }))
@@ -138,6 +162,7 @@ struct ParquetReader {
     group: usize,
     /// Rows of the row group.
     batch: ops::Range<u64>,
+    batch_rows: u64,
     end: u64,
 }
 
@@ -191,11 +216,12 @@ unsafe impl Reader for ParquetReader {
             self.columns.iter_mut().for_each(|column| column.is_started = false);
         }
         (self.group, self.batch, self.end) = (*group, rows.start..rows.start, rows.end);
+        self.batch_rows = self.scan.batch_rows(*group);
         Ok(())
     }
 
     fn advance(&mut self) -> Result<usize> {
-        let rows = (self.end - self.batch.end).min(BATCH_ROWS as u64);
+        let rows = (self.end - self.batch.end).min(self.batch_rows);
         self.batch = self.batch.end..self.batch.end + rows;
         Ok(rows as usize)
     }

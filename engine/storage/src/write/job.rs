@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use sinter_core::memory::Buffer;
-use sinter_core::{Batch, Field, HashMap, Result, Scalar, Schema};
+use sinter_core::{Batch, Field, HashMap, Repr, Result, Scalar, Schema};
 
 use super::staging::Staging;
 use super::{Encoder, Slice};
@@ -17,6 +17,8 @@ use crate::{Context, Waves, text};
 
 /// How many rows are held back, in all folders, for the sake of whole chunks.
 const MOST_HELD_ROWS: usize = 2 << 20;
+/// Long rows make shorter chunks.
+const CHUNK_BYTES: usize = 64 << 20;
 
 pub(super) struct Job<'a, E: Encoder> {
     pub schema: &'a Schema,
@@ -73,7 +75,9 @@ impl<E: Encoder> Job<'_, E> {
     pub fn run(&self, mut rows: Waves<'_>) -> Result<()> {
         let Context { budget, parallel, .. } = *self.context;
         let (mut folders, mut numbers) = (Vec::new(), HashMap::<PathBuf, usize>::default());
+        let mut chunk_rows = 1;
         while let Some(wave) = rows.next()? {
+            chunk_rows = self.chunk_rows(&wave[wave.len() / 2]);
             for (path, part) in parallel.map(wave, |batch| Ok(self.split(batch)))?.into_iter().flatten() {
                 let number = *numbers.entry(path).or_insert_with_key(|path| {
                     folders.push(Folder::new(path.clone()));
@@ -82,23 +86,35 @@ impl<E: Encoder> Job<'_, E> {
                 folders[number].held_rows += part.range.len();
                 folders[number].held.push_back(part);
             }
-            self.drain(&mut folders, false)?;
+            self.drain(&mut folders, chunk_rows, false)?;
             // A folder that fills slowly keeps every batch alive that it has a row of.
             let held =
                 folders.iter().flat_map(|folder| &folder.held).map(|part| (Arc::as_ptr(&part.batch), part.batch.rows));
             if held.collect::<HashMap<_, _>>().values().sum::<usize>() > MOST_HELD_ROWS
                 || budget.used() > budget.limit() / 2
             {
-                self.drain(&mut folders, true)?;
+                self.drain(&mut folders, chunk_rows, true)?;
             }
         }
-        self.drain(&mut folders, true)?;
+        self.drain(&mut folders, chunk_rows, true)?;
         if folders.is_empty() && self.keys.is_empty() {
             // A file without rows still tells the schema.
             folders.push(Folder::new(PathBuf::new()));
             self.start_file(&mut folders[0])?;
         }
         parallel.map(folders.into_iter().filter_map(|folder| folder.file), |file| self.encoder.finish(file)).map(drop)
+    }
+
+    /// How many rows like those of `batch` make a chunk.
+    fn chunk_rows(&self, batch: &Batch) -> usize {
+        const SAMPLED_ROWS: usize = 1024;
+        let (rows, Context { budget, parallel, .. }) = (batch.rows.min(SAMPLED_ROWS), *self.context);
+        let mut bytes = rows * self.stored.len() * size_of::<u64>();
+        for &column in self.stored.iter().filter(|column| self.schema[**column].data_type.repr() == Repr::Bytes) {
+            Cells::of(&batch.columns[column], rows).for_each_value(|value| bytes += value.map_or(0, <[u8]>::len));
+        }
+        let room = CHUNK_BYTES.min(budget.limit() / (8 * parallel.workers()));
+        (room * rows / bytes.max(1)).clamp(1, E::CHUNK_ROWS.min(self.file_rows))
     }
 
     /// The rows of a batch by their folders.
@@ -128,8 +144,8 @@ impl<E: Encoder> Job<'_, E> {
     }
 
     /// Writes the whole chunks that are held, or else everything.
-    fn drain(&self, folders: &mut [Folder<E::File>], everything: bool) -> Result<()> {
-        let (chunk_rows, mut chunks) = (E::CHUNK_ROWS.min(self.file_rows), Vec::new());
+    fn drain(&self, folders: &mut [Folder<E::File>], chunk_rows: usize, everything: bool) -> Result<()> {
+        let mut chunks = Vec::new();
         let whole = folders.iter().map(|folder| folder.held_rows / chunk_rows).sum::<usize>();
         let shared_evenly = whole - whole % self.context.parallel.workers();
         for (number, folder) in folders.iter_mut().enumerate() {
@@ -142,18 +158,22 @@ impl<E: Encoder> Job<'_, E> {
                 chunks.push(Chunk { folder: number, rows, parts: folder.take(rows) });
             }
         }
-        // Whoever encodes the chunk that is due appends it, and those after it that are ready.
-        let state = Mutex::new((folders, 0, HashMap::default()));
-        self.context.parallel.run(chunks.len(), &|index, _| {
-            let encoded = self.encode(&chunks[index].parts)?;
-            let (folders, due, ready) = &mut *state.lock();
-            ready.insert(index, encoded);
-            while let Some(encoded) = ready.remove(due) {
+        let (ready, appender) = (Mutex::new(HashMap::default()), Mutex::new((folders, 0)));
+        let append_due = |(folders, due): &mut (&mut [Folder<E::File>], usize)| {
+            let take = |due: usize| ready.lock().remove(&due);
+            while let Some(encoded) = take(*due) {
                 self.append(&mut folders[chunks[*due].folder], chunks[*due].rows, encoded)?;
                 *due += 1;
             }
             Ok(())
-        })
+        };
+        // One worker at a time appends the chunks that are due, while the others go on encoding.
+        self.context.parallel.run(chunks.len(), &|index, _| {
+            let encoded = self.encode(&chunks[index].parts)?;
+            ready.lock().insert(index, encoded);
+            appender.try_lock().map_or(Ok(()), |mut appender| append_due(&mut appender))
+        })?;
+        append_due(&mut appender.into_inner())
     }
 
     fn encode(&self, parts: &[Part]) -> Result<E::Chunk> {

@@ -71,6 +71,14 @@ fn groups_of_columns_and_totals_are_not_rows() {
 }
 
 #[test]
+fn codes_stay_text() {
+    assert_eq!(
+        sniff("zip,phone,gain\n0150,+4722334455,+5\n").unwrap(),
+        ["zip string|phone string|gain int", "0150|+4722334455|5"]
+    );
+}
+
+#[test]
 fn what_is_ambiguous_names_its_option() {
     assert_refused(sniff("id,day\n1,01/02/2024\n"), &["01/02/2024", "dateOrder"]);
     assert_refused(sniff("id;price\n1;1.234\n"), &["1.234", "decimalSeparator"]);
@@ -123,6 +131,9 @@ fn flat_json_reads_as_the_general_parser_reads_it() {
         "300",
         "0.1234567890123456789",
         "12345678901234567890",
+        "-123456789012345.5",
+        "1234567890123456.",
+        "123456789012345.",
         "null",
         "true",
         "false",

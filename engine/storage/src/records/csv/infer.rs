@@ -4,7 +4,7 @@ use sinter_core::{DataType, Options, Result, error};
 
 use super::Csv;
 use super::grid::Grid;
-use super::spelling::{Spelling, has_leading_zero};
+use super::spelling::{Spelling, is_code};
 use crate::Context;
 use crate::cells::Lane;
 use crate::records::quick::{WithParser, with_parser};
@@ -89,7 +89,7 @@ impl Csv {
         while reading.data_type != DataType::String {
             // A decimal's type depends on each value's digits.
             if reading.spelling == Spelling::Spark && !matches!(reading.data_type, DataType::Decimal(..)) {
-                let fitting = Fitting { grid, input, place, row, keeps_zeros: self.is_sniffed };
+                let fitting = Fitting { grid, input, place, row, keeps_codes: self.is_sniffed };
                 row = with_parser(&reading.data_type, input.padded_text(), self.has_date_pattern, fitting);
             }
             if row == grid.records().len() {
@@ -117,9 +117,7 @@ fn loses_meaning(text: &[u8], found: &DataType, spelling: Spelling) -> bool {
     spelling == Spelling::Spark
         && match found {
             _ if found.is_numeric() => {
-                has_leading_zero(text)
-                    || text.contains(&b',')
-                    || matches!(text, [.., b'0'..=b'9', b'd' | b'D' | b'f' | b'F'])
+                is_code(text) || text.contains(&b',') || matches!(text, [.., b'0'..=b'9', b'd' | b'D' | b'f' | b'F'])
             }
             // A time of day, or a year and month.
             DataType::Timestamp | DataType::Date => text.iter().take(10).filter(|byte| **byte == b'-').count() < 2,
@@ -133,7 +131,7 @@ struct Fitting<'a> {
     input: &'a Input,
     place: usize,
     row: usize,
-    keeps_zeros: bool,
+    keeps_codes: bool,
 }
 
 impl WithParser for Fitting<'_> {
@@ -144,7 +142,7 @@ impl WithParser for Fitting<'_> {
         let (texts, rows) = (self.grid.column(self.input, self.place), self.grid.records().len());
         for row in self.row..rows {
             if let Some(text) = texts(row)
-                && (parse(text).is_none() || (self.keeps_zeros && has_leading_zero(text)))
+                && (parse(text).is_none() || (self.keeps_codes && is_code(text)))
             {
                 return row;
             }

@@ -55,17 +55,25 @@ fn is_digits(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
 }
 
-/// Such as a postal code, which would lose its zeros as a number.
-pub(super) fn has_leading_zero(text: &[u8]) -> bool {
-    matches!(text, [b'0', b'0'..=b'9', ..])
+/// Such as a postal code or a telephone number, which would lose its zeros or its plus as a number.
+#[inline]
+pub(super) fn is_code(text: &[u8]) -> bool {
+    const SHORTEST_PHONE: usize = 8;
+    match text {
+        [b'+', digits @ ..] => digits.len() >= SHORTEST_PHONE && digits.iter().all(u8::is_ascii_digit),
+        _ => matches!(text, [b'0', b'0'..=b'9', ..]),
+    }
 }
 
 fn number(text: &str, mark: char, out: &mut &mut [u8]) -> Option<()> {
-    let (sign, text) =
-        match (text.strip_prefix(['-', '−']).or(text.strip_suffix('-')), text.strip_prefix('(').and_then(|text| text.strip_suffix(')'))) {
-            (Some(text), _) | (_, Some(text)) => ("-", text),
-            _ => ("", text.strip_prefix('+').unwrap_or(text)),
-        };
+    (!is_code(text.as_bytes())).then_some(())?;
+    let (sign, text) = match (
+        text.strip_prefix(['-', '−']).or(text.strip_suffix('-')),
+        text.strip_prefix('(').and_then(|text| text.strip_suffix(')')),
+    ) {
+        (Some(text), _) | (_, Some(text)) => ("-", text),
+        _ => ("", text.strip_prefix('+').unwrap_or(text)),
+    };
     let (text, exponent) = text.split_at(text.find(['e', 'E']).unwrap_or(text.len()));
     let (whole, fraction) = text.split_once(mark).map_or((text, None), |(whole, fraction)| (whole, Some(fraction)));
     let is_gap = |gap: char| matches!(gap, '.' | ',' | ' ' | '\'' | '’' | '\u{a0}' | '\u{202f}');
@@ -76,10 +84,8 @@ fn number(text: &str, mark: char, out: &mut &mut [u8]) -> Option<()> {
     let is_grouped = groups.clone().is_none_or(|mut groups| {
         first.len() <= 3 && first != "0" && groups.all(|group| group.len() == 3 && is_digits(group))
     });
-    (is_grouped
-        && (is_digits(first) || (whole.is_empty() && fraction.is_some()))
-        && !has_leading_zero(first.as_bytes()))
-    .then_some(())?;
+    (is_grouped && (is_digits(first) || (whole.is_empty() && fraction.is_some())) && !is_code(first.as_bytes()))
+        .then_some(())?;
     fraction.is_none_or(is_digits).then_some(())?;
     write!(out, "{sign}{first}").ok()?;
     groups.iter_mut().flatten().try_for_each(|group| out.write_all(group.as_bytes())).ok()?;

@@ -4,6 +4,7 @@
 
 use sinter_core::HashMap;
 
+const BLOCK: usize = 16;
 /// More names than this are data, and not columns.
 const MOST_MEMBERS: usize = 4096;
 /// After this many records in a row that were not flat, only one in as many is tried.
@@ -66,13 +67,20 @@ impl<T: Default> FlatRecords<T> {
         learn: impl Fn(&[u8]) -> T,
         mut visit: impl FnMut(&mut T, Token<'a>) -> Option<()>,
     ) -> Option<usize> {
-        let past_space = |at: usize| if text.get(at) == Some(&b' ') { at + 1 } else { at };
+        let past_space = |mut at: usize| {
+            while text.get(at) == Some(&b' ') {
+                at += 1;
+            }
+            at
+        };
         let (mut previous, mut mark) = (0, b'{');
         while *text.get(at)? == mark {
             at = past_space(at + 1);
             let (rest, mut number) = (text.get(at..)?, self.members[previous].next);
             let Member { start: (start, bits), literal, .. } = &self.members[number];
-            if u128::from_le_bytes(*rest.first_chunk()?) & bits != *start || (literal.len() > 16 && !rest.starts_with(literal)) {
+            if u128::from_le_bytes(*rest.first_chunk()?) & bits != *start
+                || (literal.len() > 16 && !rest.starts_with(literal))
+            {
                 number = self.find(rest, &learn)?;
                 self.members[previous].next = number;
             }
@@ -111,52 +119,69 @@ impl<T: Default> FlatRecords<T> {
 fn scalar(text: &[u8]) -> Option<(Token<'_>, usize)> {
     match *text.first()? {
         b'"' => string(text).map(|value| (Token::String(value), value.len() + 2)),
-        first @ (b'-' | b'0'..=b'9') => {
-            let sign = usize::from(first == b'-');
-            let whole = digits(text, sign).filter(|end| *end == sign + 1 || text[sign] != b'0')?;
-            let end = if text[whole] == b'.' { digits(text, whole + 1)? } else { whole };
-            Some((Token::Number(&text[..end], end > whole), end))
-        }
+        b'-' | b'0'..=b'9' => number(text),
         _ if text.starts_with(b"null") => Some((Token::Null, 4)),
         _ if text.starts_with(b"true") => Some((Token::Boolean(true), 4)),
         _ => text.starts_with(b"false").then_some((Token::Boolean(false), 5)),
     }
 }
 
-/// Where the bytes from `start` on first pass `stops`, which is asked of sixteen at a time.
 #[inline(always)]
-fn first_stop(text: &[u8], mut start: usize, stops: impl Fn(u64) -> u64) -> Option<usize> {
-    loop {
-        let block = u128::from_le_bytes(*text.get(start..)?.first_chunk()?);
-        match u128::from(stops((block >> 64) as u64)) << 64 | u128::from(stops(block as u64)) {
-            0 => start += 16,
-            found => return Some(start + found.trailing_zeros() as usize / 8),
-        }
-    }
-}
-
-const ONES: u64 = u64::MAX / 255;
-
-/// The high bit of the first byte that is less than `limit`, and perhaps of later ones.
-#[inline(always)]
-fn below(word: u64, limit: u8) -> u64 {
-    word.wrapping_sub(ONES * u64::from(limit)) & !word & (ONES << 7)
-}
-
-/// Where the digits from `start` on end, if there are any.
-#[inline(always)]
-fn digits(text: &[u8], start: usize) -> Option<usize> {
-    let others = |word: u64| {
-        let values = word ^ (ONES * u64::from(b'0'));
-        (values | values.wrapping_add(ONES * 0x76)) & (ONES << 7)
+fn number(text: &[u8]) -> Option<(Token<'_>, usize)> {
+    let sign = usize::from(text[0] == b'-');
+    // One look at the first bytes finds both the point and the end of most numbers.
+    let stops = (non_digits(text.first_chunk()?) & !(sign as u32)) | 1 << BLOCK;
+    let stop = |stops: u32, from: usize| match stops.trailing_zeros() as usize {
+        BLOCK.. => first_stop(text, from, non_digits),
+        at => Some(at),
     };
-    first_stop(text, start, others).filter(|end| *end > start)
+    let whole = stop(stops, sign).filter(|end| *end == sign + 1 || (*end > sign && text[sign] != b'0'))?;
+    if text[whole] != b'.' {
+        return Some((Token::Number(&text[..whole], false), whole));
+    }
+    let end = stop(stops & (stops - 1), whole + 1).filter(|end| *end > whole + 1)?;
+    Some((Token::Number(&text[..end], true), end))
 }
 
 /// What stands between the quotes that `text` starts with.
 #[inline(always)]
 fn string(text: &[u8]) -> Option<&[u8]> {
-    let equal = |word: u64, byte: u8| below(word ^ (ONES * u64::from(byte)), 1);
-    let end = first_stop(text, 1, |word| below(word, b' ') | equal(word, b'"') | equal(word, b'\\'))?;
+    let end = first_stop(text, 1, string_ends)?;
     (text[0] == b'"' && text[end] == b'"').then(|| &text[1..end])
+}
+
+/// Where the first byte from `start` on is whose bit `stops` sets.
+#[inline(always)]
+fn first_stop(text: &[u8], mut start: usize, stops: impl Fn(&[u8; BLOCK]) -> u32) -> Option<usize> {
+    loop {
+        match stops(text.get(start..)?.first_chunk()?) {
+            0 => start += BLOCK,
+            found => return Some(start + found.trailing_zeros() as usize),
+        }
+    }
+}
+
+#[inline(always)]
+fn non_digits(block: &[u8; BLOCK]) -> u32 {
+    within(block, b'0', b'9') ^ ((1 << BLOCK) - 1)
+}
+
+#[inline(always)]
+fn string_ends(block: &[u8; BLOCK]) -> u32 {
+    within(block, 0, b' ' - 1) | within(block, b'"', b'"') | within(block, b'\\', b'\\')
+}
+
+/// A bit for each byte from `least` to `greatest`.
+#[inline(always)]
+fn within(block: &[u8; BLOCK], least: u8, greatest: u8) -> u32 {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 processor has SSE2.
+    unsafe {
+        use std::arch::x86_64::*;
+        let offsets = _mm_sub_epi8(bytemuck::cast(*block), _mm_set1_epi8(least as i8));
+        _mm_movemask_epi8(_mm_cmpeq_epi8(_mm_min_epu8(offsets, _mm_set1_epi8((greatest - least) as i8)), offsets))
+            as u32
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    block.iter().rev().fold(0, |bits, byte| bits << 1 | u32::from((least..=greatest).contains(byte)))
 }
