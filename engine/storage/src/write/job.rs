@@ -17,6 +17,8 @@ use crate::{Context, Waves, text};
 
 /// How many rows are held back, in all folders, for the sake of whole chunks.
 const MOST_HELD_ROWS: usize = 2 << 20;
+/// Each worker gets this many chunks at a time, so that few wait for the last.
+const CHUNKS_PER_WORKER: usize = 3;
 /// Long rows make shorter chunks.
 const CHUNK_BYTES: usize = 64 << 20;
 
@@ -87,11 +89,11 @@ impl<E: Encoder> Job<'_, E> {
                 folders[number].held.push_back(part);
             }
             self.drain(&mut folders, chunk_rows, false)?;
+            let most_held = MOST_HELD_ROWS.max(2 * CHUNKS_PER_WORKER * parallel.workers() * chunk_rows);
             // A folder that fills slowly keeps every batch alive that it has a row of.
             let held =
                 folders.iter().flat_map(|folder| &folder.held).map(|part| (Arc::as_ptr(&part.batch), part.batch.rows));
-            if held.collect::<HashMap<_, _>>().values().sum::<usize>() > MOST_HELD_ROWS
-                || budget.used() > budget.limit() / 2
+            if held.collect::<HashMap<_, _>>().values().sum::<usize>() > most_held || budget.used() > budget.limit() / 2
             {
                 self.drain(&mut folders, chunk_rows, true)?;
             }
@@ -147,7 +149,7 @@ impl<E: Encoder> Job<'_, E> {
     fn drain(&self, folders: &mut [Folder<E::File>], chunk_rows: usize, everything: bool) -> Result<()> {
         let mut chunks = Vec::new();
         let whole = folders.iter().map(|folder| folder.held_rows / chunk_rows).sum::<usize>();
-        let shared_evenly = whole - whole % self.context.parallel.workers();
+        let shared_evenly = whole - whole % (CHUNKS_PER_WORKER * self.context.parallel.workers());
         for (number, folder) in folders.iter_mut().enumerate() {
             while if everything {
                 folder.held_rows > 0
