@@ -59,6 +59,8 @@
               <!-- Spark's signatures set off the checks that are left out. -->
               <arg>-Xlint:all,-serial,-overloads,-varargs,-try,-processing,-path,-classfile</arg>
               <arg>-Werror</arg>
+              <!-- Linking each concatenation at run time would slow the start. -->
+              <arg>-XDstringConcat=inline</arg>
             </compilerArgs>
           </configuration>
         </plugin>

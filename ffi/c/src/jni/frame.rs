@@ -80,6 +80,9 @@ pub fn transform(operation: &str, frame: &DataFrame, args: &mut Reader<'_>) -> R
         "repartitionBy" => frame.repartition_by(args.count()?, args.columns()?),
         "coalesce" => frame.coalesce(args.count()?),
         "hint" => frame.hint(args.text()?, args.columns()?),
+        "deferred" => host::then(frame, |input| {
+            Ok(PlanKind::Stored { input, table: Arc::new(rows::Deferred::new(frame.schema()?, args.object()?)) })
+        }),
         "checkpoint" => host::of_table(frame.session(), host::cache(frame)?),
         "stored" => host::then(frame, |input| Ok(PlanKind::Stored { input, table: args.handle::<LazyCache>()? })),
         _ => return Err(malformed()),

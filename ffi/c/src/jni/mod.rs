@@ -40,6 +40,11 @@ impl Reply {
         Self::Bytes(value.encoded())
     }
 
+    fn after(action: impl FnOnce()) -> Self {
+        action();
+        Self::Nothing
+    }
+
     fn into_java(self, env: Env) -> Result<Option<Local>> {
         match self {
             Self::Nothing => Ok(None),

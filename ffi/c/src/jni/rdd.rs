@@ -143,12 +143,13 @@ pub fn serve(caller: &Caller, operation: &str, args: &mut Reader<'_>) -> Result<
             let (rdd, levels) = (stage(args)?, [MemoryOnly, MemoryOnlySer, MemoryAndDisk, MemoryAndDiskSer, DiskOnly]);
             caller.keep(rdd.persist(*levels.get(args.count()?).ok_or_else(malformed)?))
         }
-        "unpersist" => Ok(args.handle::<Rdd<Addressed>>()?.unpersist().into()),
+        "unpersist" => args.handle::<Rdd<Addressed>>().map(|rdd| Reply::after(|| rdd.unpersist())),
         "check" => Ok(current_task()?.check()?.into()),
         "open" => {
             let (id, rdd) = (args.int()?, args.handle::<Rdd<Addressed>>()?);
             let chunks = rdd.iterator(args.count()?, &current_task()?)?;
-            Ok(drop(READERS.with_borrow_mut(|readers| readers.insert(id, chunks))).into())
+            READERS.with_borrow_mut(|readers| readers.insert(id, chunks));
+            Ok(Reply::Nothing)
         }
         "next" => {
             let (id, task) = (args.int()?, current_task()?);

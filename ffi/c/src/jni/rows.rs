@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use sinter_core::memory::Budget;
 use sinter_core::nested::{Slot, Struct, null_bitmap_size, write_struct};
 use sinter_core::table::{BATCH_ROWS, ColumnStatistics, Scan, ScanRequest, Table};
-use sinter_core::{Batch, DataType, Datum, Field, Parallel, Result, Schema};
+use sinter_core::{Batch, DataType, Datum, Field, Parallel, Repr, Result, Schema};
 use sinter_rdd::Scheduler;
 use sinter_storage::{ColumnBuilder, MemoryTable};
 
@@ -42,32 +42,43 @@ pub fn write_rows(block: &mut Vec<u8>, fields: &[Field], columns: &[Vec<Datum<'_
         }
         return;
     }
-    // Java needs no canonical form, so rows of plain slots can be written in one pass, without padding.
-    let (bitmap, is_single): (_, Vec<_>) =
-        (null_bitmap_size(fields.len()), fields.iter().map(|field| field.data_type == DataType::Float).collect());
-    for row in rows {
-        let start = block.len() + 4;
-        block.resize(start + bitmap + 8 * fields.len(), 0);
-        for (at, column) in columns.iter().enumerate() {
-            let word = match column[row] {
+    // Java needs no canonical form, so rows of plain slots can be written a column at a time, without padding.
+    let bitmap = null_bitmap_size(fields.len());
+    let mut sizes = vec![bitmap + 8 * fields.len(); rows.len()];
+    for (column, _) in columns.iter().zip(fields).filter(|(_, field)| field.data_type.repr() == Repr::Bytes) {
+        for (size, value) in sizes.iter_mut().zip(&column[rows.clone()]) {
+            *size += if let Datum::Bytes(bytes) = value { bytes.len() } else { 0 };
+        }
+    }
+    block.resize(sizes.iter().sum::<usize>() + 4 * rows.len(), 0);
+    let (mut rest, mut targets) = (&mut block[..], Vec::with_capacity(rows.len()));
+    for size in sizes {
+        let (prefix, row);
+        (prefix, rest) = rest.split_at_mut(4);
+        (row, rest) = rest.split_at_mut(size);
+        prefix.copy_from_slice(&(size as u32).to_le_bytes());
+        targets.push((row, bitmap + 8 * fields.len()));
+    }
+    for (at, (column, field)) in columns.iter().zip(fields).enumerate() {
+        let is_single = field.data_type == DataType::Float;
+        for ((row, end), value) in targets.iter_mut().zip(&column[rows.clone()]) {
+            let word = match *value {
                 Datum::Null => {
-                    block[start + at / 8] |= 1 << (at % 8);
+                    row[at / 8] |= 1 << (at % 8);
                     continue;
                 }
                 Datum::Int(value) => value as u64,
                 Datum::Decimal(value) => value as u64,
-                Datum::Float(value) if is_single[at] => (value as f32).to_bits().into(),
+                Datum::Float(value) if is_single => (value as f32).to_bits().into(),
                 Datum::Float(value) => value.to_bits(),
                 Datum::Bytes(bytes) => {
-                    let offset = (block.len() - start) as u64;
-                    block.extend_from_slice(bytes);
-                    offset << 32 | bytes.len() as u64
+                    row[*end..][..bytes.len()].copy_from_slice(bytes);
+                    *end += bytes.len();
+                    ((*end - bytes.len()) as u64) << 32 | bytes.len() as u64
                 }
             };
-            block[start + bitmap + 8 * at..][..8].copy_from_slice(&word.to_le_bytes());
+            row[bitmap + 8 * at..][..8].copy_from_slice(&word.to_le_bytes());
         }
-        let len = (block.len() - start) as u32;
-        block[start - 4..start].copy_from_slice(&len.to_le_bytes());
     }
 }
 
@@ -202,7 +213,7 @@ pub fn serve(caller: &Caller, operation: &str, args: &mut Reader<'_>) -> Result<
             Ok(Reply::Bytes(encode(batch, wanted, &held.schema)))
         }
         "cache" => caller.keep(LazyCache::new(caller.id, &*args.handle()?)?),
-        "uncache" => Ok(args.handle::<LazyCache>()?.release().into()),
+        "uncache" => args.handle::<LazyCache>().map(|cache| Reply::after(|| cache.release())),
         "table" => caller.keep(table(args.schema()?, args)?),
         "batch" => {
             let schema = args.schema()?;

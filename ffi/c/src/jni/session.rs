@@ -17,9 +17,9 @@ pub fn serve_library(operation: &str, args: &mut Reader<'_>) -> Result<Reply> {
             args.options()?.into_iter().try_for_each(|(key, value)| settings.set(key, value))?;
             Reply::of(handles::insert(None, Session::with_settings(settings))?)
         }
-        "free" => handles::remove(args.int()?).into(),
-        "closeReader" => super::rdd::close_reader(args.int()?).into(),
-        "cancel" => args.handle::<Cancellation>().iter().for_each(|unfinished| unfinished.cancel()).into(),
+        "free" => args.int().map(handles::remove)?.into(),
+        "closeReader" => args.int().map(super::rdd::close_reader)?.into(),
+        "cancel" => Reply::after(|| args.handle::<Cancellation>().iter().for_each(|unfinished| unfinished.cancel())),
         "parseType" => Reply::of(parser::parse_schema(args.text()?)?),
         "parseDuration" => Reply::of(engine::streaming::parse_duration(args.text()?)?.as_millis() as i64),
         "parsePath" => Reply::of(parser::parse_path(args.text()?)?.iter().map(|part| &**part).collect::<Vec<_>>()),
@@ -42,7 +42,10 @@ pub fn serve(caller: &Caller, operation: &str, args: &mut Reader<'_>) -> Result<
         "get" => Reply::of(session.get(args.text()?)),
         "set" => session.set(args.text()?, args.text()?)?.into(),
         "reset" => session.reset(Some(args.text()?))?.into(),
-        "register" => host::register(session, args.text()?, function::read(args)?).into(),
+        "register" => {
+            host::register(session, args.text()?, function::read(args)?);
+            Reply::Nothing
+        }
         "hasFunction" => Reply::of(host::has_function(session, args.text()?)),
         "table" => Reply::of(host::table_facts(session, args.text()?)?),
         "memoryUsed" => Reply::of(session.memory_used() as i64),

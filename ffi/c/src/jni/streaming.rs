@@ -85,7 +85,7 @@ pub fn serve(caller: &Caller, operation: &str, args: &mut Reader<'_>) -> Result<
             streams.add_listener(move |event| drop(callback.call(Action::Apply, Some(event.json().as_bytes()))));
             Reply::Nothing
         }
-        "stopAll" => streams.stop_all().into(),
+        "stopAll" => Reply::after(|| streams.stop_all()),
         _ => ask(operation, &*args.handle()?, args)?,
     })
 }
@@ -97,7 +97,7 @@ fn ask(operation: &str, query: &StreamingQuery, args: &mut Reader<'_>) -> Result
         "lastProgress" => Reply::of(query.last_progress().map(|progress| progress.json())),
         "recentProgress" => Reply::of(query.recent_progress().iter().map(|progress| progress.json()).collect::<Vec<_>>()),
         "explain" => Reply::of(query.explain()),
-        "stop" => query.stop().into(),
+        "stop" => Reply::after(|| query.stop()),
         "await" => Reply::of(query.await_termination(Some(millis(args)?))?),
         "processAll" => query.process_all_available()?.into(),
         _ => return Err(malformed()),

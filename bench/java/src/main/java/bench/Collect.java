@@ -18,10 +18,13 @@ import org.openjdk.jmh.annotations.*;
 @OutputTimeUnit(TimeUnit.MILLISECONDS)
 @Warmup(iterations = 3, time = 1)
 @Measurement(iterations = 5, time = 1)
-@Fork(value = 1, jvmArgs = {"-Xms1500m", "-Xmx1500m"})
+@Fork(
+        value = 1,
+        jvmArgs = {"-Xms1500m", "-Xmx1500m"})
 public class Collect {
-    private static final String ROWS = "SELECT id, CAST(id % 1000 AS INT) AS small, CAST(id AS DOUBLE) / 7 AS ratio, 'name-' || CAST(id AS STRING) AS name"
-        + " FROM range(1000000) AS r(id)";
+    private static final String ROWS =
+            "SELECT id, CAST(id % 1000 AS INT) AS small, CAST(id AS DOUBLE) / 7 AS ratio, 'name-' || CAST(id AS STRING) AS name"
+                    + " FROM range(1000000) AS r(id)";
     private static final String QUERY = "SELECT * FROM t";
 
     private Connection sinter, duckdb;
@@ -38,7 +41,9 @@ public class Collect {
         duckdb.close();
     }
 
-    @Benchmark public List<Row> sinterCollect() throws SQLException { return sinter.unwrap(SparkSession.class).sql(QUERY).collectAsList(); }
+    @Benchmark public List<Row> sinterCollect() throws SQLException {
+        return sinter.unwrap(SparkSession.class).sql(QUERY).collectAsList();
+    }
 
     @Benchmark public List<Object[]> sinterJdbc() throws SQLException { return collect(sinter); }
 
@@ -46,8 +51,10 @@ public class Collect {
 
     private static List<Object[]> collect(Connection connection) throws SQLException {
         List<Object[]> all = new ArrayList<>();
-        try (Statement statement = connection.createStatement(); ResultSet rows = statement.executeQuery(QUERY)) {
-            while (rows.next()) all.add(new Object[] {rows.getLong(1), rows.getInt(2), rows.getDouble(3), rows.getString(4)});
+        try (Statement statement = connection.createStatement();
+                ResultSet rows = statement.executeQuery(QUERY)) {
+            while (rows.next())
+                all.add(new Object[] {rows.getLong(1), rows.getInt(2), rows.getDouble(3), rows.getString(4)});
         }
         return all;
     }

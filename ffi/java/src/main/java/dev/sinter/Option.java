@@ -10,10 +10,8 @@ public final class Option<T> implements Serializable {
     private final T value;
 
     private Option(T value) { this.value = value; }
-
     public static <T> Option<T> apply(T value) { return new Option<>(value); }
     public static <T> Option<T> empty() { return new Option<>(null); }
-
     public boolean isDefined() { return value != null; }
     public boolean nonEmpty() { return value != null; }
     public boolean isEmpty() { return value == null; }
@@ -27,5 +25,8 @@ public final class Option<T> implements Serializable {
 
     @Override public String toString() { return value == null ? "None" : "Some(" + value + ")"; }
     @Override public int hashCode() { return Objects.hashCode(value); }
-    @Override public boolean equals(Object other) { return other instanceof Option<?> that && Objects.equals(value, that.value); }
+
+    @Override public boolean equals(Object other) {
+        return other instanceof Option<?> that && Objects.equals(value, that.value);
+    }
 }

@@ -1,5 +1,6 @@
 package dev.sinter;
 
+import dev.sinter.internal.Closure;
 import dev.sinter.rdd.RDD;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -8,11 +9,11 @@ import java.util.List;
 import java.util.SplittableRandom;
 
 /** Places keys in ranges of about one size, which it finds by sampling. */
-public final class RangePartitioner<K, V> extends Partitioner {
+public final class RangePartitioner<K, V> extends Partitioner implements Closure.Shared {
     private static final int SAMPLES_FOR_EACH_PARTITION = 60;
 
     private final Object[] bounds;
-    private final transient Comparator<Object> order;
+    private final Comparator<Object> order;
     private final boolean isAscending;
 
     private record Candidate(Object key, float weight) {}
@@ -34,23 +35,29 @@ public final class RangePartitioner<K, V> extends Partitioner {
     @Override public int hashCode() { return Arrays.hashCode(bounds); }
 
     @Override public boolean equals(Object other) {
-        return other instanceof RangePartitioner<?, ?> that && isAscending == that.isAscending && order.equals(that.order) && Arrays.equals(bounds, that.bounds);
+        return other instanceof RangePartitioner<?, ?> that
+                && isAscending == that.isAscending
+                && order.equals(that.order)
+                && Arrays.equals(bounds, that.bounds);
     }
 
     private List<Candidate> sample(RDD<Tuple2<K, V>> rdd, int partitions) {
         int size = (int) Math.ceil((double) SAMPLES_FOR_EACH_PARTITION * partitions / rdd.getNumPartitions());
         List<Candidate> all = new ArrayList<>();
         rdd.runJob(rdd.allPartitions(), partition -> {
-            List<Object> kept = new ArrayList<>();
-            long[] seen = {0};
-            SplittableRandom random = new SplittableRandom(partition);
-            rdd.feed(partition, pair -> {
-                long place = ++seen[0] <= size ? -1 : (long) (random.nextDouble() * seen[0]);
-                if (place < 0) kept.add(pair._1);
-                else if (place < size) kept.set((int) place, pair._1);
-            });
-            return kept.stream().map(key -> new Candidate(key, (float) seen[0] / kept.size())).toList();
-        }).forEach(all::addAll);
+                    List<Object> kept = new ArrayList<>();
+                    long[] seen = {0};
+                    SplittableRandom random = new SplittableRandom(partition);
+                    rdd.feed(partition, pair -> {
+                        long place = ++seen[0] <= size ? -1 : (long) (random.nextDouble() * seen[0]);
+                        if (place < 0) kept.add(pair._1);
+                        else if (place < size) kept.set((int) place, pair._1);
+                    });
+                    return kept.stream()
+                            .map(key -> new Candidate(key, (float) seen[0] / kept.size()))
+                            .toList();
+                })
+                .forEach(all::addAll);
         return all;
     }
 
@@ -61,7 +68,9 @@ public final class RangePartitioner<K, V> extends Partitioner {
         List<Object> found = new ArrayList<>();
         for (Candidate candidate : candidates) {
             passed += candidate.weight;
-            if (found.size() < wanted - 1 && passed >= target && (found.isEmpty() || order.compare(candidate.key, found.get(found.size() - 1)) > 0)) {
+            if (found.size() < wanted - 1
+                    && passed >= target
+                    && (found.isEmpty() || order.compare(candidate.key, found.get(found.size() - 1)) > 0)) {
                 found.add(candidate.key);
                 target += step;
             }

@@ -39,26 +39,34 @@ public class SparkContext {
     private final Map<String, Frame> globalViews = new ConcurrentHashMap<>();
     private final int parallelism;
     private final long startTime = System.currentTimeMillis();
-    private final AtomicInteger rddIds = new AtomicInteger(), stageIds = new AtomicInteger(), variableIds = new AtomicInteger();
+    private final AtomicInteger rddIds = new AtomicInteger(),
+            stageIds = new AtomicInteger(),
+            variableIds = new AtomicInteger();
     private final Map<Integer, RDD<?>> persisted = new ConcurrentHashMap<>();
     private final InheritableThreadLocal<Map<String, String>> properties = new InheritableThreadLocal<>();
     private volatile String checkpointDir;
 
     public SparkContext() { this(new SparkConf()); }
-
     public SparkContext(String master, String appName) { this(master, appName, new SparkConf()); }
 
-    public SparkContext(String master, String appName, SparkConf conf) { this(conf.clone().setMaster(master).setAppName(appName)); }
+    public SparkContext(String master, String appName, SparkConf conf) {
+        this(conf.clone().setMaster(master).setAppName(appName));
+    }
 
     public SparkContext(SparkConf config) { this(config, true); }
 
     private SparkContext(SparkConf config, boolean becomesActive) {
-        conf = config.clone().setIfMissing("spark.master", "local[*]").setIfMissing("spark.app.name", "Sinter")
-            .set("spark.app.id", "local-".concat(Long.toString(startTime)));
+        conf = config.clone()
+                .setIfMissing("spark.master", "local[*]")
+                .setIfMissing("spark.app.name", "Sinter")
+                .set("spark.app.id", "local-".concat(Long.toString(startTime)));
         Matcher master = MASTER.matcher(master());
-        if (!master.matches()) throw Errors.unsupported("the master '" + master() + "'; on a cluster, use its Spark plugin");
+        if (!master.matches())
+            throw Errors.unsupported("the master '" + master() + "'; on a cluster, use its Spark plugin");
         String threads = Objects.requireNonNullElse(master.group(1), "1");
-        settings.put("sinter.threads", threads.equals("*") ? String.valueOf(Runtime.getRuntime().availableProcessors()) : threads);
+        settings.put(
+                "sinter.threads",
+                threads.equals("*") ? String.valueOf(Runtime.getRuntime().availableProcessors()) : threads);
         settings.put("spark.sql.session.timeZone", TimeZone.getDefault().getID());
         for (Tuple2<String, String> setting : conf.getAll()) settings.put(setting._1, setting._2);
         settings.put("spark.task.maxFailures", Objects.requireNonNullElse(master.group(2), "1"));
@@ -71,7 +79,9 @@ public class SparkContext {
 
     public static SparkContext getOrCreate() { return getOrCreate(new SparkConf()); }
 
-    public static synchronized SparkContext getOrCreate(SparkConf conf) { return active != null && !active.isStopped() ? active : new SparkContext(conf); }
+    public static synchronized SparkContext getOrCreate(SparkConf conf) {
+        return active != null && !active.isStopped() ? active : new SparkContext(conf);
+    }
 
     public SparkConf getConf() { return conf.clone(); }
     public SparkConf conf() { return conf; }
@@ -91,26 +101,34 @@ public class SparkContext {
 
     /** Has no effect, since Sinter writes no log. */
     public void setLogLevel(String logLevel) {}
-
     public RDD<String> textFile(String path, int minPartitions) { return TextFiles.lines(this, path, minPartitions); }
-
     public void addFile(String path) { SparkFiles.add(TextFiles.path(path)); }
-
     public LongAccumulator longAccumulator() { return longAccumulator(null); }
     public LongAccumulator longAccumulator(String name) { return registered(new LongAccumulator(), name); }
     public DoubleAccumulator doubleAccumulator() { return doubleAccumulator(null); }
     public DoubleAccumulator doubleAccumulator(String name) { return registered(new DoubleAccumulator(), name); }
     public <T> CollectionAccumulator<T> collectionAccumulator() { return collectionAccumulator(null); }
-    public <T> CollectionAccumulator<T> collectionAccumulator(String name) { return registered(new CollectionAccumulator<>(), name); }
-    public void register(AccumulatorV2<?, ?> accumulator) { register(accumulator, null); }
-    public void register(AccumulatorV2<?, ?> accumulator, String name) { accumulator.register(variableIds.getAndIncrement(), name); }
-    public <T> Broadcast<T> broadcast(T value) { return new Broadcast<>(variableIds.getAndIncrement(), value); }
 
+    public <T> CollectionAccumulator<T> collectionAccumulator(String name) {
+        return registered(new CollectionAccumulator<>(), name);
+    }
+
+    public void register(AccumulatorV2<?, ?> accumulator) { register(accumulator, null); }
+
+    public void register(AccumulatorV2<?, ?> accumulator, String name) {
+        accumulator.register(variableIds.getAndIncrement(), name);
+    }
+
+    public <T> Broadcast<T> broadcast(T value) { return new Broadcast<>(variableIds.getAndIncrement(), value); }
     public Option<String> getCheckpointDir() { return Option.apply(checkpointDir); }
 
     public void setCheckpointDir(String directory) {
         try {
-            checkpointDir = directory == null ? null : "file:" + Files.createDirectories(TextFiles.path(directory).resolve(UUID.randomUUID().toString()));
+            checkpointDir = directory == null
+                    ? null
+                    : "file:"
+                            + Files.createDirectories(TextFiles.path(directory)
+                                    .resolve(UUID.randomUUID().toString()));
         } catch (IOException e) {
             throw Errors.raise(e);
         }
@@ -147,7 +165,10 @@ public class SparkContext {
     public int newRddId() { return rddIds.getAndIncrement(); }
     public int newStageId() { return stageIds.getAndIncrement(); }
     public Map<Integer, RDD<?>> persisted() { return persisted; }
-    public Map<String, String> localProperties() { return Objects.requireNonNullElse(properties.get(), Collections.emptyMap()); }
+
+    public Map<String, String> localProperties() {
+        return Objects.requireNonNullElse(properties.get(), Collections.emptyMap());
+    }
 
     public final Engine newEngine() {
         if (!engines.isEmpty()) requireRunning();
@@ -171,7 +192,8 @@ public class SparkContext {
     }
 
     public String requireCheckpointDir() {
-        if (checkpointDir == null) throw Errors.raise(new SparkException("Checkpoint directory has not been set in the SparkContext"));
+        if (checkpointDir == null)
+            throw Errors.raise(new SparkException("Checkpoint directory has not been set in the SparkContext"));
         return checkpointDir;
     }
 

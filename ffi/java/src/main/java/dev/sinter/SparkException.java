@@ -5,7 +5,6 @@ public class SparkException extends Exception implements SparkThrowable {
     private final String condition;
 
     public SparkException(String message) { this(null, message, null); }
-
     public SparkException(String message, Throwable cause) { this(null, message, cause); }
 
     public SparkException(String condition, String message, Throwable cause) {

@@ -15,7 +15,8 @@ public final class SparkFiles {
     private SparkFiles() {}
 
     public static String get(String filename) {
-        if (!ADDED.containsKey(filename)) throw new NoSuchElementException("No file named " + filename + " has been added.");
+        if (!ADDED.containsKey(filename))
+            throw new NoSuchElementException("No file named " + filename + " has been added.");
         return ADDED.get(filename).toString();
     }
 

@@ -8,8 +8,6 @@ public interface SparkThrowable {
     String getCondition();
 
     default String getErrorClass() { return getCondition(); }
-
     default String getSqlState() { return Errors.sqlState(getCondition()); }
-
     default boolean isInternalError() { return getCondition() != null && getCondition().startsWith("INTERNAL_ERROR"); }
 }

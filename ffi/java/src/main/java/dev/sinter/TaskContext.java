@@ -8,7 +8,6 @@ import dev.sinter.util.TaskFailureListener;
 public abstract class TaskContext {
     /** Null outside a task. */
     public static TaskContext get() { return Task.current(); }
-
     public static int getPartitionId() { return get() == null ? 0 : get().partitionId(); }
 
     public abstract int partitionId();

@@ -14,19 +14,15 @@ public final class Tuple2<T1, T2> implements Product {
     }
 
     public static <T1, T2> Tuple2<T1, T2> apply(T1 _1, T2 _2) { return new Tuple2<>(_1, _2); }
-
     public T1 _1() { return _1; }
     public T2 _2() { return _2; }
     public Tuple2<T2, T1> swap() { return new Tuple2<>(_2, _1); }
-
     @Override public int productArity() { return 2; }
     @Override public Object productElement(int position) { return new Object[] {_1, _2}[position]; }
     @Override public String toString() { return "(" + _1 + "," + _2 + ")"; }
 
     @Override public boolean equals(Object other) {
-        return other instanceof Tuple2<?, ?> that
-            && Objects.equals(_1, that._1)
-            && Objects.equals(_2, that._2);
+        return other instanceof Tuple2<?, ?> that && Objects.equals(_1, that._1) && Objects.equals(_2, that._2);
     }
 
     @Override public int hashCode() {

@@ -26,17 +26,23 @@ class InterchangeTest extends Sessions {
                 assertTrue(reader.loadNextBatch());
                 assertEquals(0L, reader.getVectorSchemaRoot().getVector("id").getObject(0));
             }
-            assertEquals(staff().collectAsList(), SinterArrow.fromArrow(spark, SinterArrow.toArrow(staff(), allocator), allocator).collectAsList());
+            assertEquals(
+                    staff().collectAsList(),
+                    SinterArrow.fromArrow(spark, SinterArrow.toArrow(staff(), allocator), allocator)
+                            .collectAsList());
         }
     }
 
     @Test void jdbcStreamsItsResults() throws SQLException {
         try (Connection connection = DriverManager.getConnection("jdbc:sinter:sinter.threads=2");
-                PreparedStatement statement = connection.prepareStatement("SELECT id, ? AS text, nullif(id, 0) AS gap FROM range(1000000000000)")) {
+                PreparedStatement statement = connection.prepareStatement(
+                        "SELECT id, ? AS text, nullif(id, 0) AS gap FROM range(1000000000000)")) {
             statement.setString(1, "it's");
             ResultSet rows = statement.executeQuery();
             assertTrue(rows.next());
-            assertEquals("0 it's 0 true", rows.getLong(1) + " " + rows.getString("TEXT") + " " + rows.getInt(3) + " " + rows.wasNull());
+            assertEquals(
+                    "0 it's 0 true",
+                    rows.getLong(1) + " " + rows.getString("TEXT") + " " + rows.getInt(3) + " " + rows.wasNull());
             assertEquals(Types.BIGINT, rows.getMetaData().getColumnType(1));
             assertThrows(SQLFeatureNotSupportedException.class, rows::previous);
             rows.close();
@@ -45,8 +51,12 @@ class InterchangeTest extends Sessions {
     }
 
     @Test void jdbcHasErrorsTimeoutsBatchesAndMetadata() throws SQLException {
-        try (Connection connection = DriverManager.getConnection("jdbc:sinter:spark.sql.warehouse.dir=" + folder); Statement statement = connection.createStatement()) {
-            assertEquals("42P01", assertThrows(SQLException.class, () -> statement.executeQuery("SELECT * FROM nope")).getSQLState());
+        try (Connection connection = DriverManager.getConnection("jdbc:sinter:spark.sql.warehouse.dir=" + folder);
+                Statement statement = connection.createStatement()) {
+            assertEquals(
+                    "42P01",
+                    assertThrows(SQLException.class, () -> statement.executeQuery("SELECT * FROM nope"))
+                            .getSQLState());
             statement.addBatch("CREATE TABLE t (a INT) USING parquet");
             statement.addBatch("INSERT INTO t VALUES (7)");
             assertEquals(2, statement.executeBatch().length);
@@ -54,7 +64,9 @@ class InterchangeTest extends Sessions {
             assertTrue(columns.next());
             assertEquals("a INT", columns.getString("COLUMN_NAME") + " " + columns.getString("TYPE_NAME"));
             statement.setQueryTimeout(1);
-            assertThrows(SQLTimeoutException.class, () -> statement.executeQuery("SELECT max(hash(id)) FROM range(1000000000000000)"));
+            assertThrows(
+                    SQLTimeoutException.class,
+                    () -> statement.executeQuery("SELECT max(hash(id)) FROM range(1000000000000000)"));
         }
     }
 }

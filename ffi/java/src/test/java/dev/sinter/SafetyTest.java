@@ -37,7 +37,8 @@ class SafetyTest extends Sessions {
     }
 
     @Test void anInterruptCancelsOnlyItsOwnQuery() throws Exception {
-        JavaRDD<Long> endless = sc.parallelize(upTo(2)).flatMap(n -> LongStream.range(0, Long.MAX_VALUE).iterator());
+        JavaRDD<Long> endless = sc.parallelize(upTo(2))
+                .flatMap(n -> LongStream.range(0, Long.MAX_VALUE).iterator());
         for (Callable<?> action : List.<Callable<?>>of(() -> spark.sql(ENDLESS).first(), endless::count)) {
             FutureTask<?> task = new FutureTask<>(action);
             Thread thread = new Thread(task);
@@ -45,36 +46,58 @@ class SafetyTest extends Sessions {
             Thread.sleep(200);
             assertEquals(3, staff().count());
             thread.interrupt();
-            assertInstanceOf(InterruptedException.class, assertThrows(ExecutionException.class, task::get).getCause());
+            assertInstanceOf(
+                    InterruptedException.class,
+                    assertThrows(ExecutionException.class, task::get).getCause());
         }
     }
 
     @Test void closingDuringQueriesMakesRacingThreadsThrow() throws Exception {
         ExecutorService pool = Executors.newFixedThreadPool(4);
-        List<Future<?>> racers = new ArrayList<>(List.of(pool.submit(() -> spark.sql(ENDLESS).first())));
+        List<Future<?>> racers =
+                new ArrayList<>(List.of(pool.submit(() -> spark.sql(ENDLESS).first())));
         for (int i = 0; i < 3; i++) {
             racers.add(pool.submit(() -> {
-                while (true) assertEquals(100, spark.range(100).map((MapFunction<Long, Long>) n -> n, Encoders.LONG()).javaRDD().distinct().count());
+                while (true)
+                    assertEquals(
+                            100,
+                            spark.range(100)
+                                    .map((MapFunction<Long, Long>) n -> n, Encoders.LONG())
+                                    .javaRDD()
+                                    .distinct()
+                                    .count());
             }));
         }
         Thread.sleep(1000);
         spark.stop();
-        for (Future<?> racer : racers) assertInstanceOf(Exception.class, assertThrows(ExecutionException.class, racer::get).getCause());
+        for (Future<?> racer : racers)
+            assertInstanceOf(
+                    Exception.class,
+                    assertThrows(ExecutionException.class, racer::get).getCause());
         pool.shutdown();
     }
 
     @Test void errorsInLambdasComeBack() {
-        assertInstanceOf(StackOverflowError.class, assertThrows(SparkException.class, () -> sc.parallelize(upTo(4)).map(SafetyTest::forever).count()).getCause());
+        assertInstanceOf(
+                StackOverflowError.class,
+                assertThrows(SparkException.class, () -> sc.parallelize(upTo(4))
+                                .map(SafetyTest::forever)
+                                .count())
+                        .getCause());
     }
 
     @Test void javaCodeRunsUnderADeepPlan() {
-        Dataset<Row> frame = spark.createDataset(sc.parallelize(upTo(3)).rdd(), Encoders.INT()).toDF();
-        for (int depth = 0; depth < 150; depth++) frame = frame.distinct().withColumn("value", col("value").plus(1));
+        Dataset<Row> frame = spark.createDataset(sc.parallelize(upTo(3)).rdd(), Encoders.INT())
+                .toDF();
+        for (int depth = 0; depth < 150; depth++)
+            frame = frame.distinct().withColumn("value", col("value").plus(1));
         check("[[453]]", frame.agg(sum("value")));
     }
 
     @Test void unreachableDatasetsFreeTheirMemory() throws InterruptedException {
-        assertEquals(1_000_000, spark.range(1_000_000).select(rand()).localCheckpoint().count());
+        assertEquals(
+                1_000_000,
+                spark.range(1_000_000).select(rand()).localCheckpoint().count());
         while (spark.memoryUsed() > 1_000_000) {
             System.gc();
             Thread.sleep(20);

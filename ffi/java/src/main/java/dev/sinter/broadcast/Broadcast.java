@@ -24,7 +24,9 @@ public final class Broadcast<T> implements Closure.Shared {
     public void destroy(boolean blocking) { destroy(); }
 
     public T value() {
-        if (isDestroyed) throw Errors.raise(new SparkException("INTERNAL_ERROR_BROADCAST", "Attempted to use " + this + " after it was destroyed", null));
+        if (isDestroyed)
+            throw Errors.raise(new SparkException(
+                    "INTERNAL_ERROR_BROADCAST", "Attempted to use " + this + " after it was destroyed", null));
         return value;
     }
 

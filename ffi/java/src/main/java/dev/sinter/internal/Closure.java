@@ -11,16 +11,29 @@ public final class Closure<F> {
     public interface Shared extends Serializable {}
 
     private final F function;
-    private final boolean isConstant;
+    private final boolean isShared;
     private final ClassLoader loader = Thread.currentThread().getContextClassLoader();
 
     public Closure(F function) {
-        this.function = function;
-        isConstant = Copies.isConstant(function);
+        this(function, Copies.isConstant(function));
         try {
-            if (!isConstant) Serial.write(function, new ArrayList<>());
+            if (!isShared) Serial.write(function, new ArrayList<>());
         } catch (Exception e) {
             throw Errors.raise(new SparkException("Task not serializable", e));
+        }
+    }
+
+    private Closure(F function, boolean isShared) {
+        this.function = function;
+        this.isShared = isShared;
+    }
+
+    /** One that cannot be serialized is shared, since Spark runs those too when their rows are local. */
+    public static <F> Closure<F> ofQuery(F function) {
+        try {
+            return new Closure<>(function);
+        } catch (Exception e) {
+            return new Closure<>(function, true);
         }
     }
 
@@ -28,9 +41,12 @@ public final class Closure<F> {
 
     @SuppressWarnings("unchecked")
     public F forTask(Task task) {
-        if (isConstant || task == null) return function;
-        return (F) Serial.copy(function, shared -> shared instanceof AccumulatorV2<?, ?> accumulator ? task.local(accumulator) : shared);
+        if (isShared || task == null) return function;
+        return (F) Serial.copy(
+                function,
+                shared -> shared instanceof AccumulatorV2<?, ?> accumulator ? task.local(accumulator) : shared);
     }
 
+    boolean isConstant() { return Copies.isConstant(function); }
     ClassLoader loader() { return loader; }
 }

@@ -28,7 +28,9 @@ public abstract class Configurable<S> {
         return self();
     }
 
-    protected String format(Engine engine) { return format != null ? format : engine.setting("spark.sql.sources.default"); }
+    protected String format(Engine engine) {
+        return format != null ? format : engine.setting("spark.sql.sources.default");
+    }
 
     @SuppressWarnings("unchecked")
     protected S self() { return (S) this; }

@@ -23,9 +23,25 @@ import java.util.regex.Pattern;
 public final class Copies {
     private static final Object UNKNOWN = new Object();
     private static final int DEEPEST = 8;
-    private static final Set<Class<?>> VALUES = Set.of(String.class, Integer.class, Long.class, Double.class, Float.class, Short.class,
-        Byte.class, Boolean.class, Character.class, BigDecimal.class, BigInteger.class, UUID.class, LocalDate.class, LocalDateTime.class,
-        Instant.class, Pattern.class, Class.class, StructType.class);
+    private static final Set<Class<?>> VALUES = Set.of(
+            String.class,
+            Integer.class,
+            Long.class,
+            Double.class,
+            Float.class,
+            Short.class,
+            Byte.class,
+            Boolean.class,
+            Character.class,
+            BigDecimal.class,
+            BigInteger.class,
+            UUID.class,
+            LocalDate.class,
+            LocalDateTime.class,
+            Instant.class,
+            Pattern.class,
+            Class.class,
+            StructType.class);
     /** The fields of a serializable class that has only final ones, or else null. */
     private static final ClassValue<Field[]> FINAL_FIELDS = new ClassValue<>() {
         @Override protected Field[] computeValue(Class<?> type) {
@@ -43,7 +59,6 @@ public final class Copies {
     };
 
     private Copies() {}
-
     static boolean isConstant(Object value) { return isConstant(value, DEEPEST); }
 
     @SuppressWarnings("unchecked")
@@ -73,7 +88,11 @@ public final class Copies {
     }
 
     private static boolean isCommonValue(Object value) {
-        return value instanceof String || value instanceof Long || value instanceof Integer || value instanceof Double || value == null;
+        return value instanceof String
+                || value instanceof Long
+                || value instanceof Integer
+                || value instanceof Double
+                || value == null;
     }
 
     private static Object quickly(Object value, int depth) {
@@ -98,7 +117,10 @@ public final class Copies {
     }
 
     private static boolean isConstant(Object value, int depth) {
-        if (value == null || value instanceof Enum || value instanceof Closure.Shared || VALUES.contains(value.getClass())) return true;
+        if (value == null
+                || value instanceof Enum
+                || value instanceof Closure.Shared
+                || VALUES.contains(value.getClass())) return true;
         Field[] fields = depth == 0 || value instanceof AccumulatorV2 ? null : FINAL_FIELDS.get(value.getClass());
         if (fields == null) return false;
         try {

@@ -37,7 +37,9 @@ public final class Engine {
     public Engine(Map<String, String> settings) { session = new Handle((Long) Native.library("session", settings)); }
 
     /** Sends a request whose reply is a wire value. */
-    public Object ask(String operation, Object... arguments) { return Wire.decode((byte[]) send(null, operation, arguments)); }
+    public Object ask(String operation, Object... arguments) {
+        return Wire.decode((byte[]) send(null, operation, arguments));
+    }
 
     /** Sends a request that makes a native object. */
     public Handle open(String operation, Object... arguments) { return new Handle((Long) ask(operation, arguments)); }
@@ -61,7 +63,8 @@ public final class Engine {
     void collectIfCrowded() {
         long used = (Long) ask("session.memoryUsed");
         if (used < usedAtCollection) usedAtCollection = used;
-        if (used <= Math.max(2 * usedAtCollection, LEAST_COLLECTED) || used < Math.min((Long) ask("session.memoryLimit") / 4, MOST_UNCOLLECTED)) return;
+        if (used <= Math.max(2 * usedAtCollection, LEAST_COLLECTED)
+                || used < Math.min((Long) ask("session.memoryLimit") / 4, MOST_UNCOLLECTED)) return;
         usedAtCollection = used;
         System.gc();
     }
@@ -70,9 +73,7 @@ public final class Engine {
 
     /** Runs {@code closer} when the session is closed, while it can still send requests. */
     public void onClose(Runnable closer) { closers.add(closer); }
-
     public boolean isClosed() { return isClosed; }
-
     public void cancelAll() { Operation.cancelAll(this); }
 
     public void close() {

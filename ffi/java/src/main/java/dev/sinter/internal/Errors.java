@@ -27,6 +27,7 @@ public final class Errors {
     private static final int MOST_REMEMBERED = 256;
     /** What Java code threw, on its way through the engine. */
     private static final TreeMap<Long, Throwable> THROWN = new TreeMap<>();
+
     private static final Properties CONDITIONS = conditions();
     private static long marks;
 
@@ -34,13 +35,8 @@ public final class Errors {
 
     /** Written as {@code throw Errors.raise(e)}. */
     @SuppressWarnings("unchecked")
-    public static <T extends Throwable> RuntimeException raise(Throwable thrown) throws T {
-        throw (T) thrown;
-    }
-
-    public static RuntimeException raise(String condition, String message) {
-        return raise(of(condition, message));
-    }
+    public static <T extends Throwable> RuntimeException raise(Throwable thrown) throws T { throw (T) thrown; }
+    public static RuntimeException raise(String condition, String message) { return raise(of(condition, message)); }
 
     public static RuntimeException unsupported(String feature) {
         return raise("UNSUPPORTED_FEATURE", "Sinter does not support " + feature + ".");
@@ -54,8 +50,9 @@ public final class Errors {
 
     /** The same error, as one that was found in a plan before it ran. */
     public static Throwable inAnalysis(Exception error) {
-        boolean isVague = error.getClass() == SparkException.class && error.getCause() == null
-            && sqlState(((SparkException) error).getCondition()) == null;
+        boolean isVague = error.getClass() == SparkException.class
+                && error.getCause() == null
+                && sqlState(((SparkException) error).getCondition()) == null;
         return isVague ? new AnalysisException(((SparkException) error).getCondition(), error.getMessage()) : error;
     }
 
@@ -65,15 +62,14 @@ public final class Errors {
         return thrown + " {thrown " + marks + "}";
     }
 
-    private static synchronized Throwable recall(long mark) {
-        return THROWN.get(mark);
-    }
+    private static synchronized Throwable recall(long mark) { return THROWN.get(mark); }
 
     static Throwable of(String condition, String message) {
         Throwable cause = null;
         for (Matcher mark = MARK.matcher(message); mark.find(); ) cause = recall(Long.parseLong(mark.group(1)));
         if (cause instanceof SparkThrowable known && known.getCondition() != null) return cause;
-        if (cause instanceof SparkException && String.valueOf(cause.getMessage()).startsWith(ABORTED)) return cause;
+        if (cause instanceof SparkException
+                && String.valueOf(cause.getMessage()).startsWith(ABORTED)) return cause;
         if (cause != null) return new SparkException(ABORTED + cause, cause);
         String text = "[" + condition + "] " + message, facts = Objects.requireNonNullElse(facts(condition), "");
         return switch (facts.substring(facts.indexOf(' ') + 1)) {
@@ -91,7 +87,8 @@ public final class Errors {
     }
 
     private static String facts(String condition) {
-        return CONDITIONS.getProperty(condition, CONDITIONS.getProperty(condition.split("\\.")[0]));
+        return CONDITIONS.getProperty(
+                condition, CONDITIONS.getProperty(condition.split("\\.")[0]));
     }
 
     private static Properties conditions() {

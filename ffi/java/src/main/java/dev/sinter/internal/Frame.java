@@ -1,12 +1,8 @@
 package dev.sinter.internal;
 
 import dev.sinter.sql.AnalysisException;
-import dev.sinter.sql.Column;
 import dev.sinter.sql.types.StructType;
-import java.util.Arrays;
-import java.util.Collection;
 import java.util.List;
-import java.util.Map;
 
 /** A native plan, with the schema of its rows. */
 public record Frame(Engine engine, Engine.Handle handle, StructType schema) implements Wire.Value {
@@ -26,22 +22,21 @@ public record Frame(Engine engine, Engine.Handle handle, StructType schema) impl
         try {
             return make(engine, "transform.".concat(operation), with(arguments));
         } catch (Exception e) {
-            boolean isUnresolved = e instanceof AnalysisException error && error.getCondition().matches("UNRESOLVED_COLUMN.*|CANNOT_RESOLVE_DATAFRAME_COLUMN");
-            if (!isUnresolved || schema != CORRELATED && !mentionsOuter(arguments)) throw e;
+            boolean isUnresolved = e instanceof AnalysisException error
+                    && error.getCondition().matches("UNRESOLVED_COLUMN.*|CANNOT_RESOLVE_DATAFRAME_COLUMN");
+            if (!isUnresolved
+                    || schema != CORRELATED
+                            && !Expressions.mentions(
+                                    arguments, tree -> tree.get(0).equals("outer"))) throw e;
             return new Frame(engine, engine.open("correlated.".concat(operation), with(arguments)), CORRELATED);
         }
     }
 
-    public Object act(String operation, Object... arguments) { return engine.run("action.".concat(operation), with(arguments)); }
+    public Object act(String operation, Object... arguments) {
+        return engine.run("action.".concat(operation), with(arguments));
+    }
 
     @Override public Object toWire() { return handle; }
-
-    private static boolean mentionsOuter(Object part) {
-        if (part instanceof Column column) return column.tree().get(0).equals("outer") || mentionsOuter(column.tree());
-        if (part instanceof Map<?, ?> map) return mentionsOuter(map.values());
-        if (part instanceof Object[] items) return mentionsOuter(Arrays.asList(items));
-        return part instanceof Collection<?> items && items.stream().anyMatch(Frame::mentionsOuter);
-    }
 
     private Object[] with(Object[] arguments) {
         Object[] all = new Object[arguments.length + 1];

@@ -21,7 +21,13 @@ public final class GroupStates<K, V, S, U> implements Callback {
     private final Task task;
     private final FlatMapGroupsWithStateFunction<K, V, S, U> function;
 
-    public GroupStates(FlatMapGroupsWithStateFunction<K, V, S, U> function, RowDecoder keys, RowDecoder values, Codec<S> state, Codec<U> output, GroupStateTimeout timeout) {
+    public GroupStates(
+            FlatMapGroupsWithStateFunction<K, V, S, U> function,
+            RowDecoder keys,
+            RowDecoder values,
+            Codec<S> state,
+            Codec<U> output,
+            GroupStateTimeout timeout) {
         closure = new Closure<>(function);
         task = new Task(0, 0, 1, 0, closure.loader(), Map.of());
         this.function = closure.forTask(task);
@@ -34,7 +40,9 @@ public final class GroupStates<K, V, S, U> implements Callback {
     }
 
     /** The state of a group in a batch query, which starts empty and never times out. */
-    public static <S> GroupState<S> ofBatch(GroupStateTimeout timeout) { return new State<>(timeout, false, System.currentTimeMillis(), null); }
+    public static <S> GroupState<S> ofBatch(GroupStateTimeout timeout) {
+        return new State<>(timeout, false, System.currentTimeMillis(), null);
+    }
 
     /** The length of an interval such as {@code 10 seconds}. */
     public static long millis(String interval) { return (Long) Native.library("parseDuration", interval); }
@@ -46,8 +54,10 @@ public final class GroupStates<K, V, S, U> implements Callback {
         if (facts.get(3) != null) state.value = (S) oldStates.read((byte[]) facts.get(3), 0);
         Output out = new Output(64);
         task.run(() -> {
-            Iterator<V> rows = Iterators.map(((List<byte[]>) request.get(1)).iterator(), row -> (V) values.read(row, 0));
-            function.call((K) keys.read((byte[]) request.get(0), 0), rows, state).forEachRemaining(result -> out.addRow(results, result));
+            Iterator<V> rows =
+                    Iterators.map(((List<byte[]>) request.get(1)).iterator(), row -> (V) values.read(row, 0));
+            function.call((K) keys.read((byte[]) request.get(0), 0), rows, state)
+                    .forEachRemaining(result -> out.addRow(results, result));
             return null;
         });
         task.commit();
@@ -86,8 +96,13 @@ public final class GroupStates<K, V, S, U> implements Callback {
             value = newState;
         }
 
-        @Override public void setTimeoutDuration(long durationMs) { duration = checked(GroupStateTimeout.ProcessingTimeTimeout, durationMs); }
-        @Override public void setTimeoutTimestamp(long timestampMs) { deadline = checked(GroupStateTimeout.EventTimeTimeout, timestampMs); }
+        @Override public void setTimeoutDuration(long durationMs) {
+            duration = checked(GroupStateTimeout.ProcessingTimeTimeout, durationMs);
+        }
+
+        @Override public void setTimeoutTimestamp(long timestampMs) {
+            deadline = checked(GroupStateTimeout.EventTimeTimeout, timestampMs);
+        }
 
         @Override public long getCurrentWatermarkMs() {
             if (watermark == null) throw new UnsupportedOperationException("The query has no watermark.");
@@ -95,7 +110,9 @@ public final class GroupStates<K, V, S, U> implements Callback {
         }
 
         private long checked(GroupStateTimeout needed, long millis) {
-            if (timeout != needed) throw new UnsupportedOperationException("This timeout needs " + needed + ", but the query has " + timeout + ".");
+            if (timeout != needed)
+                throw new UnsupportedOperationException(
+                        "This timeout needs " + needed + ", but the query has " + timeout + ".");
             if (millis <= 0) throw new IllegalArgumentException("A timeout must be positive, but is " + millis + ".");
             return millis;
         }

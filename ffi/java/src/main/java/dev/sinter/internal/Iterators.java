@@ -23,7 +23,6 @@ public final class Iterators {
     }
 
     public static <T> Iterator<T> of(T item) { return Collections.singleton(item).iterator(); }
-
     public static Iterator<Integer> range(int start, int end) { return IntStream.range(start, end).iterator(); }
 
     public static <T, R> R apply(Mapper<T, R> mapper, T value) {
@@ -105,5 +104,7 @@ public final class Iterators {
     }
 
     /** Lists of {@code size} items, and then of the rest. */
-    public static <T> Iterator<List<T>> grouped(Iterator<T> items, int size) { return until(() -> items.hasNext() ? take(items, size) : null); }
+    public static <T> Iterator<List<T>> grouped(Iterator<T> items, int size) {
+        return until(() -> items.hasNext() ? take(items, size) : null);
+    }
 }

@@ -17,8 +17,9 @@ import java.util.WeakHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 
 /** Java code as a function of the engine's, which gives it a block of rows of arguments at a time. */
-public record JavaFunction<F>(Closure<F> closure, Result result, Binder<F> binder, boolean isDeterministic, boolean aggregates)
-    implements Wire.Value {
+public record JavaFunction<F>(
+        Closure<F> closure, Result result, Binder<F> binder, boolean isDeterministic, boolean aggregates)
+        implements Wire.Value {
 
     public record Result(DataType type, boolean isNullable, ValueEncoder encoder) {
         public Result(DataType type) { this(type, true, ValueEncoders.of(type)); }
@@ -49,14 +50,24 @@ public record JavaFunction<F>(Closure<F> closure, Result result, Binder<F> binde
 
     @Override public Object toWire() {
         Callback bind = (action, types) -> body(binder.bind((StructType) TypeText.fromWire(Wire.decode(types))));
-        return List.of("java#" + label(closure), result.type, result.isNullable, isDeterministic, aggregates, bind);
+        return List.of(
+                "java#" + label(closure),
+                result.type,
+                result.isNullable,
+                isDeterministic,
+                closure.isConstant(),
+                aggregates,
+                bind);
     }
 
     /** Calls with equal labels and arguments are one expression. */
-    private static synchronized long label(Closure<?> closure) { return LABELS.computeIfAbsent(closure, fresh -> labels++); }
+    private static synchronized long label(Closure<?> closure) {
+        return LABELS.computeIfAbsent(closure, fresh -> labels++);
+    }
 
     private Callback body(Invoker<F> invoker) {
-        RowEncoder results = ValueEncoders.single(new StructType().add("result", result.type, result.isNullable), result.encoder);
+        RowEncoder results =
+                ValueEncoders.single(new StructType().add("result", result.type, result.isNullable), result.encoder);
         Queue<Worker<F>> idle = new ConcurrentLinkedQueue<>();
         return (action, rows) -> {
             Worker<F> worker = Objects.requireNonNullElseGet(idle.poll(), this::worker);

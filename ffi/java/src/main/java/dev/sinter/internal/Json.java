@@ -34,19 +34,22 @@ public final class Json {
     }
 
     public static String write(Object value) { return write(value, null); }
-
     public static String pretty(Object value) { return write(value, "\n"); }
 
     private static String write(Object value, String line) {
         if (value instanceof Map<?, ?> map) {
             String inner = line == null ? null : line + "  ";
-            StringJoiner out = line == null ? new StringJoiner(",", "{", "}")
-                : new StringJoiner("," + inner, "{" + inner, line + "}").setEmptyValue("{ }");
-            map.forEach((key, item) -> out.add(write(key.toString()) + (line == null ? ":" : " : ") + write(item, inner)));
+            StringJoiner out = line == null
+                    ? new StringJoiner(",", "{", "}")
+                    : new StringJoiner("," + inner, "{" + inner, line + "}").setEmptyValue("{ }");
+            map.forEach(
+                    (key, item) -> out.add(write(key.toString()) + (line == null ? ":" : " : ") + write(item, inner)));
             return out.toString();
         }
         if (value instanceof List<?> items) {
-            StringJoiner out = line == null ? new StringJoiner(",", "[", "]") : new StringJoiner(", ", "[ ", " ]").setEmptyValue("[ ]");
+            StringJoiner out = line == null
+                    ? new StringJoiner(",", "[", "]")
+                    : new StringJoiner(", ", "[ ", " ]").setEmptyValue("[ ]");
             items.forEach(item -> out.add(write(item, line)));
             return out.toString();
         }
@@ -118,9 +121,9 @@ public final class Json {
         return isThere;
     }
 
-    private void expect(char wanted) {
-        if (!take(wanted)) throw malformed();
-    }
+    private void expect(char wanted) { if (!take(wanted)) throw malformed(); }
 
-    private IllegalArgumentException malformed() { return new IllegalArgumentException("Malformed JSON at character " + at + "."); }
+    private IllegalArgumentException malformed() {
+        return new IllegalArgumentException("Malformed JSON at character " + at + ".");
+    }
 }

@@ -19,10 +19,12 @@ public final class Literals {
     private Literals() {}
 
     public static Object toWire(Object given) {
-        Object value = given instanceof Character ? given.toString() : given instanceof DataType type ? type.sql() : given;
+        Object value =
+                given instanceof Character ? given.toString() : given instanceof DataType type ? type.sql() : given;
         StructType schema = new StructType().add("literal", typeOf(value));
         Output out = new Output(32);
-        ValueEncoders.single(schema, ValueEncoders.of(schema.apply(0).dataType())).write(out, value);
+        ValueEncoders.single(schema, ValueEncoders.of(schema.apply(0).dataType()))
+                .write(out, value);
         return List.of("literal", schema.apply(0).dataType(), out.take());
     }
 
@@ -37,6 +39,7 @@ public final class Literals {
         if (value instanceof Map) return new MapType(DataTypes.StringType, DataTypes.StringType, false);
         if (value instanceof Collection) return new ArrayType(DataTypes.NullType, false);
         if (value.getClass().isArray()) return JavaTypes.dataType(value.getClass());
-        throw Errors.raise("UNSUPPORTED_FEATURE.LITERAL_TYPE", "A " + value.getClass().getName() + " cannot be a literal.");
+        throw Errors.raise(
+                "UNSUPPORTED_FEATURE.LITERAL_TYPE", "A " + value.getClass().getName() + " cannot be a literal.");
     }
 }

@@ -43,8 +43,9 @@ public final class Loader {
         }
         if (failure != null) {
             throw (Error) new UnsatisfiedLinkError("Sinter cannot load its native library: " + failure.getMessage()
-                + ". The property sinter.library names another file, and sinter.unpack.dir a folder to unpack it in"
-                + " that allows execution.").initCause(failure);
+                            + ". The property sinter.library names another file, and sinter.unpack.dir a folder to unpack it in"
+                            + " that allows execution.")
+                    .initCause(failure);
         }
     }
 
@@ -54,7 +55,10 @@ public final class Loader {
             System.load(new File(named).getAbsolutePath());
             return;
         }
-        String platform = System.getProperty("os.name").toLowerCase(Locale.ROOT).concat("-").concat(System.getProperty("os.arch"));
+        String platform = System.getProperty("os.name")
+                .toLowerCase(Locale.ROOT)
+                .concat("-")
+                .concat(System.getProperty("os.arch"));
         URL resource = Loader.class.getResource(String.join("/", "/dev/sinter/native", platform, FILE));
         if (resource == null) {
             try {
@@ -73,7 +77,8 @@ public final class Loader {
         Path folder = resource instanceof JarURLConnection ? lastingFolder() : null;
         if (folder != null) {
             ZipEntry entry = ((JarURLConnection) resource).getJarEntry();
-            Path file = folder.resolve(String.join("-", Long.toHexString(entry.getCrc()), Long.toString(entry.getSize()), FILE));
+            Path file = folder.resolve(
+                    String.join("-", Long.toHexString(entry.getCrc()), Long.toString(entry.getSize()), FILE));
             if (file.toFile().length() != entry.getSize()) {
                 removeStale(folder);
                 unpack(resource, file);
@@ -98,12 +103,16 @@ public final class Loader {
     /** A folder that only this user can write to, or null if there is none. */
     private static Path lastingFolder() {
         String parent = System.getProperty("sinter.unpack.dir", System.getenv("XDG_CACHE_HOME"));
-        Path folder = parent != null ? Path.of(parent, "sinter") : Path.of(System.getProperty("user.home"), ".cache", "sinter");
+        Path folder = parent != null
+                ? Path.of(parent, "sinter")
+                : Path.of(System.getProperty("user.home"), ".cache", "sinter");
         if (!folder.isAbsolute()) return null;
         try {
             Set<PosixFilePermission> ownerOnly = PosixFilePermissions.fromString("rwx------");
-            if (!Files.isDirectory(folder)) Files.createDirectories(folder, PosixFilePermissions.asFileAttribute(ownerOnly));
-            PosixFileAttributes found = Files.readAttributes(folder, PosixFileAttributes.class, LinkOption.NOFOLLOW_LINKS);
+            if (!Files.isDirectory(folder))
+                Files.createDirectories(folder, PosixFilePermissions.asFileAttribute(ownerOnly));
+            PosixFileAttributes found =
+                    Files.readAttributes(folder, PosixFileAttributes.class, LinkOption.NOFOLLOW_LINKS);
             boolean isOwn = found.owner().getName().equals(System.getProperty("user.name"));
             return isOwn && found.permissions().equals(ownerOnly) && Files.isWritable(folder) ? folder : null;
         } catch (IOException | UnsupportedOperationException e) {

@@ -28,9 +28,11 @@ public final class Native {
 
     private static synchronized void start() {
         Loader.load();
-        Object version = Wire.decode((byte[]) call(new Wire().add(null).add(null).add("library.version").bytes(), null));
+        Object version = Wire.decode((byte[])
+                call(new Wire().add(null).add(null).add("library.version").bytes(), null));
         if (!VERSION.equals(version)) {
-            throw new UnsatisfiedLinkError("The jar is of Sinter " + VERSION + ", but the native library is of " + version + ".");
+            throw new UnsatisfiedLinkError(
+                    "The jar is of Sinter " + VERSION + ", but the native library is of " + version + ".");
         }
         isReady = true;
     }
@@ -47,7 +49,8 @@ public final class Native {
     }
 
     private static void fail(byte[] condition, byte[] message) throws Throwable {
-        if (condition == null || message == null) throw new OutOfMemoryError("There is no room for the text of an error.");
+        if (condition == null || message == null)
+            throw new OutOfMemoryError("There is no room for the text of an error.");
         throw Errors.of(new String(condition, StandardCharsets.UTF_8), new String(message, StandardCharsets.UTF_8));
     }
 }

@@ -11,6 +11,7 @@ public final class Operation implements AutoCloseable {
     private static final long POLL_NANOS = 10_000_000;
     /** The operations that a thread is waiting for. Guards itself and {@link #watcher}. */
     private static final Map<Operation, Thread> WAITING = new IdentityHashMap<>();
+
     private static final InheritableThreadLocal<String> GROUP = new InheritableThreadLocal<>();
     private static Thread watcher;
 
@@ -27,12 +28,15 @@ public final class Operation implements AutoCloseable {
     public Object send(String operation, Object... arguments) {
         watch();
         try {
-            if (Thread.interrupted()) throw new InterruptedException("The thread was interrupted, so its query was cancelled.");
+            if (Thread.interrupted())
+                throw new InterruptedException("The thread was interrupted, so its query was cancelled.");
             if (engine.isClosed()) cancel();
             return engine.send(cancellation, operation, arguments);
         } catch (Exception e) {
-            boolean isCancelled = e instanceof SparkThrowable error && "SPARK_JOB_CANCELLED".equals(error.getCondition());
-            throw Errors.raise(isCancelled && Thread.interrupted() ? new InterruptedException(e.getMessage()).initCause(e) : e);
+            boolean isCancelled =
+                    e instanceof SparkThrowable error && "SPARK_JOB_CANCELLED".equals(error.getCondition());
+            throw Errors.raise(
+                    isCancelled && Thread.interrupted() ? new InterruptedException(e.getMessage()).initCause(e) : e);
         } finally {
             synchronized (WAITING) {
                 WAITING.remove(this);
@@ -41,14 +45,11 @@ public final class Operation implements AutoCloseable {
     }
 
     public void cancel() { Native.library("cancel", cancellation); }
-
     @Override public void close() { cancellation.close(); }
 
     /** The operations that this thread starts from here on belong to the group, or with null to none. */
     public static void joinGroup(String group) { GROUP.set(group); }
-
     public static void cancelGroup(String group) { cancelIf(operation -> group.equals(operation.group)); }
-
     static void cancelAll(Engine engine) { cancelIf(operation -> operation.engine == engine); }
 
     private static void cancelIf(Predicate<Operation> test) {

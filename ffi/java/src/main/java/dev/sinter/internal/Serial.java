@@ -23,11 +23,8 @@ public final class Serial {
 
     /** Stands for an object that is not copied. */
     private record Shared(int position) implements Serializable {}
-
     private Serial() {}
-
     public static byte[] write(Object value) { return write(value, null); }
-
     public static Object read(byte[] bytes, ClassLoader loader) { return read(bytes, loader, null); }
 
     /** A deep copy that shares broadcasts, and has what {@code local} gives in place of each accumulator. */
@@ -39,9 +36,13 @@ public final class Serial {
     static byte[] write(Object value, List<Object> shared) {
         ByteArrayOutputStream bytes = new ByteArrayOutputStream();
         try (ObjectOutputStream out = new ObjectOutputStream(bytes) {
-            { enableReplaceObject(shared != null); }
+            {
+                enableReplaceObject(shared != null);
+            }
 
-            @Override protected void annotateClass(Class<?> type) { WRITTEN.put(type.getName(), new WeakReference<>(type)); }
+            @Override protected void annotateClass(Class<?> type) {
+                WRITTEN.put(type.getName(), new WeakReference<>(type));
+            }
 
             @Override protected Object replaceObject(Object object) {
                 if (!(object instanceof Closure.Shared || object instanceof AccumulatorV2)) return object;
@@ -58,16 +59,23 @@ public final class Serial {
 
     private static Object read(byte[] bytes, ClassLoader loader, IntFunction<Object> shared) {
         try (ObjectInputStream in = new ObjectInputStream(new ByteArrayInputStream(bytes)) {
-            { enableResolveObject(shared != null); }
+            {
+                enableResolveObject(shared != null);
+            }
 
             @Override protected Class<?> resolveClass(ObjectStreamClass description) throws ClassNotFoundException {
                 WeakReference<Class<?>> written = WRITTEN.get(description.getName());
                 Class<?> type = written == null ? null : written.get();
                 if (type != null) return type;
-                return Class.forName(description.getName(), false, loader != null ? loader : Thread.currentThread().getContextClassLoader());
+                return Class.forName(
+                        description.getName(),
+                        false,
+                        loader != null ? loader : Thread.currentThread().getContextClassLoader());
             }
 
-            @Override protected Object resolveObject(Object object) { return object instanceof Shared mark ? shared.apply(mark.position) : object; }
+            @Override protected Object resolveObject(Object object) {
+                return object instanceof Shared mark ? shared.apply(mark.position) : object;
+            }
         }) {
             return in.readObject();
         } catch (IOException | ClassNotFoundException e) {

@@ -25,7 +25,8 @@ public final class Task extends TaskContext {
     private final Deque<TaskFailureListener> failureListeners = new ArrayDeque<>(0);
     private boolean isCompleted, isFailed;
 
-    public Task(int stage, int partition, int partitions, int attempt, ClassLoader loader, Map<String, String> properties) {
+    public Task(
+            int stage, int partition, int partitions, int attempt, ClassLoader loader, Map<String, String> properties) {
         this.stage = stage;
         this.partition = partition;
         this.partitions = partitions;

@@ -20,10 +20,21 @@ import java.util.Objects;
 
 /** Data types as the engine sends them, as JSON and as trees. */
 public final class TypeText {
-    private static final List<DataType> CONSTANTS = List.of(DataTypes.StringType, DataTypes.IntegerType, DataTypes.LongType,
-        DataTypes.DoubleType, DataTypes.BooleanType, DataTypes.DateType, DataTypes.TimestampType, DataTypes.TimestampNTZType,
-        DataTypes.FloatType, DataTypes.ByteType, DataTypes.ShortType, DataTypes.BinaryType, DataTypes.NullType,
-        DataTypes.CalendarIntervalType);
+    private static final List<DataType> CONSTANTS = List.of(
+            DataTypes.StringType,
+            DataTypes.IntegerType,
+            DataTypes.LongType,
+            DataTypes.DoubleType,
+            DataTypes.BooleanType,
+            DataTypes.DateType,
+            DataTypes.TimestampType,
+            DataTypes.TimestampNTZType,
+            DataTypes.FloatType,
+            DataTypes.ByteType,
+            DataTypes.ShortType,
+            DataTypes.BinaryType,
+            DataTypes.NullType,
+            DataTypes.CalendarIntervalType);
 
     private TypeText() {}
 
@@ -49,7 +60,8 @@ public final class TypeText {
                 List<StructField> fields = new ArrayList<>();
                 for (Object item : (List<?>) parts.get(1)) {
                     List<?> field = (List<?>) item;
-                    fields.add(new StructField((String) field.get(0), fromWire(field.get(1)), number(field, 2) != 0, null));
+                    fields.add(new StructField(
+                            (String) field.get(0), fromWire(field.get(1)), number(field, 2) != 0, null));
                 }
                 yield StructType.apply(fields);
             }
@@ -59,15 +71,36 @@ public final class TypeText {
 
     public static Object toJson(DataType type) {
         if (type instanceof ArrayType array) {
-            return Json.of("type", "array", "elementType", toJson(array.elementType()), "containsNull", array.containsNull());
+            return Json.of(
+                    "type", "array", "elementType", toJson(array.elementType()), "containsNull", array.containsNull());
         }
         if (type instanceof MapType map) {
-            return Json.of("type", "map", "keyType", toJson(map.keyType()), "valueType", toJson(map.valueType()),
-                "valueContainsNull", map.valueContainsNull());
+            return Json.of(
+                    "type",
+                    "map",
+                    "keyType",
+                    toJson(map.keyType()),
+                    "valueType",
+                    toJson(map.valueType()),
+                    "valueContainsNull",
+                    map.valueContainsNull());
         }
         if (!(type instanceof StructType struct)) return type.typeName();
-        return Json.of("type", "struct", "fields", Arrays.stream(struct.fields()).map(field -> Json.of("name", field.name(),
-            "type", toJson(field.dataType()), "nullable", field.nullable(), "metadata", Json.parse(field.metadata().json()))).toList());
+        return Json.of(
+                "type",
+                "struct",
+                "fields",
+                Arrays.stream(struct.fields())
+                        .map(field -> Json.of(
+                                "name",
+                                field.name(),
+                                "type",
+                                toJson(field.dataType()),
+                                "nullable",
+                                field.nullable(),
+                                "metadata",
+                                Json.parse(field.metadata().json())))
+                        .toList());
     }
 
     public static DataType fromJson(Object json) {
@@ -75,10 +108,17 @@ public final class TypeText {
         Map<String, Object> parts = Json.object(json);
         return switch (String.valueOf(parts.get("type"))) {
             case "array" -> new ArrayType(fromJson(parts.get("elementType")), (Boolean) parts.get("containsNull"));
-            case "map" -> new MapType(fromJson(parts.get("keyType")), fromJson(parts.get("valueType")), (Boolean) parts.get("valueContainsNull"));
-            case "struct" -> StructType.apply(((List<?>) parts.get("fields")).stream().map(Json::object).map(field -> new StructField(
-                (String) field.get("name"), fromJson(field.get("type")), (Boolean) field.getOrDefault("nullable", true),
-                Metadata.fromJson(Json.write(field.getOrDefault("metadata", Map.of()))))).toList());
+            case "map" -> new MapType(fromJson(parts.get("keyType")), fromJson(parts.get("valueType")), (Boolean)
+                    parts.get("valueContainsNull"));
+            case "struct" -> StructType.apply(((List<?>) parts.get("fields"))
+                    .stream()
+                            .map(Json::object)
+                            .map(field -> new StructField(
+                                    (String) field.get("name"),
+                                    fromJson(field.get("type")),
+                                    (Boolean) field.getOrDefault("nullable", true),
+                                    Metadata.fromJson(Json.write(field.getOrDefault("metadata", Map.of())))))
+                            .toList());
             default -> throw Errors.raise("INVALID_JSON_DATA_TYPE", "This is no data type: " + Json.write(json));
         };
     }
@@ -96,15 +136,33 @@ public final class TypeText {
                 branch(out, field.name(), field.dataType(), " (nullable = " + field.nullable() + ")", prefix, depth);
             }
         } else if (type instanceof ArrayType array) {
-            branch(out, "element", array.elementType(), " (containsNull = " + array.containsNull() + ")", prefix, depth);
+            branch(
+                    out,
+                    "element",
+                    array.elementType(),
+                    " (containsNull = " + array.containsNull() + ")",
+                    prefix,
+                    depth);
         } else if (type instanceof MapType map) {
             branch(out, "key", map.keyType(), "", prefix, depth);
-            branch(out, "value", map.valueType(), " (valueContainsNull = " + map.valueContainsNull() + ")", prefix, depth);
+            branch(
+                    out,
+                    "value",
+                    map.valueType(),
+                    " (valueContainsNull = " + map.valueContainsNull() + ")",
+                    prefix,
+                    depth);
         }
     }
 
     private static void branch(StringBuilder out, String name, DataType type, String note, String prefix, int depth) {
-        out.append(prefix).append("-- ").append(name).append(": ").append(type.typeName()).append(note).append('\n');
+        out.append(prefix)
+                .append("-- ")
+                .append(name)
+                .append(": ")
+                .append(type.typeName())
+                .append(note)
+                .append('\n');
         branches(out, type, prefix + "    |", depth - 1);
     }
 

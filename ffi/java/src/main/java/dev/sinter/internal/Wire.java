@@ -24,13 +24,8 @@ public final class Wire {
     private final List<Value> mentioned = new ArrayList<>();
 
     /** A list that may hold nulls. */
-    public static List<Object> list(Object... items) {
-        return Arrays.asList(items);
-    }
-
-    public static byte[] encode(Object value) {
-        return new Wire().add(value).bytes();
-    }
+    public static List<Object> list(Object... items) { return Arrays.asList(items); }
+    public static byte[] encode(Object value) { return new Wire().add(value).bytes(); }
 
     /** Gives nulls, longs, strings, byte arrays and lists. */
     public static Object decode(byte[] bytes) {
@@ -69,13 +64,8 @@ public final class Wire {
         return this;
     }
 
-    byte[] bytes() {
-        return Arrays.copyOf(out.array(), out.position());
-    }
-
-    Object[] objects() {
-        return objects.toArray();
-    }
+    byte[] bytes() { return Arrays.copyOf(out.array(), out.position()); }
+    Object[] objects() { return objects.toArray(); }
 
     private ByteBuffer head(byte tag, long word, int following) {
         if (out.remaining() < 9 + following) {

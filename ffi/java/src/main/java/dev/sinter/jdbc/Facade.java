@@ -35,17 +35,23 @@ final class Facade implements InvocationHandler {
         targets = TARGETS.get(object.getClass());
     }
 
-    static <T> T of(Class<T> type, Object object) { return type.cast(Proxy.newProxyInstance(Facade.class.getClassLoader(), new Class<?>[] {type}, new Facade(object))); }
+    static <T> T of(Class<T> type, Object object) {
+        return type.cast(
+                Proxy.newProxyInstance(Facade.class.getClassLoader(), new Class<?>[] {type}, new Facade(object)));
+    }
 
     static SQLException translate(Exception e) {
-        return e instanceof SQLException own ? own : new SQLException(e.getMessage(), e instanceof SparkThrowable known ? known.getSqlState() : null, e);
+        return e instanceof SQLException own
+                ? own
+                : new SQLException(e.getMessage(), e instanceof SparkThrowable known ? known.getSqlState() : null, e);
     }
 
     @Override public Object invoke(Object proxy, Method method, Object[] arguments) throws Throwable {
         Target target = targets.get(method);
         if (target == null) target = targets.computeIfAbsent(method, this::find);
         if (target.method == null) return common(proxy, method, arguments);
-        if (target.needsOpen && ((Closing) object).isClosed()) throw new SQLException("The " + method.getDeclaringClass().getSimpleName() + " is closed.", "08003");
+        if (target.needsOpen && ((Closing) object).isClosed())
+            throw new SQLException("The " + method.getDeclaringClass().getSimpleName() + " is closed.", "08003");
         try {
             return target.method.invoke(object, arguments);
         } catch (InvocationTargetException e) {
@@ -66,15 +72,23 @@ final class Facade implements InvocationHandler {
     private Object common(Object proxy, Method method, Object[] arguments) throws SQLException {
         return switch (method.getName()) {
             case "equals" -> proxy == arguments[0];
-            case "hashCode", "toString" -> method.getName().equals("hashCode") ? (Object) object.hashCode() : object.toString();
+            case "hashCode", "toString" -> method.getName().equals("hashCode")
+                    ? (Object) object.hashCode()
+                    : object.toString();
             case "getWarnings", "clearWarnings" -> null;
-            case "isWrapperFor" -> ((Class<?>) arguments[0]).isInstance(proxy) || arguments[0] == SparkSession.class && object instanceof JdbcConnection;
+            case "isWrapperFor" -> ((Class<?>) arguments[0]).isInstance(proxy)
+                    || arguments[0] == SparkSession.class && object instanceof JdbcConnection;
             case "unwrap" -> {
-                if (arguments[0] == SparkSession.class && object instanceof JdbcConnection connection) yield connection.session;
-                if (!((Class<?>) arguments[0]).isInstance(proxy)) throw new SQLException("This is no " + arguments[0] + ".");
+                if (arguments[0] == SparkSession.class && object instanceof JdbcConnection connection)
+                    yield connection.session;
+                if (!((Class<?>) arguments[0]).isInstance(proxy))
+                    throw new SQLException("This is no " + arguments[0] + ".");
                 yield proxy;
             }
-            default -> throw new SQLFeatureNotSupportedException("Sinter's driver has no " + method.getDeclaringClass().getSimpleName() + "." + method.getName() + ".", "0A000");
+            default -> throw new SQLFeatureNotSupportedException(
+                    "Sinter's driver has no " + method.getDeclaringClass().getSimpleName() + "." + method.getName()
+                            + ".",
+                    "0A000");
         };
     }
 }

@@ -11,7 +11,8 @@ import java.sql.Types;
 /** A {@link ResultSetMetaData}. */
 record JdbcColumns(StructType schema) {
     static int position(StructType schema, int column) throws SQLException {
-        if (column < 1 || column > schema.length()) throw new SQLException("There is no column " + column + " of " + schema.length() + ".", "07009");
+        if (column < 1 || column > schema.length())
+            throw new SQLException("There is no column " + column + " of " + schema.length() + ".", "07009");
         return column - 1;
     }
 
@@ -22,9 +23,19 @@ record JdbcColumns(StructType schema) {
     String getTableName(int column) { return ""; }
     String getSchemaName(int column) { return ""; }
     String getCatalogName(int column) { return ""; }
-    int isNullable(int column) throws SQLException { return field(column).nullable() ? ResultSetMetaData.columnNullable : ResultSetMetaData.columnNoNulls; }
-    int getPrecision(int column) throws SQLException { return field(column).dataType() instanceof DecimalType decimal ? decimal.precision() : 0; }
-    int getScale(int column) throws SQLException { return field(column).dataType() instanceof DecimalType decimal ? decimal.scale() : 0; }
+
+    int isNullable(int column) throws SQLException {
+        return field(column).nullable() ? ResultSetMetaData.columnNullable : ResultSetMetaData.columnNoNulls;
+    }
+
+    int getPrecision(int column) throws SQLException {
+        return field(column).dataType() instanceof DecimalType decimal ? decimal.precision() : 0;
+    }
+
+    int getScale(int column) throws SQLException {
+        return field(column).dataType() instanceof DecimalType decimal ? decimal.scale() : 0;
+    }
+
     boolean isSigned(int column) throws SQLException { return field(column).dataType() instanceof NumericType; }
     boolean isAutoIncrement(int column) { return false; }
     boolean isReadOnly(int column) { return true; }

@@ -21,7 +21,11 @@ final class JdbcConnection implements Facade.Closing {
     }
 
     Statement createStatement() { return prepareStatement(null); }
-    Statement createStatement(int type, int concurrency) throws SQLException { return prepareStatement(null, type, concurrency); }
+
+    Statement createStatement(int type, int concurrency) throws SQLException {
+        return prepareStatement(null, type, concurrency);
+    }
+
     PreparedStatement prepareStatement(String sql) { return new JdbcStatement(this, sql).facade; }
     DatabaseMetaData getMetaData() { return Facade.of(DatabaseMetaData.class, new JdbcMetaData(this)); }
     String nativeSQL(String sql) { return sql; }
@@ -35,7 +39,8 @@ final class JdbcConnection implements Facade.Closing {
     void close() { session.stop(); }
 
     PreparedStatement prepareStatement(String sql, int type, int concurrency) throws SQLException {
-        if (type != ResultSet.TYPE_FORWARD_ONLY || concurrency != ResultSet.CONCUR_READ_ONLY) throw new SQLFeatureNotSupportedException("Results are read once, forwards.", "0A000");
+        if (type != ResultSet.TYPE_FORWARD_ONLY || concurrency != ResultSet.CONCUR_READ_ONLY)
+            throw new SQLFeatureNotSupportedException("Results are read once, forwards.", "0A000");
         return prepareStatement(sql);
     }
 

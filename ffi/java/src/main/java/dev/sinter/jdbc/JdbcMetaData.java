@@ -37,50 +37,94 @@ record JdbcMetaData(JdbcConnection connection) {
     boolean supportsBatchUpdates() { return true; }
     boolean isReadOnly() { return false; }
     ResultSet getCatalogs() { return result("TABLE_CAT STRING", List.of(RowFactory.create(connection.getCatalog()))); }
-    ResultSet getTableTypes() { return result("TABLE_TYPE STRING", List.of(RowFactory.create("TABLE"), RowFactory.create("VIEW"))); }
-    ResultSet getSchemas() { return result("TABLE_SCHEM STRING, TABLE_CATALOG STRING", databases().map(name -> RowFactory.create(name, connection.getCatalog())).toList()); }
+
+    ResultSet getTableTypes() {
+        return result("TABLE_TYPE STRING", List.of(RowFactory.create("TABLE"), RowFactory.create("VIEW")));
+    }
+
+    ResultSet getSchemas() {
+        return result(
+                "TABLE_SCHEM STRING, TABLE_CATALOG STRING",
+                databases()
+                        .map(name -> RowFactory.create(name, connection.getCatalog()))
+                        .toList());
+    }
 
     ResultSet getTables(String catalog, String schemas, String names, String[] types) throws AnalysisException {
         List<Row> rows = new ArrayList<>();
         for (Table table : tables(schemas, names)) {
             String type = table.isTemporary() || table.tableType().equals("VIEW") ? "VIEW" : "TABLE";
-            if (types == null || List.of(types).contains(type)) rows.add(RowFactory.create(table.catalog(), table.database(), table.name(), type, null));
+            if (types == null || List.of(types).contains(type))
+                rows.add(RowFactory.create(table.catalog(), table.database(), table.name(), type, null));
         }
-        return result("TABLE_CAT STRING, TABLE_SCHEM STRING, TABLE_NAME STRING, TABLE_TYPE STRING, REMARKS STRING", rows);
+        return result(
+                "TABLE_CAT STRING, TABLE_SCHEM STRING, TABLE_NAME STRING, TABLE_TYPE STRING, REMARKS STRING", rows);
     }
 
-    ResultSet getColumns(String catalog, String schemas, String names, String columnNames) throws AnalysisException, SQLException {
+    ResultSet getColumns(String catalog, String schemas, String names, String columnNames)
+            throws AnalysisException, SQLException {
         List<Row> rows = new ArrayList<>();
         for (Table table : tables(schemas, names)) {
-            String name = (table.database() == null ? "" : SqlText.name(table.database()) + ".") + SqlText.name(table.name());
+            String name =
+                    (table.database() == null ? "" : SqlText.name(table.database()) + ".") + SqlText.name(table.name());
             JdbcColumns columns = new JdbcColumns(connection.session.table(name).schema());
             for (int i = 1; i <= columns.getColumnCount(); i++) {
                 if (!matches(columnNames, columns.getColumnName(i))) continue;
-                rows.add(RowFactory.create(table.catalog(), table.database(), table.name(), columns.getColumnName(i), columns.getColumnType(i),
-                    columns.getColumnTypeName(i), columns.getPrecision(i), null, columns.getScale(i), 10, columns.isNullable(i), null, null, null, null, null, i,
-                    columns.isNullable(i) == ResultSetMetaData.columnNullable ? "YES" : "NO"));
+                rows.add(RowFactory.create(
+                        table.catalog(),
+                        table.database(),
+                        table.name(),
+                        columns.getColumnName(i),
+                        columns.getColumnType(i),
+                        columns.getColumnTypeName(i),
+                        columns.getPrecision(i),
+                        null,
+                        columns.getScale(i),
+                        10,
+                        columns.isNullable(i),
+                        null,
+                        null,
+                        null,
+                        null,
+                        null,
+                        i,
+                        columns.isNullable(i) == ResultSetMetaData.columnNullable ? "YES" : "NO"));
             }
         }
-        return result("TABLE_CAT STRING, TABLE_SCHEM STRING, TABLE_NAME STRING, COLUMN_NAME STRING, DATA_TYPE INT, TYPE_NAME STRING, COLUMN_SIZE INT, "
-            + "BUFFER_LENGTH INT, DECIMAL_DIGITS INT, NUM_PREC_RADIX INT, NULLABLE INT, REMARKS STRING, COLUMN_DEF STRING, SQL_DATA_TYPE INT, "
-            + "SQL_DATETIME_SUB INT, CHAR_OCTET_LENGTH INT, ORDINAL_POSITION INT, IS_NULLABLE STRING", rows);
+        return result(
+                "TABLE_CAT STRING, TABLE_SCHEM STRING, TABLE_NAME STRING, COLUMN_NAME STRING, DATA_TYPE INT, TYPE_NAME STRING, COLUMN_SIZE INT, "
+                        + "BUFFER_LENGTH INT, DECIMAL_DIGITS INT, NUM_PREC_RADIX INT, NULLABLE INT, REMARKS STRING, COLUMN_DEF STRING, SQL_DATA_TYPE INT, "
+                        + "SQL_DATETIME_SUB INT, CHAR_OCTET_LENGTH INT, ORDINAL_POSITION INT, IS_NULLABLE STRING",
+                rows);
     }
 
-    private Stream<String> databases() { return connection.session.catalog().listDatabases().collectAsList().stream().map(Database::name); }
+    private Stream<String> databases() {
+        return connection.session.catalog().listDatabases().collectAsList().stream()
+                .map(Database::name);
+    }
 
     private Collection<Table> tables(String schemas, String names) throws AnalysisException {
-        Set<Table> tables = new TreeSet<>(Comparator.comparing((Table table) -> String.valueOf(table.database())).thenComparing(Table::name));
-        for (String database : databases().toList()) tables.addAll(connection.session.catalog().listTables(database).collectAsList());
-        tables.removeIf(table -> !matches(schemas, Objects.requireNonNullElse(table.database(), "")) || !matches(names, table.name()));
+        Set<Table> tables = new TreeSet<>(Comparator.comparing((Table table) -> String.valueOf(table.database()))
+                .thenComparing(Table::name));
+        for (String database : databases().toList())
+            tables.addAll(connection.session.catalog().listTables(database).collectAsList());
+        tables.removeIf(table ->
+                !matches(schemas, Objects.requireNonNullElse(table.database(), "")) || !matches(names, table.name()));
         return tables;
     }
 
     private boolean matches(String pattern, String name) {
-        return pattern == null || connection.session.sql("SELECT ? ILIKE ?", new Object[] {name, pattern}).first().getBoolean(0);
+        return pattern == null
+                || connection
+                        .session
+                        .sql("SELECT ? ILIKE ?", new Object[] {name, pattern})
+                        .first()
+                        .getBoolean(0);
     }
 
     private ResultSet result(String columns, List<Row> rows) {
         Dataset<Row> frame = connection.session.createDataFrame(rows, StructType.fromDDL(columns));
-        return new JdbcResultSet(new JdbcStatement(connection, null), new Operation(connection.session.engine()), frame).facade;
+        return new JdbcResultSet(new JdbcStatement(connection, null), new Operation(connection.session.engine()), frame)
+                .facade;
     }
 }

@@ -46,7 +46,6 @@ final class JdbcResultSet implements Facade.Closing {
     }
 
     @Override public boolean isClosed() { return isClosed || statement.isClosed(); }
-
     int getRow() { return row == null ? 0 : number; }
     boolean wasNull() { return wasNull; }
     int getType() { return ResultSet.TYPE_FORWARD_ONLY; }
@@ -90,7 +89,11 @@ final class JdbcResultSet implements Facade.Closing {
 
     BigDecimal getBigDecimal(int column) throws SQLException {
         Object value = getObject(column);
-        return value == null ? null : value instanceof Boolean flag ? BigDecimal.valueOf(flag ? 1 : 0) : new BigDecimal(value.toString().trim());
+        return value == null
+                ? null
+                : value instanceof Boolean flag
+                        ? BigDecimal.valueOf(flag ? 1 : 0)
+                        : new BigDecimal(value.toString().trim());
     }
 
     long getLong(int column) throws SQLException {
@@ -99,8 +102,16 @@ final class JdbcResultSet implements Facade.Closing {
         return value == null ? 0 : getBigDecimal(column).toBigInteger().longValueExact();
     }
 
-    double getDouble(int column) throws SQLException { return getObject(column) instanceof Number value ? value.doubleValue() : wasNull ? 0 : getBigDecimal(column).doubleValue(); }
-    boolean getBoolean(int column) throws SQLException { return getObject(column) instanceof Boolean flag ? flag : getDouble(column) != 0; }
+    double getDouble(int column) throws SQLException {
+        return getObject(column) instanceof Number value
+                ? value.doubleValue()
+                : wasNull ? 0 : getBigDecimal(column).doubleValue();
+    }
+
+    boolean getBoolean(int column) throws SQLException {
+        return getObject(column) instanceof Boolean flag ? flag : getDouble(column) != 0;
+    }
+
     float getFloat(int column) throws SQLException { return (float) getDouble(column); }
     int getInt(int column) throws SQLException { return Math.toIntExact(getLong(column)); }
     short getShort(int column) throws SQLException { return BigInteger.valueOf(getLong(column)).shortValueExact(); }
@@ -108,13 +119,16 @@ final class JdbcResultSet implements Facade.Closing {
     byte[] getBytes(int column) throws SQLException { return getObject(column, byte[].class); }
     java.sql.Date getDate(int column) throws SQLException { return getObject(column, java.sql.Date.class); }
     Timestamp getTimestamp(int column) throws SQLException { return getObject(column, Timestamp.class); }
-
     <T> T getObject(String label, Class<T> type) throws SQLException { return getObject(findColumn(label), type); }
     Object getObject(String label) throws SQLException { return getObject(findColumn(label)); }
     String getString(String label) throws SQLException { return getString(findColumn(label)); }
     BigDecimal getBigDecimal(String label) throws SQLException { return getBigDecimal(findColumn(label)); }
     long getLong(String label) throws SQLException { return getLong(findColumn(label)); }
-    double getDouble(String label) throws SQLException { return getDouble(findColumn(label)); }
+
+    double getDouble(String label) throws SQLException {
+        return getDouble(findColumn(label));
+    }
+
     boolean getBoolean(String label) throws SQLException { return getBoolean(findColumn(label)); }
     float getFloat(String label) throws SQLException { return getFloat(findColumn(label)); }
     int getInt(String label) throws SQLException { return getInt(findColumn(label)); }

@@ -57,7 +57,6 @@ final class JdbcStatement implements Facade.Closing {
     void addBatch(String sql) { batch.add(() -> executeUpdate(sql)); }
     void clearBatch() { batch.clear(); }
     void clearParameters() { parameters.clear(); }
-
     void setObject(int index, Object value) { parameters.put(index, value); }
     void setNull(int index, int type) { setObject(index, null); }
     void setBoolean(int index, boolean value) { setObject(index, value); }
@@ -86,7 +85,8 @@ final class JdbcStatement implements Facade.Closing {
             for (; done < counts.length; done++) batch.get(done).call();
             return counts;
         } catch (Exception e) {
-            throw new java.sql.BatchUpdateException(e.getMessage(), Facade.translate(e).getSQLState(), Arrays.copyOf(counts, done), e);
+            throw new java.sql.BatchUpdateException(
+                    e.getMessage(), Facade.translate(e).getSQLState(), Arrays.copyOf(counts, done), e);
         } finally {
             batch.clear();
         }
@@ -112,11 +112,16 @@ final class JdbcStatement implements Facade.Closing {
 
     @Override public boolean isClosed() { return isClosed || connection.isClosed(); }
 
-    SQLException explain(Exception e) { return hasTimedOut ? new SQLTimeoutException("The statement ran for over " + timeoutSeconds + " seconds.", "HYT00", e) : Facade.translate(e); }
+    SQLException explain(Exception e) {
+        return hasTimedOut
+                ? new SQLTimeoutException("The statement ran for over " + timeoutSeconds + " seconds.", "HYT00", e)
+                : Facade.translate(e);
+    }
 
     private Object[] values() throws SQLException {
         for (int index = 1; index <= parameters.size(); index++) {
-            if (!parameters.containsKey(index)) throw new SQLException("Parameter " + index + " has no value.", "07001");
+            if (!parameters.containsKey(index))
+                throw new SQLException("Parameter " + index + " has no value.", "07001");
         }
         return parameters.values().toArray();
     }
@@ -145,8 +150,10 @@ final class JdbcStatement implements Facade.Closing {
             });
         }
         try {
-            List<Object> arguments = Arrays.stream(values).<Object>map(functions::lit).toList();
-            Dataset<Row> rows = connection.session.rowsOf(Frame.of(connection.session.engine(), operation.send("source.sql", sql, arguments)));
+            List<Object> arguments =
+                    Arrays.stream(values).<Object>map(functions::lit).toList();
+            Dataset<Row> rows = connection.session.rowsOf(
+                    Frame.of(connection.session.engine(), operation.send("source.sql", sql, arguments)));
             if (rows.schema().isEmpty()) updateCount = 0;
             else result = new JdbcResultSet(this, operation, maxRows > 0 ? rows.limit(maxRows) : rows);
             return result != null;

@@ -25,10 +25,14 @@ public final class SinterDriver implements java.sql.Driver {
     @Override public Connection connect(String url, Properties info) throws SQLException {
         if (!acceptsURL(url)) return null;
         SparkConf conf = new SparkConf().set("spark.sql.datetime.java8API.enabled", "false");
-        if (info != null) info.stringPropertyNames().stream().filter(key -> key.contains(".")).forEach(key -> conf.set(key, info.getProperty(key)));
+        if (info != null)
+            info.stringPropertyNames().stream()
+                    .filter(key -> key.contains("."))
+                    .forEach(key -> conf.set(key, info.getProperty(key)));
         for (String setting : url.substring(PREFIX.length()).split(";")) {
             if (setting.isEmpty()) continue;
-            if (!setting.contains("=")) throw new SQLException("A setting in the URL must be key=value, but is " + setting + ".", "08001");
+            if (!setting.contains("="))
+                throw new SQLException("A setting in the URL must be key=value, but is " + setting + ".", "08001");
             conf.set(setting.split("=", 2)[0], setting.split("=", 2)[1]);
         }
         try {
@@ -39,9 +43,16 @@ public final class SinterDriver implements java.sql.Driver {
     }
 
     @Override public boolean acceptsURL(String url) { return url != null && url.startsWith(PREFIX); }
-    @Override public DriverPropertyInfo[] getPropertyInfo(String url, Properties info) { return new DriverPropertyInfo[0]; }
+
+    @Override public DriverPropertyInfo[] getPropertyInfo(String url, Properties info) {
+        return new DriverPropertyInfo[0];
+    }
+
     @Override public int getMajorVersion() { return 0; }
     @Override public int getMinorVersion() { return 1; }
     @Override public boolean jdbcCompliant() { return false; }
-    @Override public java.util.logging.Logger getParentLogger() { return java.util.logging.Logger.getLogger("dev.sinter"); }
+
+    @Override public java.util.logging.Logger getParentLogger() {
+        return java.util.logging.Logger.getLogger("dev.sinter");
+    }
 }

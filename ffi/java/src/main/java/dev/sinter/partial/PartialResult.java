@@ -4,6 +4,5 @@ package dev.sinter.partial;
 public record PartialResult<R>(R initialValue) {
     public R getFinalValue() { return initialValue; }
     public boolean isInitialValueFinal() { return true; }
-
     @Override public String toString() { return "(final: " + initialValue + ")"; }
 }

@@ -5,6 +5,7 @@ import dev.sinter.Partition;
 import dev.sinter.Partitioner;
 import dev.sinter.SparkContext;
 import dev.sinter.api.java.JavaRDD;
+import dev.sinter.internal.Closure;
 import dev.sinter.internal.Iterators;
 import dev.sinter.internal.rdd.Blocks;
 import dev.sinter.internal.rdd.Body;
@@ -24,7 +25,7 @@ import java.util.function.Predicate;
 import java.util.stream.IntStream;
 
 /** A partitioned collection and its lineage. {@link #toJavaRDD} has its operations. */
-public final class RDD<T> {
+public final class RDD<T> implements Closure.Shared {
     private final SparkContext context;
     private final int id;
     private final String kind;
@@ -39,10 +40,22 @@ public final class RDD<T> {
     /** Until an RDD is marked for a checkpoint, no job needs to look for one. */
     private static volatile boolean areAnyMarked;
 
-    private enum Checkpoint { NONE, MARKED, MARKED_LOCALLY, WRITING, DONE }
+    private enum Checkpoint {
+        NONE,
+        MARKED,
+        MARKED_LOCALLY,
+        WRITING,
+        DONE
+    }
 
     /** For Sinter's own use. */
-    public RDD(SparkContext context, String kind, List<RDD<?>> parents, java.util.function.IntSupplier partitions, Partitioner partitioner, Body<T> body) {
+    public RDD(
+            SparkContext context,
+            String kind,
+            List<RDD<?>> parents,
+            java.util.function.IntSupplier partitions,
+            Partitioner partitioner,
+            Body<T> body) {
         context.requireRunning();
         this.context = context;
         this.kind = kind;
@@ -72,7 +85,12 @@ public final class RDD<T> {
     public RDD<T> persist() { return cache(); }
     public boolean isCheckpointed() { return checkpoint == Checkpoint.DONE; }
     public Option<String> getCheckpointFile() { return Option.apply(checkpointFile); }
-    public Partition[] partitions() { return Arrays.stream(allPartitions()).<Partition>mapToObj(index -> () -> index).toArray(Partition[]::new); }
+
+    public Partition[] partitions() {
+        return Arrays.stream(allPartitions())
+                .<Partition>mapToObj(index -> () -> index)
+                .toArray(Partition[]::new);
+    }
 
     public int getNumPartitions() {
         if (partitions < 0) partitions = counter.getAsInt();
@@ -85,9 +103,12 @@ public final class RDD<T> {
     }
 
     public synchronized RDD<T> persist(StorageLevel newLevel) {
-        if (level.isValid() && level != newLevel) throw new UnsupportedOperationException("Cannot change storage level of an RDD after it was already assigned a level");
+        if (level.isValid() && level != newLevel)
+            throw new UnsupportedOperationException(
+                    "Cannot change storage level of an RDD after it was already assigned a level");
         if (level != newLevel && newLevel.isValid()) {
-            stored = Blocks.persist(new RDD<>(context, kind, parents, this::getNumPartitions, partitioner, body), newLevel);
+            stored = Blocks.persist(
+                    new RDD<>(context, kind, parents, this::getNumPartitions, partitioner, body), newLevel);
             context.persisted().put(id, this);
         }
         level = newLevel;
@@ -133,10 +154,18 @@ public final class RDD<T> {
 
     /** A child each of whose partitions reads the same partition of this. */
     public <R> RDD<R> derive(boolean keepsKeys, Body<R> child) {
-        return new RDD<>(context, "MapPartitionsRDD", List.of(this), this::getNumPartitions, keepsKeys ? partitioner : null, child);
+        return new RDD<>(
+                context,
+                "MapPartitionsRDD",
+                List.of(this),
+                this::getNumPartitions,
+                keepsKeys ? partitioner : null,
+                child);
     }
 
-    public <R> List<R> runJob(Iterators.Mapper<Iterator<T>, R> task) { return runJob(allPartitions(), partition -> task.apply(iterator(partition))); }
+    public <R> List<R> runJob(Iterators.Mapper<Iterator<T>, R> task) {
+        return runJob(allPartitions(), partition -> task.apply(iterator(partition)));
+    }
 
     public <R> List<R> runJob(int[] wanted, Iterators.Mapper<Integer, R> task) {
         List<R> results = Stage.run(this, wanted, task);
@@ -200,7 +229,12 @@ public final class RDD<T> {
         text.append(this).append(level.isValid() ? " [" + level.description() + "]" : " []");
         for (RDD<?> parent : parents) {
             boolean isWide = body.blocks() != null;
-            text.append('\n').append(isWide ? indent.substring(0, indent.length() - 3) + "+-(" + parent.getNumPartitions() + ") " : indent);
+            text.append('\n')
+                    .append(
+                            isWide
+                                    ? indent.substring(0, indent.length() - 3) + "+-(" + parent.getNumPartitions()
+                                            + ") "
+                                    : indent);
             parent.describe(text, isWide ? "   " + indent : indent);
         }
     }

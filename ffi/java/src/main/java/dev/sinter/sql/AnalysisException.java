@@ -12,8 +12,6 @@ public class AnalysisException extends Exception implements SparkThrowable {
     }
 
     @Override public String getCondition() { return condition; }
-
     public String message() { return getMessage(); }
-
     public String getSimpleMessage() { return getMessage(); }
 }

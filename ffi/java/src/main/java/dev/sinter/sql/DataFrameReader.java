@@ -19,7 +19,6 @@ public final class DataFrameReader extends Configurable<DataFrameReader> {
     private String schema;
 
     DataFrameReader(SparkSession session) { this.session = session; }
-
     public DataFrameReader schema(StructType schema) { return schema(schema == null ? null : schema.toDDL()); }
 
     public DataFrameReader schema(String schemaString) {
@@ -27,7 +26,10 @@ public final class DataFrameReader extends Configurable<DataFrameReader> {
         return this;
     }
 
-    public Dataset<Row> load() { return load(options.containsKey("path") ? new String[] {options.get("path")} : new String[0]); }
+    public Dataset<Row> load() {
+        return load(options.containsKey("path") ? new String[] {options.get("path")} : new String[0]);
+    }
+
     public Dataset<Row> load(String path) { return load(new String[] {path}); }
     public Dataset<Row> parquet(String path) { return format("parquet").load(path); }
     public Dataset<Row> parquet(String... paths) { return format("parquet").load(paths); }
@@ -57,8 +59,11 @@ public final class DataFrameReader extends Configurable<DataFrameReader> {
         try {
             Path file = Files.createTempFile("sinter", "." + source);
             try {
-                Iterable<String> each = () -> lines.where(Expressions.position(0).isNotNull()).toLocalIterator();
-                if (source.equals("json")) Files.write(file, (Iterable<String>) () -> Iterators.map(each.iterator(), line -> line.replace('\n', ' ').replace('\r', ' ')));
+                Iterable<String> each =
+                        () -> lines.where(Expressions.position(0).isNotNull()).toLocalIterator();
+                if (source.equals("json"))
+                    Files.write(file, (Iterable<String>) () -> Iterators.map(
+                            each.iterator(), line -> line.replace('\n', ' ').replace('\r', ' ')));
                 else Files.write(file, each);
                 options.remove("multiLine", "true");
                 return format(source).load(file.toString()).localCheckpoint();

@@ -20,13 +20,16 @@ public final class DataFrameWriter<T> extends Configurable<DataFrameWriter<T>> {
     }
 
     public DataFrameWriter<T> mode(String saveMode) {
-        return mode(switch (saveMode.toLowerCase(Locale.ROOT)) {
-            case "overwrite" -> SaveMode.Overwrite;
-            case "append" -> SaveMode.Append;
-            case "ignore" -> SaveMode.Ignore;
-            case "error", "errorifexists", "default" -> SaveMode.ErrorIfExists;
-            default -> throw Errors.raise("INVALID_SAVE_MODE", "There is no save mode '" + saveMode + "', only overwrite, append, ignore and error.");
-        });
+        return mode(
+                switch (saveMode.toLowerCase(Locale.ROOT)) {
+                    case "overwrite" -> SaveMode.Overwrite;
+                    case "append" -> SaveMode.Append;
+                    case "ignore" -> SaveMode.Ignore;
+                    case "error", "errorifexists", "default" -> SaveMode.ErrorIfExists;
+                    default -> throw Errors.raise(
+                            "INVALID_SAVE_MODE",
+                            "There is no save mode '" + saveMode + "', only overwrite, append, ignore and error.");
+                });
     }
 
     public DataFrameWriter<T> partitionBy(String... colNames) {
@@ -57,5 +60,7 @@ public final class DataFrameWriter<T> extends Configurable<DataFrameWriter<T>> {
         else throw new IllegalArgumentException("save() needs the option path.");
     }
 
-    private void write(String operation, String target) { frame.act(operation, format(frame.engine()), mode.ordinal(), options, partitionColumns, target); }
+    private void write(String operation, String target) {
+        frame.act(operation, format(frame.engine()), mode.ordinal(), options, partitionColumns, target);
+    }
 }

@@ -17,7 +17,6 @@ import java.time.Period;
 /** Makes encoders. */
 public final class Encoders {
     private Encoders() {}
-
     public static Encoder<Boolean> BOOLEAN() { return bean(Boolean.class); }
     public static Encoder<Byte> BYTE() { return bean(Byte.class); }
     public static Encoder<Short> SHORT() { return bean(Short.class); }
@@ -38,22 +37,28 @@ public final class Encoders {
     public static Encoder<Row> row(StructType schema) { return Codec.rows(schema); }
 
     /** A bean's columns are its properties in the order of their names. A record's are its components. */
-    public static <T> Encoder<T> bean(Class<T> beanClass) { return Codec.ofClass(beanClass, JavaTypes.dataType(beanClass)); }
+    public static <T> Encoder<T> bean(Class<T> beanClass) {
+        return Codec.ofClass(beanClass, JavaTypes.dataType(beanClass));
+    }
 
     /** One binary column. */
     public static <T> Encoder<T> javaSerialization(Class<T> type) { return Codec.serialized(type); }
 
     /** The same as {@link #javaSerialization}, so the class must be {@link Serializable}. */
     public static <T> Encoder<T> kryo(Class<T> type) { return Codec.serialized(type); }
-
     public static <A, B> Encoder<Tuple2<A, B>> tuple(Encoder<A> a, Encoder<B> b) { return Codec.tuple(a, b); }
-    public static <A, B, C> Encoder<Tuple3<A, B, C>> tuple(Encoder<A> a, Encoder<B> b, Encoder<C> c) { return Codec.tuple(a, b, c); }
 
-    public static <A, B, C, D> Encoder<Tuple4<A, B, C, D>> tuple(Encoder<A> a, Encoder<B> b, Encoder<C> c, Encoder<D> d) {
+    public static <A, B, C> Encoder<Tuple3<A, B, C>> tuple(Encoder<A> a, Encoder<B> b, Encoder<C> c) {
+        return Codec.tuple(a, b, c);
+    }
+
+    public static <A, B, C, D> Encoder<Tuple4<A, B, C, D>> tuple(
+            Encoder<A> a, Encoder<B> b, Encoder<C> c, Encoder<D> d) {
         return Codec.tuple(a, b, c, d);
     }
 
-    public static <A, B, C, D, E> Encoder<Tuple5<A, B, C, D, E>> tuple(Encoder<A> a, Encoder<B> b, Encoder<C> c, Encoder<D> d, Encoder<E> e) {
+    public static <A, B, C, D, E> Encoder<Tuple5<A, B, C, D, E>> tuple(
+            Encoder<A> a, Encoder<B> b, Encoder<C> c, Encoder<D> d, Encoder<E> e) {
         return Codec.tuple(a, b, c, d, e);
     }
 }

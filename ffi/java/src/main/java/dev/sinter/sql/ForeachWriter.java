@@ -6,8 +6,6 @@ import java.io.Serializable;
 public abstract class ForeachWriter<T> implements Serializable {
     /** Says whether it wants the rows. After a crash, an epoch may come again. */
     public abstract boolean open(long partitionId, long epochId);
-
     public abstract void process(T value);
-
     public abstract void close(Throwable errorOrNull);
 }

@@ -46,7 +46,11 @@ final class Interchange {
 
     /** Each query that reads the frame computes the RDD. */
     static <T> Frame deferred(Engine engine, RDD<T> rdd, Codec<?> codec) {
-        Callback compute = (action, payload) -> {
+        return Frame.source(engine, "deferred", codec.schema(), computation(engine, rdd, codec));
+    }
+
+    static <T> Callback computation(Engine engine, RDD<T> rdd, Codec<?> codec) {
+        return (action, payload) -> {
             Queue<Engine.Handle> made = new ConcurrentLinkedQueue<>();
             try {
                 List<List<Engine.Handle>> parts = rdd.runJob(values -> {
@@ -61,7 +65,6 @@ final class Interchange {
                 made.forEach(Engine.Handle::close);
             }
         };
-        return Frame.source(engine, "deferred", codec.schema(), compute);
     }
 
     static <T> RDD<T> toRdd(Dataset<T> dataset, Layout layout) {
@@ -71,8 +74,12 @@ final class Interchange {
         if (placed == null) return Sources.ofFrame(context, dataset.frame(), dataset.decoder(), partitions);
         RowDecoder value = FieldReader.of(placed.schema(), 1, dataset.decoder().nested(), false);
         RowDecoder place = FieldReader.of(placed.schema(), 0, Decoders.generic(DataTypes.IntegerType, false), false);
-        RDD<Tuple2<Integer, T>> pairs = Sources.ofFrame(context, placed, (rows, at) -> new Tuple2<>(place.read(rows, at), value.read(rows, at)), partitions);
-        return new JavaPairRDD<>(pairs).partitionBy(new HashPartitioner(partitions)).values().rdd();
+        RDD<Tuple2<Integer, T>> pairs = Sources.ofFrame(
+                context, placed, (rows, at) -> new Tuple2<>(place.read(rows, at), value.read(rows, at)), partitions);
+        return new JavaPairRDD<>(pairs)
+                .partitionBy(new HashPartitioner(partitions))
+                .values()
+                .rdd();
     }
 
     static Dataset<Row> indexed(Dataset<Row> rows, String name) {
@@ -86,7 +93,8 @@ final class Interchange {
 
     /** Each row's partition and the row, or null if the keys are not among the columns. */
     private static Frame placed(Dataset<?> dataset, Layout layout) {
-        Column place = Expressions.call("pmod", Expressions.call("hash", layout.keys(), false, null), layout.partitions());
+        Column place =
+                Expressions.call("pmod", Expressions.call("hash", layout.keys(), false, null), layout.partitions());
         try {
             return dataset.frame().then("select", List.of(place, TypedSteps.struct(dataset.schema(), 0)));
         } catch (Exception e) {

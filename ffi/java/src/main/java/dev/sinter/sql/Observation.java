@@ -12,12 +12,9 @@ public class Observation {
     private Map<String, Object> values;
 
     public Observation() { this(UUID.randomUUID().toString()); }
-
     public Observation(String name) { this.name = name; }
-
     public static Observation apply() { return new Observation(); }
     public static Observation apply(String name) { return new Observation(name); }
-
     public String name() { return name; }
 
     public synchronized Map<String, Object> getAsJava() throws InterruptedException {
@@ -25,7 +22,8 @@ public class Observation {
         if (values == null) {
             Row row = metrics.first();
             values = new LinkedHashMap<>();
-            for (int i = 0; i < row.length(); i++) values.put(row.schema().apply(i).name(), row.get(i));
+            for (int i = 0; i < row.length(); i++)
+                values.put(row.schema().apply(i).name(), row.get(i));
         }
         return Collections.unmodifiableMap(values);
     }

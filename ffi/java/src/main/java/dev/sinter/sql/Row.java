@@ -19,12 +19,10 @@ public interface Row extends Serializable {
     static Row empty() { return RowFactory.create(); }
 
     int length();
-
     Object get(int i);
 
     /** Null for a row that {@link RowFactory} made. */
     default StructType schema() { return null; }
-
     default int size() { return length(); }
     default Row copy() { return this; }
     default Object apply(int i) { return get(i); }
@@ -56,7 +54,8 @@ public interface Row extends Serializable {
     default <T> T getAs(int i) { return (T) get(i); }
 
     default int fieldIndex(String name) {
-        if (schema() == null) throw Errors.raise("UNSUPPORTED_CALL.FIELD_INDEX", "A row without a schema has no field `" + name + "`.");
+        if (schema() == null)
+            throw Errors.raise("UNSUPPORTED_CALL.FIELD_INDEX", "A row without a schema has no field `" + name + "`.");
         return schema().fieldIndex(name);
     }
 

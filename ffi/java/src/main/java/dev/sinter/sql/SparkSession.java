@@ -5,6 +5,7 @@ import dev.sinter.SparkConf;
 import dev.sinter.SparkContext;
 import dev.sinter.Tuple2;
 import dev.sinter.api.java.JavaRDD;
+import dev.sinter.internal.Closure;
 import dev.sinter.internal.Engine;
 import dev.sinter.internal.Frame;
 import dev.sinter.internal.codec.Codec;
@@ -28,7 +29,7 @@ import java.util.function.Supplier;
 import java.util.stream.Stream;
 
 /** The entry point. Any thread may use it. Stopping it cancels its queries and frees its native memory. */
-public class SparkSession implements Closeable {
+public class SparkSession implements Closeable, Closure.Shared {
     private static final InheritableThreadLocal<SparkSession> ACTIVE = new InheritableThreadLocal<>();
     private static volatile SparkSession defaultSession;
 
@@ -72,10 +73,12 @@ public class SparkSession implements Closeable {
 
         public SparkSession getOrCreate() {
             synchronized (SparkSession.class) {
-                SparkSession session = getActiveSession().isDefined() ? getActiveSession().get() : usable(defaultSession);
+                SparkSession session =
+                        getActiveSession().isDefined() ? getActiveSession().get() : usable(defaultSession);
                 if (session == null) {
                     SparkConf conf = new SparkConf();
-                    for (Map.Entry<String, String> setting : settings.entrySet()) conf.set(setting.getKey(), setting.getValue());
+                    for (Map.Entry<String, String> setting : settings.entrySet())
+                        conf.set(setting.getKey(), setting.getValue());
                     SparkContext own = context != null ? context : SparkContext.getOrCreate(conf);
                     defaultSession = session = new SparkSession(own, own.engine());
                     ACTIVE.set(session);
@@ -91,7 +94,8 @@ public class SparkSession implements Closeable {
 
         private SparkSession configured(SparkSession session) {
             for (Map.Entry<String, String> setting : settings.entrySet()) {
-                if (!setting.getKey().equals("spark.sql.warehouse.dir")) session.conf().set(setting.getKey(), setting.getValue());
+                if (!setting.getKey().equals("spark.sql.warehouse.dir"))
+                    session.conf().set(setting.getKey(), setting.getValue());
             }
             return session;
         }
@@ -120,7 +124,6 @@ public class SparkSession implements Closeable {
 
     /** The version of Spark whose answers Sinter gives. */
     public String version() { return context.version(); }
-
     public SparkContext sparkContext() { return context; }
     public SQLContext sqlContext() { return new SQLContext(this); }
     public RuntimeConfig conf() { return new RuntimeConfig(this); }
@@ -146,40 +149,79 @@ public class SparkSession implements Closeable {
 
     /** @param args an array with a value for each {@code ?} */
     public Dataset<Row> sql(String sqlText, Object args) {
-        return source(Layout.ANY, "sql", sqlText, Arrays.stream(ValueEncoders.toArray(args)).map(functions::lit).toList());
+        return source(
+                Layout.ANY,
+                "sql",
+                sqlText,
+                Arrays.stream(ValueEncoders.toArray(args)).map(functions::lit).toList());
     }
 
     /** @param args a value for each {@code :name} */
     public Dataset<Row> sql(String sqlText, Map<String, Object> args) {
-        return source(Layout.ANY, "sqlNamed", sqlText, args.entrySet().stream().map(arg -> List.of(arg.getKey(), functions.lit(arg.getValue()))).toList());
+        return source(
+                Layout.ANY,
+                "sqlNamed",
+                sqlText,
+                args.entrySet().stream()
+                        .map(arg -> List.of(arg.getKey(), functions.lit(arg.getValue())))
+                        .toList());
     }
 
     public Dataset<Long> range(long end) { return range(0, end); }
     public Dataset<Long> range(long start, long end) { return range(start, end, 1); }
-    public Dataset<Long> range(long start, long end, long step) { return range(start, end, step, context.defaultParallelism()); }
+
+    public Dataset<Long> range(long start, long end, long step) {
+        return range(start, end, step, context.defaultParallelism());
+    }
 
     public Dataset<Long> range(long start, long end, long step, int numPartitions) {
-        List<Column> arguments = Stream.<Object>of(start, end, step, numPartitions).map(functions::lit).toList();
+        List<Column> arguments = Stream.<Object>of(start, end, step, numPartitions)
+                .map(functions::lit)
+                .toList();
         return source(new Layout(numPartitions), "function", "range", arguments).as(Encoders.LONG());
     }
 
     public Dataset<Row> emptyDataFrame() { return createDataFrame(List.of(), new StructType()); }
     public <T> Dataset<T> emptyDataset(Encoder<T> encoder) { return createDataset(List.of(), encoder); }
-    public Dataset<Row> createDataFrame(List<Row> rows, StructType schema) { return createDataset(rows, Encoders.row(schema)); }
-    public Dataset<Row> createDataFrame(JavaRDD<Row> rowRDD, StructType schema) { return createDataFrame(rowRDD.rdd(), schema); }
-    public Dataset<Row> createDataFrame(RDD<Row> rowRDD, StructType schema) { return createDataset(rowRDD, Encoders.row(schema)); }
-    public Dataset<Row> createDataFrame(List<?> data, Class<?> beanClass) { return createDataset(TypedSteps.<List<Object>>cast(data), bean(beanClass)).toDF(); }
-    public Dataset<Row> createDataFrame(JavaRDD<?> rdd, Class<?> beanClass) { return createDataFrame(rdd.rdd(), beanClass); }
-    public Dataset<Row> createDataFrame(RDD<?> rdd, Class<?> beanClass) { return createDataset(TypedSteps.<RDD<Object>>cast(rdd), bean(beanClass)).toDF(); }
+
+    public Dataset<Row> createDataFrame(List<Row> rows, StructType schema) {
+        return createDataset(rows, Encoders.row(schema));
+    }
+
+    public Dataset<Row> createDataFrame(JavaRDD<Row> rowRDD, StructType schema) {
+        return createDataFrame(rowRDD.rdd(), schema);
+    }
+
+    public Dataset<Row> createDataFrame(RDD<Row> rowRDD, StructType schema) {
+        return createDataset(rowRDD, Encoders.row(schema));
+    }
+
+    public Dataset<Row> createDataFrame(List<?> data, Class<?> beanClass) {
+        return createDataset(TypedSteps.<List<Object>>cast(data), bean(beanClass))
+                .toDF();
+    }
+
+    public Dataset<Row> createDataFrame(JavaRDD<?> rdd, Class<?> beanClass) {
+        return createDataFrame(rdd.rdd(), beanClass);
+    }
+
+    public Dataset<Row> createDataFrame(RDD<?> rdd, Class<?> beanClass) {
+        return createDataset(TypedSteps.<RDD<Object>>cast(rdd), bean(beanClass)).toDF();
+    }
 
     public <T> Dataset<T> createDataset(List<T> data, Encoder<T> encoder) {
         Layout layout = new Layout(Math.min(Math.max(data.size(), 1), context.defaultParallelism()));
-        return new Dataset<>(this, Interchange.local(engine, data.iterator(), Codec.of(encoder)), Codec.of(encoder), layout);
+        return new Dataset<>(
+                this, Interchange.local(engine, data.iterator(), Codec.of(encoder)), Codec.of(encoder), layout);
     }
 
     /** Each query that reads the Dataset computes the RDD, and holds its rows in native memory. */
     public <T> Dataset<T> createDataset(RDD<T> data, Encoder<T> encoder) {
-        return new Dataset<>(this, Interchange.deferred(engine, data, Codec.of(encoder)), Codec.of(encoder), new Layout(data.getNumPartitions()));
+        return new Dataset<>(
+                this,
+                Interchange.deferred(engine, data, Codec.of(encoder)),
+                Codec.of(encoder),
+                new Layout(data.getNumPartitions()));
     }
 
     public <T> T time(Supplier<T> work) {
@@ -194,9 +236,7 @@ public class SparkSession implements Closeable {
 
     /** The bytes of native memory that the session holds. Spark has no such method. */
     public long memoryUsed() { return (Long) engine.ask("session.memoryUsed"); }
-
     public void stop() { context.stop(); }
-
     @Override public void close() throws IOException { stop(); }
 
     /** For Sinter's own use. */
@@ -206,9 +246,13 @@ public class SparkSession implements Closeable {
     public Dataset<Row> rowsOf(Frame frame) { return Dataset.ofRows(this, frame, Layout.ANY); }
 
     /** Whether rows hold dates and instants of {@code java.time}. Spark has no such method. */
-    public boolean hasModernTimes() { return Boolean.parseBoolean(engine.setting("spark.sql.datetime.java8API.enabled")); }
+    public boolean hasModernTimes() {
+        return Boolean.parseBoolean(engine.setting("spark.sql.datetime.java8API.enabled"));
+    }
 
-    Dataset<Row> source(Layout layout, String operation, Object... arguments) { return Dataset.ofRows(this, Frame.source(engine, operation, arguments), layout); }
+    Dataset<Row> source(Layout layout, String operation, Object... arguments) {
+        return Dataset.ofRows(this, Frame.source(engine, operation, arguments), layout);
+    }
 
     synchronized void noteCached(Dataset<?> dataset) { cached.add(dataset); }
 
@@ -222,5 +266,7 @@ public class SparkSession implements Closeable {
 
     private static Encoder<Object> bean(Class<?> beanClass) { return TypedSteps.cast(Encoders.bean(beanClass)); }
 
-    private static SparkSession usable(SparkSession session) { return session == null || session.context.isStopped() ? null : session; }
+    private static SparkSession usable(SparkSession session) {
+        return session == null || session.context.isStopped() ? null : session;
+    }
 }

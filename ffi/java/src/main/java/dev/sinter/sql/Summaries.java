@@ -30,10 +30,13 @@ final class Summaries {
             StructField field = input.schema().apply(i);
             if (!(field.dataType() instanceof NumericType || field.dataType() instanceof StringType)) continue;
             schema = schema.add(field.name(), DataTypes.StringType);
-            Column column = Expressions.position(i), number = field.dataType() instanceof StringType ? column.try_cast(DataTypes.DoubleType) : column;
-            for (String statistic : statistics) aggregates.add(statistic(statistic, column, number).cast(DataTypes.StringType));
+            Column column = Expressions.position(i),
+                    number = field.dataType() instanceof StringType ? column.try_cast(DataTypes.DoubleType) : column;
+            for (String statistic : statistics)
+                aggregates.add(statistic(statistic, column, number).cast(DataTypes.StringType));
         }
-        Row all = input.agg(functions.count("*"), aggregates.toArray(new Column[0])).first();
+        Row all = input.agg(functions.count("*"), aggregates.toArray(new Column[0]))
+                .first();
         List<Row> rows = new ArrayList<>();
         for (int line = 0; line < statistics.length; line++) {
             Object[] values = new Object[schema.length()];
@@ -47,20 +50,29 @@ final class Summaries {
     static Dataset<Row> transpose(Dataset<Row> input, Column index) {
         Dataset<Row> values = input.drop(index);
         String[] names = values.columns();
-        Column cells = functions.array(Arrays.stream(names).map(Expressions::exactly).toArray(Column[]::new));
+        Column cells =
+                functions.array(Arrays.stream(names).map(Expressions::exactly).toArray(Column[]::new));
         Dataset<Row> table = input.where(index.isNotNull()).sort(index).select(index.cast(DataTypes.StringType), cells);
         List<Row> rows = table.takeAsList(MOST_TRANSPOSED + 1);
-        if (rows.size() > MOST_TRANSPOSED) throw Errors.raise("TRANSPOSE_EXCEED_ROW_LIMIT", "At most " + MOST_TRANSPOSED + " rows can be transposed.");
+        if (rows.size() > MOST_TRANSPOSED)
+            throw Errors.raise("TRANSPOSE_EXCEED_ROW_LIMIT", "At most " + MOST_TRANSPOSED + " rows can be transposed.");
         StructType schema = new StructType().add("key", DataTypes.StringType, false);
-        for (Row row : rows) schema = schema.add(row.getString(0), ((ArrayType) table.schema().apply(1).dataType()).elementType());
+        for (Row row : rows)
+            schema = schema.add(
+                    row.getString(0), ((ArrayType) table.schema().apply(1).dataType()).elementType());
         List<Row> turned = IntStream.range(0, names.length)
-            .mapToObj(i -> RowFactory.create(Stream.concat(Stream.of(names[i]), rows.stream().map(row -> row.getList(1).get(i))).toArray())).toList();
+                .mapToObj(i -> RowFactory.create(
+                        Stream.concat(Stream.of(names[i]), rows.stream().map(row -> row.getList(1)
+                                        .get(i)))
+                                .toArray()))
+                .toList();
         return input.sparkSession().createDataFrame(turned, schema);
     }
 
     private static Column statistic(String name, Column column, Column number) {
         if (name.endsWith("%")) {
-            return Expressions.call("percentile_approx", number, Double.parseDouble(name.substring(0, name.length() - 1)) / 100);
+            return Expressions.call(
+                    "percentile_approx", number, Double.parseDouble(name.substring(0, name.length() - 1)) / 100);
         }
         return switch (name.toLowerCase(Locale.ROOT)) {
             case "count", "min", "max", "approx_count_distinct" -> Expressions.call(name, column);

@@ -25,7 +25,10 @@ public class TypedColumn<T, U> extends Column {
     public Encoder<U> encoder() { return encoder; }
 
     @Override public TypedColumn<T, U> name(String alias) {
-        Binder named = binder == null ? null : (input, schema, columns) -> binder.bind(input, schema, columns).name(alias);
+        Binder named = binder == null
+                ? null
+                : (input, schema, columns) ->
+                        binder.bind(input, schema, columns).name(alias);
         return new TypedColumn<>(super.name(alias), encoder, named);
     }
 

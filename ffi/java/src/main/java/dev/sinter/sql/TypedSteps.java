@@ -32,17 +32,29 @@ final class TypedSteps {
 
     static <T> Column condition(Dataset<T> input, FilterFunction<T> condition) {
         RowDecoder decoder = input.decoder();
-        JavaFunction.Result result = new JavaFunction.Result(DataTypes.BooleanType, false, ValueEncoders.of(DataTypes.BooleanType));
-        return call("filter", input.allColumns(), condition, result, types -> (own, rows, start) -> own.call(cast(decoder.read(rows, start))));
+        JavaFunction.Result result =
+                new JavaFunction.Result(DataTypes.BooleanType, false, ValueEncoders.of(DataTypes.BooleanType));
+        return call(
+                "filter",
+                input.allColumns(),
+                condition,
+                result,
+                types -> (own, rows, start) -> own.call(cast(decoder.read(rows, start))));
     }
 
-    static <T> Step guarded(FilterFunction<T> condition, Step step) { return value -> condition.call(cast(value)) ? step.apply(value) : NONE; }
+    static <T> Step guarded(FilterFunction<T> condition, Step step) {
+        return value -> condition.call(cast(value)) ? step.apply(value) : NONE;
+    }
 
-    static <T> FilterFunction<T> both(FilterFunction<T> first, FilterFunction<T> second) { return value -> first.call(value) && second.call(value); }
+    static <T> FilterFunction<T> both(FilterFunction<T> first, FilterFunction<T> second) {
+        return value -> first.call(value) && second.call(value);
+    }
 
     static <T, U> Step one(MapFunction<T, U> function) { return value -> new Object[] {function.call(cast(value))}; }
 
-    static <T, U> Step many(FlatMapFunction<T, U> function) { return value -> Iterators.toList(function.call(cast(value))); }
+    static <T, U> Step many(FlatMapFunction<T, U> function) {
+        return value -> Iterators.toList(function.call(cast(value)));
+    }
 
     /** The generator of the rows that {@code step} gives for the objects in {@code columns}. */
     static Column rows(List<Column> columns, RowDecoder decoder, Step step, Codec<?> output) {
@@ -54,8 +66,10 @@ final class TypedSteps {
     }
 
     /** Not deterministic, so that it runs once for each row. */
-    static <F> Column call(String name, List<Column> columns, F function, JavaFunction.Result result, JavaFunction.Binder<F> binder) {
-        return Expressions.call(name, columns, false, new JavaFunction<>(new Closure<>(function), result, binder, false, false));
+    static <F> Column call(
+            String name, List<Column> columns, F function, JavaFunction.Result result, JavaFunction.Binder<F> binder) {
+        return Expressions.call(
+                name, columns, false, new JavaFunction<>(Closure.ofQuery(function), result, binder, false, false));
     }
 
     /** The columns from {@code first} on that hold an object, as one column. */
@@ -64,7 +78,10 @@ final class TypedSteps {
     }
 
     static Column struct(StructType schema, int first) {
-        return functions.struct(IntStream.range(0, schema.length()).mapToObj(i -> Expressions.position(first + i).name(schema.apply(i).name())).toArray(Column[]::new));
+        return functions.struct(IntStream.range(0, schema.length())
+                .mapToObj(i ->
+                        Expressions.position(first + i).name(schema.apply(i).name()))
+                .toArray(Column[]::new));
     }
 
     @SuppressWarnings("unchecked")

@@ -27,14 +27,44 @@ public final class UDFRegistration {
     }
 
     public void register(String name, UDF0<?> f, DataType returnType) { register(name, functions.udf(f, returnType)); }
-    public void register(String name, UDF1<?, ?> f, DataType returnType) { register(name, functions.udf(f, returnType)); }
-    public void register(String name, UDF2<?, ?, ?> f, DataType returnType) { register(name, functions.udf(f, returnType)); }
-    public void register(String name, UDF3<?, ?, ?, ?> f, DataType returnType) { register(name, functions.udf(f, returnType)); }
-    public void register(String name, UDF4<?, ?, ?, ?, ?> f, DataType returnType) { register(name, functions.udf(f, returnType)); }
-    public void register(String name, UDF5<?, ?, ?, ?, ?, ?> f, DataType returnType) { register(name, functions.udf(f, returnType)); }
-    public void register(String name, UDF6<?, ?, ?, ?, ?, ?, ?> f, DataType returnType) { register(name, functions.udf(f, returnType)); }
-    public void register(String name, UDF7<?, ?, ?, ?, ?, ?, ?, ?> f, DataType returnType) { register(name, functions.udf(f, returnType)); }
-    public void register(String name, UDF8<?, ?, ?, ?, ?, ?, ?, ?, ?> f, DataType returnType) { register(name, functions.udf(f, returnType)); }
-    public void register(String name, UDF9<?, ?, ?, ?, ?, ?, ?, ?, ?, ?> f, DataType returnType) { register(name, functions.udf(f, returnType)); }
-    public void register(String name, UDF10<?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?> f, DataType returnType) { register(name, functions.udf(f, returnType)); }
+
+    public void register(String name, UDF1<?, ?> f, DataType returnType) {
+        register(name, functions.udf(f, returnType));
+    }
+
+    public void register(String name, UDF2<?, ?, ?> f, DataType returnType) {
+        register(name, functions.udf(f, returnType));
+    }
+
+    public void register(String name, UDF3<?, ?, ?, ?> f, DataType returnType) {
+        register(name, functions.udf(f, returnType));
+    }
+
+    public void register(String name, UDF4<?, ?, ?, ?, ?> f, DataType returnType) {
+        register(name, functions.udf(f, returnType));
+    }
+
+    public void register(String name, UDF5<?, ?, ?, ?, ?, ?> f, DataType returnType) {
+        register(name, functions.udf(f, returnType));
+    }
+
+    public void register(String name, UDF6<?, ?, ?, ?, ?, ?, ?> f, DataType returnType) {
+        register(name, functions.udf(f, returnType));
+    }
+
+    public void register(String name, UDF7<?, ?, ?, ?, ?, ?, ?, ?> f, DataType returnType) {
+        register(name, functions.udf(f, returnType));
+    }
+
+    public void register(String name, UDF8<?, ?, ?, ?, ?, ?, ?, ?, ?> f, DataType returnType) {
+        register(name, functions.udf(f, returnType));
+    }
+
+    public void register(String name, UDF9<?, ?, ?, ?, ?, ?, ?, ?, ?, ?> f, DataType returnType) {
+        register(name, functions.udf(f, returnType));
+    }
+
+    public void register(String name, UDF10<?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?> f, DataType returnType) {
+        register(name, functions.udf(f, returnType));
+    }
 }

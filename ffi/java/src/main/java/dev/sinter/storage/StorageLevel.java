@@ -11,7 +11,8 @@ public final class StorageLevel implements Serializable {
     private final boolean useDisk, useMemory, useOffHeap, deserialized;
     private final int replication;
 
-    private StorageLevel(boolean useDisk, boolean useMemory, boolean useOffHeap, boolean deserialized, int replication) {
+    private StorageLevel(
+            boolean useDisk, boolean useMemory, boolean useOffHeap, boolean deserialized, int replication) {
         this.useDisk = useDisk;
         this.useMemory = useMemory;
         this.useOffHeap = useOffHeap;
@@ -34,14 +35,23 @@ public final class StorageLevel implements Serializable {
     public static StorageLevel OFF_HEAP() { return fromString("OFF_HEAP"); }
 
     public static StorageLevel fromString(String name) {
-        if (!name.matches("NONE|OFF_HEAP|DISK_ONLY(_[23])?|MEMORY_(ONLY|AND_DISK)(_SER)?(_2)?")) throw new IllegalArgumentException("Invalid StorageLevel: " + name);
+        if (!name.matches("NONE|OFF_HEAP|DISK_ONLY(_[23])?|MEMORY_(ONLY|AND_DISK)(_SER)?(_2)?"))
+            throw new IllegalArgumentException("Invalid StorageLevel: " + name);
         boolean isOffHeap = name.equals("OFF_HEAP"), isOnHeap = name.startsWith("MEMORY");
-        return apply(isOffHeap || name.contains("DISK"), isOffHeap || isOnHeap, isOffHeap, isOnHeap && !name.contains("SER"), name.endsWith("2") ? 2 : name.endsWith("3") ? 3 : 1);
+        return apply(
+                isOffHeap || name.contains("DISK"),
+                isOffHeap || isOnHeap,
+                isOffHeap,
+                isOnHeap && !name.contains("SER"),
+                name.endsWith("2") ? 2 : name.endsWith("3") ? 3 : 1);
     }
 
-    public static StorageLevel apply(boolean useDisk, boolean useMemory, boolean deserialized, int replication) { return apply(useDisk, useMemory, false, deserialized, replication); }
+    public static StorageLevel apply(boolean useDisk, boolean useMemory, boolean deserialized, int replication) {
+        return apply(useDisk, useMemory, false, deserialized, replication);
+    }
 
-    public static synchronized StorageLevel apply(boolean useDisk, boolean useMemory, boolean useOffHeap, boolean deserialized, int replication) {
+    public static synchronized StorageLevel apply(
+            boolean useDisk, boolean useMemory, boolean useOffHeap, boolean deserialized, int replication) {
         StorageLevel level = new StorageLevel(useDisk, useMemory, useOffHeap, deserialized, replication);
         return NAMED.computeIfAbsent(level.toString(), text -> level);
     }
@@ -55,12 +65,12 @@ public final class StorageLevel implements Serializable {
 
     public String description() {
         return (useDisk ? "Disk " : "") + (useMemory ? useOffHeap ? "Memory (off heap) " : "Memory " : "")
-            + (deserialized ? "Deserialized " : "Serialized ") + replication + "x Replicated";
+                + (deserialized ? "Deserialized " : "Serialized ") + replication + "x Replicated";
     }
 
     @Override public String toString() {
-        return "StorageLevel(" + (useDisk ? "disk, " : "") + (useMemory ? "memory, " : "") + (useOffHeap ? "offheap, " : "")
-            + (deserialized ? "deserialized, " : "") + replication + " replicas)";
+        return "StorageLevel(" + (useDisk ? "disk, " : "") + (useMemory ? "memory, " : "")
+                + (useOffHeap ? "offheap, " : "") + (deserialized ? "deserialized, " : "") + replication + " replicas)";
     }
 
     /** Equal levels are one object. */

@@ -9,6 +9,5 @@ public record Time(long milliseconds) implements Serializable {
     public Duration minus(Time that) { return new Duration(milliseconds - that.milliseconds); }
     public boolean less(Time that) { return milliseconds < that.milliseconds; }
     public boolean greater(Time that) { return that.less(this); }
-
     @Override public String toString() { return milliseconds + " ms"; }
 }

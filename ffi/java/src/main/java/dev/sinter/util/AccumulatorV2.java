@@ -33,7 +33,8 @@ public abstract class AccumulatorV2<IN, OUT> implements Serializable {
     }
 
     @Override public String toString() {
-        return isRegistered() ? getClass().getSimpleName() + "(id: " + id + ", name: " + name() + ", value: " + value() + ")"
-            : "Un-registered Accumulator: " + getClass().getSimpleName();
+        return isRegistered()
+                ? getClass().getSimpleName() + "(id: " + id + ", name: " + name() + ", value: " + value() + ")"
+                : "Un-registered Accumulator: " + getClass().getSimpleName();
     }
 }

@@ -12,7 +12,10 @@ public class DoubleAccumulator extends AccumulatorV2<Double, Double> {
 
     public double sum() { return sum; }
     public long count() { return count; }
-    public double avg() { return sum / count; }
+
+    public double avg() {
+        return sum / count;
+    }
 
     @Override public void add(Double value) { add(value.doubleValue()); }
     @Override public boolean isZero() { return sum == 0 && count == 0; }

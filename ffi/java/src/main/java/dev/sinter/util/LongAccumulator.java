@@ -11,7 +11,10 @@ public class LongAccumulator extends AccumulatorV2<Long, Long> {
 
     public long sum() { return sum; }
     public long count() { return count; }
-    public double avg() { return (double) sum / count; }
+
+    public double avg() {
+        return (double) sum / count;
+    }
 
     @Override public void add(Long value) { add(value.longValue()); }
     @Override public boolean isZero() { return sum == 0 && count == 0; }

@@ -39,11 +39,20 @@ public class StatCounter implements Serializable {
     public double max() { return max; }
     public double min() { return min; }
     public double variance() { return popVariance(); }
-    public double popVariance() { return count == 0 ? Double.NaN : squares / count; }
-    public double sampleVariance() { return count <= 1 ? Double.NaN : squares / (count - 1); }
+
+    public double popVariance() {
+        return count == 0 ? Double.NaN : squares / count;
+    }
+
+    public double sampleVariance() {
+        return count <= 1 ? Double.NaN : squares / (count - 1);
+    }
+
     public double stdev() { return popStdev(); }
     public double popStdev() { return Math.sqrt(popVariance()); }
     public double sampleStdev() { return Math.sqrt(sampleVariance()); }
 
-    @Override public String toString() { return String.format("(count: %d, mean: %f, stdev: %f, max: %f, min: %f)", count, mean, stdev(), max, min); }
+    @Override public String toString() {
+        return String.format("(count: %d, mean: %f, stdev: %f, max: %f, min: %f)", count, mean, stdev(), max, min);
+    }
 }

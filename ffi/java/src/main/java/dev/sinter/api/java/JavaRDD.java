@@ -10,16 +10,18 @@ public class JavaRDD<T> implements JavaRDDLike<T, JavaRDD<T>> {
     private final RDD<T> rdd;
 
     public JavaRDD(RDD<T> rdd) { this.rdd = rdd; }
-
     public static <T> JavaRDD<T> fromRDD(RDD<T> rdd) { return new JavaRDD<>(rdd); }
     public static <T> RDD<T> toRDD(JavaRDD<T> rdd) { return rdd.rdd; }
-
     public JavaRDD<T>[] randomSplit(double[] weights) { return randomSplit(weights, new Random().nextLong()); }
 
     @SuppressWarnings("unchecked")
-    public JavaRDD<T>[] randomSplit(double[] weights, long seed) { return Sampling.split(rdd, weights, seed).stream().map(JavaRDD::new).toArray(JavaRDD[]::new); }
+    public JavaRDD<T>[] randomSplit(double[] weights, long seed) {
+        return Sampling.split(rdd, weights, seed).stream().map(JavaRDD::new).toArray(JavaRDD[]::new);
+    }
 
-    public <S> JavaRDD<T> sortBy(Function<T, S> f, boolean ascending, int numPartitions) { return keyBy(f).sortByKey(ascending, numPartitions).values(); }
+    public <S> JavaRDD<T> sortBy(Function<T, S> f, boolean ascending, int numPartitions) {
+        return keyBy(f).sortByKey(ascending, numPartitions).values();
+    }
 
     @Override public RDD<T> rdd() { return rdd; }
     @Override public JavaRDD<T> wrapRDD(RDD<T> rdd) { return new JavaRDD<>(rdd); }

@@ -24,19 +24,27 @@ public record Bean(Class<?> type, List<Property> properties) {
 
     private static final MethodHandles.Lookup LOOKUP = MethodHandles.lookup();
     private static final ClassValue<Bean> KNOWN = new ClassValue<>() {
-        @Override protected Bean computeValue(Class<?> type) { return new Bean(type, type.isRecord() ? components(type) : accessors(type)); }
+        @Override protected Bean computeValue(Class<?> type) {
+            return new Bean(type, type.isRecord() ? components(type) : accessors(type));
+        }
     };
 
     public static Bean of(Class<?> type) { return KNOWN.get(type); }
 
     /** Finds each property's column by its name. */
     RowDecoder decoder(StructType row) {
-        List<Property> settable = properties.stream().filter(property -> type.isRecord() || property.setter != null).toList();
-        List<FieldReader> fields = settable.stream().map(property -> {
-            int index = position(row, property.name);
-            Decoder decoder = Decoders.typed(property.type, row.apply(index).dataType(), property.name);
-            return FieldReader.of(row, index, decoder, !JavaTypes.raw(property.type).isPrimitive());
-        }).toList();
+        List<Property> settable = properties.stream()
+                .filter(property -> type.isRecord() || property.setter != null)
+                .toList();
+        List<FieldReader> fields = settable.stream()
+                .map(property -> {
+                    int index = position(row, property.name);
+                    Decoder decoder =
+                            Decoders.typed(property.type, row.apply(index).dataType(), property.name);
+                    return FieldReader.of(
+                            row, index, decoder, !JavaTypes.raw(property.type).isPrimitive());
+                })
+                .toList();
         MethodHandle read;
         try {
             read = type.isRecord() ? constructing(fields) : setting(settable, fields);
@@ -56,14 +64,19 @@ public record Bean(Class<?> type, List<Property> properties) {
     }
 
     RowEncoder encoder(StructType row) {
-        MethodHandle all = MethodHandles.empty(MethodType.methodType(void.class, Output.class, int.class, Object.class));
+        MethodHandle all =
+                MethodHandles.empty(MethodType.methodType(void.class, Output.class, int.class, Object.class));
         try {
             MethodHandle write = LOOKUP.findVirtual(FieldWriter.class, "write", all.type());
             for (int i = row.length() - 1; i >= 0; i--) {
                 String name = row.apply(i).name();
-                Property property = properties.stream().filter(own -> own.name.equals(name)).findAny().orElseThrow(ClassCastException::new);
+                Property property = properties.stream()
+                        .filter(own -> own.name.equals(name))
+                        .findAny()
+                        .orElseThrow(ClassCastException::new);
                 MethodHandle getter = LOOKUP.unreflect(opened(property.getter)).asType(MethodType.genericMethodType(1));
-                MethodHandle field = write.bindTo(FieldWriter.of(row, i, ValueEncoders.of(row.apply(i).dataType())));
+                MethodHandle field = write.bindTo(
+                        FieldWriter.of(row, i, ValueEncoders.of(row.apply(i).dataType())));
                 all = MethodHandles.foldArguments(all, MethodHandles.filterArguments(field, 2, getter));
             }
         } catch (ReflectiveOperationException e) {
@@ -82,24 +95,32 @@ public record Bean(Class<?> type, List<Property> properties) {
 
     static int position(StructType row, String name) {
         List<String> names = List.of(row.names());
-        int[] found = IntStream.range(0, names.size()).filter(i -> names.get(i).equalsIgnoreCase(name)).toArray();
+        int[] found = IntStream.range(0, names.size())
+                .filter(i -> names.get(i).equalsIgnoreCase(name))
+                .toArray();
         if (found.length == 1) return found[0];
         if (found.length > 1) throw Errors.raise("AMBIGUOUS_REFERENCE", "Several columns are named `" + name + "`.");
-        throw Errors.raise("UNRESOLVED_COLUMN.WITH_SUGGESTION", "There is no column `" + name + "`, only " + names + ".");
+        throw Errors.raise(
+                "UNRESOLVED_COLUMN.WITH_SUGGESTION", "There is no column `" + name + "`, only " + names + ".");
     }
 
     private MethodHandle constructing(List<FieldReader> fields) throws ReflectiveOperationException {
-        Class<?>[] parameters = properties.stream().map(property -> property.getter.getReturnType()).toArray(Class<?>[]::new);
+        Class<?>[] parameters = properties.stream()
+                .map(property -> property.getter.getReturnType())
+                .toArray(Class<?>[]::new);
         MethodHandle all = LOOKUP.unreflectConstructor(opened(type.getDeclaredConstructor(parameters)));
         all = MethodHandles.dropArguments(all.asType(all.type().generic()), fields.size(), byte[].class, int.class);
         for (int i = fields.size() - 1; i >= 0; i--) all = MethodHandles.foldArguments(all, i, reading(fields.get(i)));
         return all;
     }
 
-    private MethodHandle setting(List<Property> settable, List<FieldReader> fields) throws ReflectiveOperationException {
-        MethodHandle all = MethodHandles.dropArguments(MethodHandles.identity(Object.class), 1, byte[].class, int.class);
+    private MethodHandle setting(List<Property> settable, List<FieldReader> fields)
+            throws ReflectiveOperationException {
+        MethodHandle all =
+                MethodHandles.dropArguments(MethodHandles.identity(Object.class), 1, byte[].class, int.class);
         for (int i = fields.size() - 1; i >= 0; i--) {
-            MethodHandle setter = LOOKUP.unreflect(opened(settable.get(i).setter)).asType(MethodType.methodType(void.class, Object.class, Object.class));
+            MethodHandle setter = LOOKUP.unreflect(opened(settable.get(i).setter))
+                    .asType(MethodType.methodType(void.class, Object.class, Object.class));
             all = MethodHandles.foldArguments(all, MethodHandles.collectArguments(setter, 1, reading(fields.get(i))));
         }
         MethodHandle constructor = LOOKUP.unreflectConstructor(opened(type.getDeclaredConstructor()));
@@ -107,7 +128,9 @@ public record Bean(Class<?> type, List<Property> properties) {
     }
 
     private static MethodHandle reading(FieldReader field) throws ReflectiveOperationException {
-        return LOOKUP.findVirtual(FieldReader.class, "read", MethodType.methodType(Object.class, byte[].class, int.class)).bindTo(field);
+        return LOOKUP.findVirtual(
+                        FieldReader.class, "read", MethodType.methodType(Object.class, byte[].class, int.class))
+                .bindTo(field);
     }
 
     private static <T extends java.lang.reflect.AccessibleObject> T opened(T member) {
@@ -116,19 +139,36 @@ public record Bean(Class<?> type, List<Property> properties) {
     }
 
     private static List<Property> components(Class<?> type) {
-        return Arrays.stream(type.getRecordComponents()).map(part -> new Property(part.getName(), part.getGenericType(), part.getAccessor(), null)).toList();
+        return Arrays.stream(type.getRecordComponents())
+                .map(part -> new Property(part.getName(), part.getGenericType(), part.getAccessor(), null))
+                .toList();
     }
 
     private static List<Property> accessors(Class<?> type) {
         Map<String, Property> found = new TreeMap<>();
         for (Method getter : type.getMethods()) {
-            int prefix = getter.getName().startsWith("get") ? 3 : getter.getName().startsWith("is") && getter.getReturnType() == boolean.class ? 2 : 0;
+            int prefix = getter.getName().startsWith("get")
+                    ? 3
+                    : getter.getName().startsWith("is") && getter.getReturnType() == boolean.class ? 2 : 0;
             String suffix = getter.getName().substring(prefix);
-            if (prefix == 0 || suffix.isEmpty() || suffix.equals("Class") || getter.getParameterCount() > 0 || getter.isBridge()
-                || getter.getReturnType() == void.class || Modifier.isStatic(getter.getModifiers())) continue;
-            boolean isAcronym = suffix.length() > 1 && Character.isUpperCase(suffix.charAt(1)) && Character.isUpperCase(suffix.charAt(0));
+            if (prefix == 0
+                    || suffix.isEmpty()
+                    || suffix.equals("Class")
+                    || getter.getParameterCount() > 0
+                    || getter.isBridge()
+                    || getter.getReturnType() == void.class
+                    || Modifier.isStatic(getter.getModifiers())) continue;
+            boolean isAcronym = suffix.length() > 1
+                    && Character.isUpperCase(suffix.charAt(1))
+                    && Character.isUpperCase(suffix.charAt(0));
             String name = isAcronym ? suffix : Character.toLowerCase(suffix.charAt(0)) + suffix.substring(1);
-            found.put(name, new Property(name, getter.getGenericReturnType(), getter, setter(type, "set" + suffix, getter.getReturnType())));
+            found.put(
+                    name,
+                    new Property(
+                            name,
+                            getter.getGenericReturnType(),
+                            getter,
+                            setter(type, "set" + suffix, getter.getReturnType())));
         }
         return List.copyOf(found.values());
     }

@@ -22,18 +22,25 @@ public final class Bytes {
     private static final VarHandle LONGS = MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.LITTLE_ENDIAN);
 
     private Bytes() {}
-
     public static int getInt(byte[] bytes, int at) { return (int) INTS.get(bytes, at); }
     static long getLong(byte[] bytes, int at) { return (long) LONGS.get(bytes, at); }
     static void putInt(byte[] bytes, int at, int value) { INTS.set(bytes, at, value); }
     static void putLong(byte[] bytes, int at, long value) { LONGS.set(bytes, at, value); }
-    static boolean isSet(byte[] bytes, int bitmap, int index) { return (bytes[bitmap + (index >> 3)] >> (index & 7) & 1) != 0; }
-    static int bitmapSize(int count) { return (count + 63) / 64 * 8; }
+
+    static boolean isSet(byte[] bytes, int bitmap, int index) {
+        return (bytes[bitmap + (index >> 3)] >> (index & 7) & 1) != 0;
+    }
+
+    static int bitmapSize(int count) {
+        return (count + 63) / 64 * 8;
+    }
+
     static int padded(int length) { return length + 7 & -8; }
 
     public static List<Object> rows(byte[] block, RowDecoder decoder) {
         List<Object> rows = new ArrayList<>();
-        for (int at = 0; at < block.length; at += ROW_PREFIX + getInt(block, at)) rows.add(decoder.read(block, at + ROW_PREFIX));
+        for (int at = 0; at < block.length; at += ROW_PREFIX + getInt(block, at))
+            rows.add(decoder.read(block, at + ROW_PREFIX));
         return rows;
     }
 
@@ -49,6 +56,11 @@ public final class Bytes {
     static int width(DataType type) {
         if (type instanceof BooleanType || type instanceof ByteType) return 1;
         if (type instanceof ShortType) return 2;
-        return type instanceof IntegerType || type instanceof FloatType || type instanceof DateType || type instanceof YearMonthIntervalType ? 4 : 8;
+        return type instanceof IntegerType
+                        || type instanceof FloatType
+                        || type instanceof DateType
+                        || type instanceof YearMonthIntervalType
+                ? 4
+                : 8;
     }
 }

@@ -4,6 +4,7 @@ import dev.sinter.Tuple2;
 import dev.sinter.Tuple3;
 import dev.sinter.Tuple4;
 import dev.sinter.Tuple5;
+import dev.sinter.internal.Closure;
 import dev.sinter.internal.Errors;
 import dev.sinter.internal.Serial;
 import dev.sinter.sql.Encoder;
@@ -15,7 +16,7 @@ import java.util.Arrays;
 import java.util.Objects;
 
 /** The one implementation of {@link Encoder}. A value of a struct type is a whole row; any other is a row's one column. */
-public abstract class Codec<T> implements Encoder<T> {
+public abstract class Codec<T> implements Encoder<T>, Closure.Shared {
     private final Class<?> valueClass;
     private final DataType type;
 
@@ -29,8 +30,14 @@ public abstract class Codec<T> implements Encoder<T> {
     /** For a simple class, a bean or a record. */
     public static <T> Codec<T> ofClass(Class<T> javaClass, DataType type) {
         return new Codec<>(javaClass, type) {
-            @Override public Decoder decoder(DataType actual, String name, boolean modern) { return Decoders.typed(javaClass, actual, name); }
-            @Override RowDecoder structs(StructType actual, boolean modern) { return Bean.of(javaClass).decoder(actual); }
+            @Override public Decoder decoder(DataType actual, String name, boolean modern) {
+                return Decoders.typed(javaClass, actual, name);
+            }
+
+            @Override RowDecoder structs(StructType actual, boolean modern) {
+                return Bean.of(javaClass).decoder(actual);
+            }
+
             @Override RowEncoder structEncoder() { return Bean.of(javaClass).encoder(schema()); }
         };
     }
@@ -44,7 +51,9 @@ public abstract class Codec<T> implements Encoder<T> {
     public static <T> Codec<T> serialized(Class<T> javaClass) {
         return new Codec<>(javaClass, DataTypes.BinaryType) {
             @Override public Decoder decoder(DataType actual, String name, boolean modern) {
-                return Decoders.then(Decoders.typed(byte[].class, actual, name), bytes -> Serial.read((byte[]) bytes, javaClass.getClassLoader()));
+                return Decoders.then(
+                        Decoders.typed(byte[].class, actual, name),
+                        bytes -> Serial.read((byte[]) bytes, javaClass.getClassLoader()));
             }
 
             @Override public ValueEncoder encoder() {
@@ -63,7 +72,16 @@ public abstract class Codec<T> implements Encoder<T> {
             @Override RowDecoder structs(StructType actual, boolean modern) {
                 checkWidth(actual, parts.length);
                 RowDecoder[] fields = new RowDecoder[parts.length];
-                Arrays.setAll(fields, i -> FieldReader.of(actual, i, parts[i].decoder(actual.apply(i).dataType(), actual.apply(i).name(), modern), true));
+                Arrays.setAll(
+                        fields,
+                        i -> FieldReader.of(
+                                actual,
+                                i,
+                                parts[i].decoder(
+                                        actual.apply(i).dataType(),
+                                        actual.apply(i).name(),
+                                        modern),
+                                true));
                 return (bytes, start) -> {
                     Object[] v = Decoders.values(fields, bytes, start);
                     return switch (v.length) {
@@ -75,7 +93,10 @@ public abstract class Codec<T> implements Encoder<T> {
                 };
             }
 
-            @Override RowEncoder structEncoder() { return ValueEncoders.rows(schema(), Arrays.stream(parts).map(Codec::encoder).toList()); }
+            @Override RowEncoder structEncoder() {
+                return ValueEncoders.rows(
+                        schema(), Arrays.stream(parts).map(Codec::encoder).toList());
+            }
         };
     }
 
@@ -83,7 +104,9 @@ public abstract class Codec<T> implements Encoder<T> {
     public DataType type() { return type; }
     public boolean isStruct() { return type instanceof StructType; }
 
-    @Override public StructType schema() { return type instanceof StructType struct ? struct : new StructType().add("value", type); }
+    @Override public StructType schema() {
+        return type instanceof StructType struct ? struct : new StructType().add("value", type);
+    }
 
     /** Reads a column of the type {@code actual}. Fails at once if that does not fit. */
     public Decoder decoder(DataType actual, String name, boolean modern) {
@@ -94,7 +117,8 @@ public abstract class Codec<T> implements Encoder<T> {
     public RowDecoder rowDecoder(StructType actual, boolean modern) {
         if (isStruct()) return structs(actual, modern);
         checkWidth(actual, 1);
-        return FieldReader.of(actual, 0, decoder(actual.apply(0).dataType(), actual.apply(0).name(), modern), true);
+        return FieldReader.of(
+                actual, 0, decoder(actual.apply(0).dataType(), actual.apply(0).name(), modern), true);
     }
 
     public ValueEncoder encoder() { return isStruct() ? structEncoder().nested() : ValueEncoders.of(type); }
@@ -111,12 +135,13 @@ public abstract class Codec<T> implements Encoder<T> {
     }
 
     RowDecoder structs(StructType actual, boolean modern) { throw Decoders.cannotRead("value", actual, type); }
-
     RowEncoder structEncoder() { return ValueEncoders.rows(schema()); }
 
     private static void checkWidth(StructType actual, int wanted) {
         if (actual.length() != wanted) {
-            throw Errors.raise("UNSUPPORTED_DESERIALIZER.FIELD_NUMBER_MISMATCH", "The encoder takes " + wanted + " columns, but there are " + actual.toDDL() + ".");
+            throw Errors.raise(
+                    "UNSUPPORTED_DESERIALIZER.FIELD_NUMBER_MISMATCH",
+                    "The encoder takes " + wanted + " columns, but there are " + actual.toDDL() + ".");
         }
     }
 }

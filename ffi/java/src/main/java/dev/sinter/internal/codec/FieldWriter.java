@@ -10,7 +10,7 @@ import dev.sinter.sql.types.StructType;
 record FieldWriter(StructField field, int index, int offset, ValueEncoder encoder, boolean isWide) {
     static FieldWriter of(StructType row, int index, ValueEncoder encoder) {
         boolean isWide = row.apply(index).dataType() instanceof DecimalType decimal && decimal.precision() > 18
-            || row.apply(index).dataType() instanceof CalendarIntervalType;
+                || row.apply(index).dataType() instanceof CalendarIntervalType;
         return new FieldWriter(row.apply(index), index, Bytes.bitmapSize(row.length()) + 8 * index, encoder, isWide);
     }
 
@@ -30,13 +30,17 @@ record FieldWriter(StructField field, int index, int offset, ValueEncoder encode
     }
 
     private void writeNull(Output out, int start) {
-        if (!field.nullable()) throw Errors.raise("NOT_NULL_ASSERT_VIOLATION", "`" + field.name() + "` is null, which its schema rules out.");
+        if (!field.nullable())
+            throw Errors.raise(
+                    "NOT_NULL_ASSERT_VIOLATION", "`" + field.name() + "` is null, which its schema rules out.");
         out.setNull(start, index);
         if (isWide) out.point(start, start + offset, out.reserve(16), field.dataType() instanceof DecimalType ? 0 : 16);
     }
 
     private RuntimeException mismatch(Object value) {
-        return Errors.raise("INVALID_EXTERNAL_TYPE",
-            "`" + field.name() + "` is of the type " + field.dataType().sql() + ", which this " + value.getClass().getTypeName() + " does not fit.");
+        return Errors.raise(
+                "INVALID_EXTERNAL_TYPE",
+                "`" + field.name() + "` is of the type " + field.dataType().sql() + ", which this "
+                        + value.getClass().getTypeName() + " does not fit.");
     }
 }

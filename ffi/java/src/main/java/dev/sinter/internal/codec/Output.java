@@ -8,7 +8,6 @@ public final class Output {
     int end;
 
     public Output(int capacity) { bytes = new byte[capacity]; }
-
     public int size() { return end; }
 
     public void addRow(RowEncoder encoder, Object value) {
@@ -34,7 +33,9 @@ public final class Output {
 
     void setNull(int bitmap, int index) { bytes[bitmap + (index >> 3)] |= (byte) (1 << (index & 7)); }
 
-    void point(int base, int at, int start, int length) { Bytes.putLong(bytes, at, (long) (start - base) << 32 | length); }
+    void point(int base, int at, int start, int length) {
+        Bytes.putLong(bytes, at, (long) (start - base) << 32 | length);
+    }
 
     void append(int base, int at, byte[] value, int room) {
         int start = reserve(Bytes.padded(room));

@@ -12,7 +12,9 @@ public final class Times {
 
     private Times() {}
 
-    static Instant instant(long micros) { return Instant.ofEpochSecond(Math.floorDiv(micros, 1_000_000), Math.floorMod(micros, 1_000_000) * 1000L); }
+    static Instant instant(long micros) {
+        return Instant.ofEpochSecond(Math.floorDiv(micros, 1_000_000), Math.floorMod(micros, 1_000_000) * 1000L);
+    }
 
     static Timestamp timestamp(long micros) {
         if (micros / 1000 >= MILLIS_AT_1901) return Timestamp.from(instant(micros));
@@ -21,13 +23,23 @@ public final class Times {
 
     static long micros(Object value) {
         if (value instanceof Timestamp time) {
-            return micros(time.getTime() >= MILLIS_AT_1901 ? time.toInstant() : time.toLocalDateTime().atZone(ZoneId.systemDefault()).toInstant());
+            return micros(
+                    time.getTime() >= MILLIS_AT_1901
+                            ? time.toInstant()
+                            : time.toLocalDateTime()
+                                    .atZone(ZoneId.systemDefault())
+                                    .toInstant());
         }
         Instant instant = (Instant) value;
         return micros(instant.getEpochSecond(), instant.getNano());
     }
 
-    static long micros(long seconds, int nanos) { return Math.addExact(Math.multiplyExact(seconds, 1_000_000), nanos / 1000); }
+    static long micros(long seconds, int nanos) {
+        return Math.addExact(Math.multiplyExact(seconds, 1_000_000), nanos / 1000);
+    }
 
-    static int days(Object value) { return Math.toIntExact((value instanceof java.sql.Date date ? date.toLocalDate() : (LocalDate) value).toEpochDay()); }
+    static int days(Object value) {
+        return Math.toIntExact(
+                (value instanceof java.sql.Date date ? date.toLocalDate() : (LocalDate) value).toEpochDay());
+    }
 }

@@ -46,15 +46,19 @@ public final class ValueEncoders {
     public static ValueEncoder of(DataType type) {
         if (type instanceof StringType) {
             return (out, base, at, value) -> {
-                byte[] text = (value instanceof Enum<?> constant ? constant.name() : (String) value).getBytes(StandardCharsets.UTF_8);
+                byte[] text = (value instanceof Enum<?> constant ? constant.name() : (String) value)
+                        .getBytes(StandardCharsets.UTF_8);
                 out.append(base, at, text, text.length);
             };
         }
         if (type instanceof IntegerType) return (out, base, at, value) -> Bytes.putInt(out.bytes, at, (Integer) value);
         if (type instanceof LongType) return (out, base, at, value) -> Bytes.putLong(out.bytes, at, (Long) value);
-        if (type instanceof DoubleType) return (out, base, at, value) -> Bytes.putLong(out.bytes, at, Double.doubleToLongBits((Double) value));
-        if (type instanceof FloatType) return (out, base, at, value) -> Bytes.putInt(out.bytes, at, Float.floatToIntBits((Float) value));
-        if (type instanceof BooleanType) return (out, base, at, value) -> out.bytes[at] = (byte) ((Boolean) value ? 1 : 0);
+        if (type instanceof DoubleType)
+            return (out, base, at, value) -> Bytes.putLong(out.bytes, at, Double.doubleToLongBits((Double) value));
+        if (type instanceof FloatType)
+            return (out, base, at, value) -> Bytes.putInt(out.bytes, at, Float.floatToIntBits((Float) value));
+        if (type instanceof BooleanType)
+            return (out, base, at, value) -> out.bytes[at] = (byte) ((Boolean) value ? 1 : 0);
         if (type instanceof ByteType) return (out, base, at, value) -> out.bytes[at] = (Byte) value;
         if (type instanceof ShortType) {
             return (out, base, at, value) -> {
@@ -62,15 +66,19 @@ public final class ValueEncoders {
                 out.bytes[at + 1] = (byte) ((Short) value >> 8);
             };
         }
-        if (type instanceof BinaryType) return (out, base, at, value) -> out.append(base, at, (byte[]) value, ((byte[]) value).length);
+        if (type instanceof BinaryType)
+            return (out, base, at, value) -> out.append(base, at, (byte[]) value, ((byte[]) value).length);
         if (type instanceof DecimalType decimal) return decimal(decimal);
         if (type instanceof DateType) return (out, base, at, value) -> Bytes.putInt(out.bytes, at, Times.days(value));
-        if (type instanceof TimestampType) return (out, base, at, value) -> Bytes.putLong(out.bytes, at, Times.micros(value));
+        if (type instanceof TimestampType)
+            return (out, base, at, value) -> Bytes.putLong(out.bytes, at, Times.micros(value));
         if (type instanceof TimestampNTZType) {
-            return (out, base, at, value) -> Bytes.putLong(out.bytes, at, Times.micros(((LocalDateTime) value).toInstant(ZoneOffset.UTC)));
+            return (out, base, at, value) ->
+                    Bytes.putLong(out.bytes, at, Times.micros(((LocalDateTime) value).toInstant(ZoneOffset.UTC)));
         }
         if (type instanceof YearMonthIntervalType) {
-            return (out, base, at, value) -> Bytes.putInt(out.bytes, at, Math.toIntExact(((Period) value).toTotalMonths()));
+            return (out, base, at, value) ->
+                    Bytes.putInt(out.bytes, at, Math.toIntExact(((Period) value).toTotalMonths()));
         }
         if (type instanceof DayTimeIntervalType) {
             return (out, base, at, value) -> {
@@ -82,17 +90,30 @@ public final class ValueEncoders {
             return (out, base, at, value) -> {
                 CalendarInterval interval = (CalendarInterval) value;
                 ByteBuffer bytes = ByteBuffer.allocate(16).order(ByteOrder.LITTLE_ENDIAN);
-                out.append(base, at, bytes.putInt(interval.months).putInt(interval.days).putLong(interval.microseconds).array(), 16);
+                out.append(
+                        base,
+                        at,
+                        bytes.putInt(interval.months)
+                                .putInt(interval.days)
+                                .putLong(interval.microseconds)
+                                .array(),
+                        16);
             };
         }
         if (type instanceof StructType struct) return rows(struct).nested();
-        if (type instanceof ArrayType array) return elements(array.elementType(), of(array.elementType()), array.containsNull()).nested();
+        if (type instanceof ArrayType array)
+            return elements(array.elementType(), of(array.elementType()), array.containsNull())
+                    .nested();
         if (type instanceof MapType map) return map(map);
         return (out, base, at, value) -> Void.class.cast(value);
     }
 
     public static RowEncoder rows(StructType schema) {
-        return rows(schema, Arrays.stream(schema.fields()).map(field -> of(field.dataType())).toList());
+        return rows(
+                schema,
+                Arrays.stream(schema.fields())
+                        .map(field -> of(field.dataType()))
+                        .toList());
     }
 
     /** Takes rows, tuples, beans and records. */
@@ -111,7 +132,8 @@ public final class ValueEncoders {
                 checkLength(schema, tuple.productArity());
                 for (int i = 0; i < fields.length; i++) fields[i].write(out, start, tuple.productElement(i));
             } else {
-                beans.computeIfAbsent(value.getClass(), type -> Bean.of(type).encoder(schema)).write(out, value);
+                beans.computeIfAbsent(value.getClass(), type -> Bean.of(type).encoder(schema))
+                        .write(out, value);
             }
         };
     }
@@ -144,7 +166,9 @@ public final class ValueEncoders {
 
     private static void checkLength(StructType schema, int length) {
         if (length != schema.length()) {
-            throw Errors.raise("EXPRESSION_ENCODING_FAILED", "A row has " + length + " values, but its schema is " + schema.toDDL() + ".");
+            throw Errors.raise(
+                    "EXPRESSION_ENCODING_FAILED",
+                    "A row has " + length + " values, but its schema is " + schema.toDDL() + ".");
         }
     }
 
@@ -153,7 +177,8 @@ public final class ValueEncoders {
             BigDecimal exact = value instanceof BigInteger whole ? new BigDecimal(whole) : (BigDecimal) value;
             BigDecimal number = exact.setScale(type.scale(), RoundingMode.HALF_UP);
             if (number.precision() > type.precision()) {
-                throw Errors.raise("NUMERIC_VALUE_OUT_OF_RANGE.WITH_SUGGESTION", exact + " does not fit " + type.sql() + ".");
+                throw Errors.raise(
+                        "NUMERIC_VALUE_OUT_OF_RANGE.WITH_SUGGESTION", exact + " does not fit " + type.sql() + ".");
             }
             if (type.precision() <= 18) {
                 Bytes.putLong(out.bytes, at, number.unscaledValue().longValue());
@@ -168,12 +193,15 @@ public final class ValueEncoders {
         int width = Bytes.width(type);
         return (out, value) -> {
             Object[] items = toArray(value);
-            int slots = 8 + Bytes.bitmapSize(items.length), start = out.reserve(slots + Bytes.padded(width * items.length));
+            int slots = 8 + Bytes.bitmapSize(items.length),
+                    start = out.reserve(slots + Bytes.padded(width * items.length));
             Bytes.putLong(out.bytes, start, items.length);
             for (int i = 0; i < items.length; i++) {
                 if (items[i] != null) element.write(out, start, start + slots + i * width, items[i]);
                 else if (allowsNull) out.setNull(start + 8, i);
-                else throw Errors.raise("NOT_NULL_ASSERT_VIOLATION", "An array or a map has a null, which its type rules out.");
+                else
+                    throw Errors.raise(
+                            "NOT_NULL_ASSERT_VIOLATION", "An array or a map has a null, which its type rules out.");
             }
         };
     }

@@ -23,6 +23,7 @@ public final class Blocks {
     private final Engine engine;
     /** Native code refers to it weakly, so that one collection frees a whole lineage. */
     private final Stage stage;
+
     private final Engine.Handle handle;
 
     Blocks(Engine engine, Stage stage, String operation, int argument) {
@@ -34,8 +35,13 @@ public final class Blocks {
     /** Keeps what {@code source} computes. */
     @SuppressWarnings("unchecked")
     public static <T> Body<T> persist(RDD<T> source, StorageLevel level) {
-        Stage stage = new Stage(source, source.allPartitions(), true,
-            partition -> Iterators.map(Iterators.grouped(source.iterator(partition), Chunk.ITEMS), items -> new Chunk(0, items.toArray())));
+        Stage stage = new Stage(
+                source,
+                source.allPartitions(),
+                true,
+                partition -> Iterators.map(
+                        Iterators.grouped(source.iterator(partition), Chunk.ITEMS),
+                        items -> new Chunk(0, items.toArray())));
         int place = !level.useMemory() ? 4 : (level.useDisk() ? 2 : 0) + (level.deserialized() ? 0 : 1);
         Blocks blocks = new Blocks(source.context().engine(), stage, "rdd.persist", place);
         return new Body<>() {
@@ -47,7 +53,8 @@ public final class Blocks {
                 Task.current().addTaskCompletionListener(task -> {
                     while (!task.isFailed() && chunks.hasNext()) chunks.next();
                 });
-                return Iterators.flatMap(chunks, items -> Arrays.asList((T[]) items).iterator());
+                return Iterators.flatMap(
+                        chunks, items -> Arrays.asList((T[]) items).iterator());
             }
 
             @Override public void feed(int partition, Sink<? super T> sink) throws Exception {
@@ -58,10 +65,7 @@ public final class Blocks {
         };
     }
 
-    public void release() {
-        if (!engine.isClosed()) engine.ask("rdd.unpersist", handle);
-    }
-
+    public void release() { if (!engine.isClosed()) engine.ask("rdd.unpersist", handle); }
     Engine.Handle handle() { return handle; }
 
     /** With {@code copies}, the reader may change the objects. */
@@ -79,5 +83,7 @@ public final class Blocks {
         });
     }
 
-    private static Callback weakly(WeakReference<Stage> stage) { return (action, payload) -> Objects.requireNonNull(stage.get()).call(action, payload); }
+    private static Callback weakly(WeakReference<Stage> stage) {
+        return (action, payload) -> Objects.requireNonNull(stage.get()).call(action, payload);
+    }
 }

@@ -18,7 +18,10 @@ record Chunk(int bucket, Object[] items) implements Callback {
 
     @Override public Object call(int action, byte[] payload) {
         if (action == SERIALIZE) return Serial.write(items);
-        return Wire.encode(List.of(bucket, bytes(Arrays.asList(items), DEEPEST), Runtime.getRuntime().maxMemory() * 2 / 5));
+        return Wire.encode(List.of(
+                bucket,
+                bytes(Arrays.asList(items), DEEPEST),
+                Runtime.getRuntime().maxMemory() * 2 / 5));
     }
 
     /** A guess at the size on the heap. */
@@ -32,7 +35,8 @@ record Chunk(int bucket, Object[] items) implements Callback {
         if (value instanceof Object[] items) return bytes(Arrays.asList(items), depth);
         if (value instanceof byte[] bytes) return 16 + bytes.length;
         if (value.getClass().isArray()) return 16 + 8L * java.lang.reflect.Array.getLength(value);
-        if (value instanceof Map<?, ?> map) return 32L * map.size() + bytes(map.keySet(), depth) + bytes(map.values(), depth);
+        if (value instanceof Map<?, ?> map)
+            return 32L * map.size() + bytes(map.keySet(), depth) + bytes(map.values(), depth);
         if (!(value instanceof Collection<?> items)) return UNKNOWN_BYTES * 2;
         List<?> samples = Iterators.take(items.iterator(), SAMPLES);
         long sampled = 0;

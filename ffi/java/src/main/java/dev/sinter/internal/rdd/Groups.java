@@ -13,6 +13,7 @@ final class Groups<K, C> {
 
     /** A key and its value for each slot. The last slot is the null key's. */
     private Object[] data;
+
     private int[] hashes;
     private int mask, size;
     /** Whether the last {@link #slot} added its key. */
@@ -33,7 +34,9 @@ final class Groups<K, C> {
         for (int slot = hash & mask, step = 1; ; slot = slot + step++ & mask) {
             Object present = data[2 * slot];
             if (present == null) {
-                if (key.getClass().isArray()) throw Errors.raise(new SparkException("An array cannot be a key, since it has no equals of its own."));
+                if (key.getClass().isArray())
+                    throw Errors.raise(
+                            new SparkException("An array cannot be a key, since it has no equals of its own."));
                 data[2 * slot] = key;
                 hashes[slot] = hash;
                 size++;
@@ -49,7 +52,6 @@ final class Groups<K, C> {
 
     @SuppressWarnings("unchecked")
     C get(int slot) { return (C) data[2 * slot + 1]; }
-
     void set(int slot, C value) { data[2 * slot + 1] = value; }
 
     @SuppressWarnings("unchecked")

@@ -16,7 +16,9 @@ final class KeySort {
     static <K, V> Iterator<Tuple2<K, V>> sorted(List<Tuple2<K, V>> pairs, Comparator<K> order) {
         Comparator<Tuple2<K, V>> byKey = (a, b) -> order.compare(a._1, b._1);
         boolean isDescending = (Object) order == Comparator.reverseOrder();
-        long[] words = pairs.size() >= FEWEST_FOR_WORDS && (isDescending || (Object) order == Comparator.naturalOrder()) ? words(pairs, isDescending) : null;
+        long[] words = pairs.size() >= FEWEST_FOR_WORDS && (isDescending || (Object) order == Comparator.naturalOrder())
+                ? words(pairs, isDescending)
+                : null;
         if (words == null) {
             pairs.sort(byKey);
             return pairs.iterator();
@@ -25,7 +27,8 @@ final class KeySort {
         for (int position : radixSort(words)) sorted.add(pairs.get(position));
         for (int start = 0, end = 1; end <= words.length; end++) {
             if (end < words.length && words[end] == words[start]) continue;
-            if (end - start > 1 && sorted.get(start)._1 instanceof String) sorted.subList(start, end).sort(byKey);
+            if (end - start > 1 && sorted.get(start)._1 instanceof String)
+                sorted.subList(start, end).sort(byKey);
             start = end;
         }
         return sorted.iterator();

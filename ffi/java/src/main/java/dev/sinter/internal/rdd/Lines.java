@@ -22,7 +22,12 @@ final class Lines implements Iterator<String> {
         this.length = length;
         this.check = check;
         if (startsWithin && hasNext()) next();
-        else if (!startsWithin && hasNext() && end >= 3 && buffer[0] == (byte) 0xef && buffer[1] == (byte) 0xbb && buffer[2] == (byte) 0xbf) start = 3;
+        else if (!startsWithin
+                && hasNext()
+                && end >= 3
+                && buffer[0] == (byte) 0xef
+                && buffer[1] == (byte) 0xbb
+                && buffer[2] == (byte) 0xbf) start = 3;
     }
 
     @Override public boolean hasNext() { return passed + start <= length && (start < end || fill()); }

@@ -21,8 +21,10 @@ public final class MapOrder {
         int mask = Math.max(16, Integer.highestOneBit((int) ((pairs.size() + 1) / 0.75) - 1) << 1) - 1;
         ToIntFunction<Tuple2<K, V>> hash = pair -> Murmur.element(pair._1) ^ Murmur.element(pair._1) >>> 16;
         Map<K, V> map = new LinkedHashMap<>();
-        pairs.stream().sorted(Comparator.<Tuple2<K, V>>comparingInt(pair -> hash.applyAsInt(pair) & mask).thenComparingInt(hash))
-            .forEachOrdered(pair -> map.put(pair._1, pair._2));
+        pairs.stream()
+                .sorted(Comparator.<Tuple2<K, V>>comparingInt(pair -> hash.applyAsInt(pair) & mask)
+                        .thenComparingInt(hash))
+                .forEachOrdered(pair -> map.put(pair._1, pair._2));
         return map;
     }
 
@@ -38,8 +40,15 @@ public final class MapOrder {
             pairs.forEach(pair -> out.put(pair._1, pair._2));
             return;
         }
-        pairs.stream().collect(Collectors.groupingBy(pair -> spread(Murmur.element(pair._1)) >>> shift & (1 << BITS) - 1, TreeMap::new, Collectors.toList()))
-            .values().stream().sorted(Comparator.comparing(branch -> branch.size() > 1)).forEachOrdered(branch -> walk(branch, shift + BITS, out));
+        pairs.stream()
+                .collect(Collectors.groupingBy(
+                        pair -> spread(Murmur.element(pair._1)) >>> shift & (1 << BITS) - 1,
+                        TreeMap::new,
+                        Collectors.toList()))
+                .values()
+                .stream()
+                .sorted(Comparator.comparing(branch -> branch.size() > 1))
+                .forEachOrdered(branch -> walk(branch, shift + BITS, out));
     }
 
     private static int spread(int hash) {

@@ -45,7 +45,8 @@ public final class Sampling {
 
     public static void checkFraction(boolean withReplacement, double fraction) {
         if (!(fraction >= 0) || !withReplacement && fraction > 1 + 1e-6) {
-            throw new IllegalArgumentException("The fraction must be from 0 " + (withReplacement ? "up" : "to 1") + ", but is " + fraction + ".");
+            throw new IllegalArgumentException(
+                    "The fraction must be from 0 " + (withReplacement ? "up" : "to 1") + ", but is " + fraction + ".");
         }
     }
 
@@ -53,7 +54,9 @@ public final class Sampling {
     public static double[] cuts(double[] weights) {
         double total = 0;
         for (double weight : weights) total += weight >= 0 ? weight : Double.NaN;
-        if (!(total > 0)) throw new IllegalArgumentException("Weights cannot be negative or all zero, but are " + Arrays.toString(weights) + ".");
+        if (!(total > 0))
+            throw new IllegalArgumentException(
+                    "Weights cannot be negative or all zero, but are " + Arrays.toString(weights) + ".");
         double[] cuts = new double[weights.length + 1];
         for (int i = 0; i < weights.length; i++) cuts[i + 1] = cuts[i] + weights[i] / total;
         return cuts;
@@ -65,8 +68,11 @@ public final class Sampling {
         return parent.derive(true, partition -> {
             Random random = new XorShift(seeds[partition]);
             Iterator<T> values = parent.iterator(partition);
-            if (withReplacement) return Iterators.flatMap(values, value -> Collections.nCopies(poisson(random, fraction), value).iterator());
-            if (fraction == 0 || fraction > LARGEST_FOR_GAPS) return Iterators.filter(values, value -> fraction > 0 && random.nextDouble() <= fraction);
+            if (withReplacement)
+                return Iterators.flatMap(values, value -> Collections.nCopies(poisson(random, fraction), value)
+                        .iterator());
+            if (fraction == 0 || fraction > LARGEST_FOR_GAPS)
+                return Iterators.filter(values, value -> fraction > 0 && random.nextDouble() <= fraction);
             int[] gap = {gap(random, fraction)};
             return Iterators.filter(values, value -> {
                 if (gap[0]-- > 0) return false;
@@ -78,22 +84,28 @@ public final class Sampling {
 
     public static <T> List<RDD<T>> split(RDD<T> parent, double[] weights, long seed) {
         double[] cuts = cuts(weights);
-        return IntStream.range(0, weights.length).mapToObj(i -> parent.<T>derive(true, partition -> {
-            Random random = new XorShift(seed + partition);
-            return Iterators.filter(parent.iterator(partition), value -> {
-                double drawn = random.nextDouble();
-                return drawn >= cuts[i] && drawn < cuts[i + 1];
-            });
-        })).toList();
+        return IntStream.range(0, weights.length)
+                .mapToObj(i -> parent.<T>derive(true, partition -> {
+                    Random random = new XorShift(seed + partition);
+                    return Iterators.filter(parent.iterator(partition), value -> {
+                        double drawn = random.nextDouble();
+                        return drawn >= cuts[i] && drawn < cuts[i + 1];
+                    });
+                }))
+                .toList();
     }
 
-    public static <K, V> RDD<Tuple2<K, V>> byKey(RDD<Tuple2<K, V>> parent, boolean withReplacement, Map<K, Double> fractions, long seed) {
+    public static <K, V> RDD<Tuple2<K, V>> byKey(
+            RDD<Tuple2<K, V>> parent, boolean withReplacement, Map<K, Double> fractions, long seed) {
         fractions.values().forEach(fraction -> checkFraction(withReplacement, fraction));
         return parent.derive(true, partition -> {
             Random random = new XorShift(seed + partition);
             return Iterators.flatMap(parent.iterator(partition), pair -> {
                 double fraction = fraction(fractions, pair._1);
-                return Collections.nCopies(withReplacement ? poisson(random, fraction) : random.nextDouble() < fraction ? 1 : 0, pair).iterator();
+                return Collections.nCopies(
+                                withReplacement ? poisson(random, fraction) : random.nextDouble() < fraction ? 1 : 0,
+                                pair)
+                        .iterator();
             });
         });
     }
@@ -105,17 +117,21 @@ public final class Sampling {
 
     /** Exactly {@code count} of the values, or without replacement as many as there are. */
     public static <T> List<T> draw(List<T> values, boolean withReplacement, int count, Random random) {
-        if (withReplacement && !values.isEmpty()) return random.ints(count, 0, values.size()).mapToObj(values::get).collect(Collectors.toList());
+        if (withReplacement && !values.isEmpty())
+            return random.ints(count, 0, values.size()).mapToObj(values::get).collect(Collectors.toList());
         List<T> shuffled = new ArrayList<>(values);
         Collections.shuffle(shuffled, random);
         return new ArrayList<>(shuffled.subList(0, Math.min(count, shuffled.size())));
     }
 
-    private static int gap(Random random, double fraction) { return (int) (Math.log(Math.max(random.nextDouble(), LEAST_RANDOM)) / Math.log1p(-fraction)); }
+    private static int gap(Random random, double fraction) {
+        return (int) (Math.log(Math.max(random.nextDouble(), LEAST_RANDOM)) / Math.log1p(-fraction));
+    }
 
     private static int poisson(Random random, double mean) {
         int arrivals = 0;
-        for (double time = -Math.log(1 - random.nextDouble()); time < mean; time -= Math.log(1 - random.nextDouble())) arrivals++;
+        for (double time = -Math.log(1 - random.nextDouble()); time < mean; time -= Math.log(1 - random.nextDouble()))
+            arrivals++;
         return arrivals;
     }
 }

@@ -22,11 +22,14 @@ public final class Sources {
         if (partitions < 1) throw new IllegalArgumentException("Positive number of partitions required");
         Object[] items = list.toArray();
         return new RDD<>(context, "ParallelCollectionRDD", List.of(), () -> partitions, null, partition -> {
-            int start = (int) ((long) partition * items.length / partitions), end = (int) ((partition + 1L) * items.length / partitions);
+            int start = (int) ((long) partition * items.length / partitions),
+                    end = (int) ((partition + 1L) * items.length / partitions);
             return Iterators.flatMap(Iterators.range(0, (end - start + Chunk.ITEMS - 1) / Chunk.ITEMS), chunk -> {
                 Stage.check(context);
                 int first = start + chunk * Chunk.ITEMS;
-                return Arrays.asList((T[]) Copies.ofAll(Arrays.copyOfRange(items, first, Math.min(end, first + Chunk.ITEMS), Object[].class))).iterator();
+                return Arrays.asList((T[]) Copies.ofAll(
+                                Arrays.copyOfRange(items, first, Math.min(end, first + Chunk.ITEMS), Object[].class)))
+                        .iterator();
             });
         });
     }
@@ -50,9 +53,12 @@ public final class Sources {
             @SuppressWarnings("unchecked")
             @Override public Iterator<T> compute(int partition) {
                 prepare();
-                long rows = starts[starts.length - 1], first = rows * partition / partitions, last = rows * (partition + 1) / partitions;
+                long rows = starts[starts.length - 1],
+                        first = rows * partition / partitions,
+                        last = rows * (partition + 1) / partitions;
                 return Iterators.flatMap(Iterators.range(0, starts.length - 1), piece -> {
-                    long start = Math.max(first, starts[piece]) - starts[piece], end = Math.min(last, starts[piece + 1]) - starts[piece];
+                    long start = Math.max(first, starts[piece]) - starts[piece],
+                            end = Math.min(last, starts[piece + 1]) - starts[piece];
                     if (start >= end) return Collections.<T>emptyIterator();
                     Stage.check(context);
                     byte[] block = (byte[]) frame.engine().send(null, "rows.piece", held, piece, start, end);

@@ -28,6 +28,7 @@ public final class Stage implements Callback {
     private final Work work;
     /** Whether it runs within the tasks that read it, as a persisted RDD does. */
     private final boolean isInner;
+
     private final int id;
     private final ClassLoader loader = Thread.currentThread().getContextClassLoader();
     private final Map<String, String> properties;
@@ -51,7 +52,9 @@ public final class Stage implements Callback {
             return Collections.emptyIterator();
         });
         input.context().engine().run("rdd.run", stage.arguments(stage));
-        return Arrays.stream(partitions).mapToObj(partition -> results.get(partition).get(0)).toList();
+        return Arrays.stream(partitions)
+                .mapToObj(partition -> results.get(partition).get(0))
+                .toList();
     }
 
     /** Fails if the current task has been cancelled. */
@@ -64,7 +67,8 @@ public final class Stage implements Callback {
         for (Body<?> body : input.narrowBodies()) {
             if (body.blocks() != null) parents.add(body.blocks().handle());
         }
-        return Stream.concat(Stream.of(input.kind(), partitions.length, parents, callback), Arrays.stream(more)).toArray();
+        return Stream.concat(Stream.of(input.kind(), partitions.length, parents, callback), Arrays.stream(more))
+                .toArray();
     }
 
     @Override public Object call(int action, byte[] payload) {
@@ -74,7 +78,9 @@ public final class Stage implements Callback {
         }
         List<?> facts = (List<?>) Wire.decode(payload);
         int partition = partitions[((Long) facts.get(0)).intValue()], attempt = ((Long) facts.get(1)).intValue();
-        return new Attempt(partition, isInner ? null : new Task(id, partition, input.getNumPartitions(), attempt, loader, properties));
+        return new Attempt(
+                partition,
+                isInner ? null : new Task(id, partition, input.getNumPartitions(), attempt, loader, properties));
     }
 
     private final class Attempt implements Callback {

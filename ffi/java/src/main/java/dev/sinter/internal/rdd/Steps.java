@@ -32,7 +32,9 @@ public final class Steps {
     public static <T, R> RDD<R> map(RDD<T> parent, boolean keepsKeys, Function<T, R> function) {
         Closure<Function<T, R>> closure = new Closure<>(function);
         return parent.derive(keepsKeys, new Body<>() {
-            @Override public Iterator<R> compute(int partition) throws Exception { return Iterators.map(parent.iterator(partition), closure.forTask()::call); }
+            @Override public Iterator<R> compute(int partition) throws Exception {
+                return Iterators.map(parent.iterator(partition), closure.forTask()::call);
+            }
 
             @Override public void feed(int partition, Sink<? super R> sink) throws Exception {
                 Function<T, R> own = closure.forTask();
@@ -45,7 +47,9 @@ public final class Steps {
     public static <T, K, V> RDD<Tuple2<K, V>> mapToPair(RDD<T> parent, PairFunction<T, K, V> function) {
         Closure<PairFunction<T, K, V>> closure = new Closure<>(function);
         return parent.derive(false, new Body<>() {
-            @Override public Iterator<Tuple2<K, V>> compute(int partition) throws Exception { return Iterators.map(parent.iterator(partition), closure.forTask()::call); }
+            @Override public Iterator<Tuple2<K, V>> compute(int partition) throws Exception {
+                return Iterators.map(parent.iterator(partition), closure.forTask()::call);
+            }
 
             @Override public void feed(int partition, Sink<? super Tuple2<K, V>> sink) throws Exception {
                 PairFunction<T, K, V> own = closure.forTask();
@@ -57,7 +61,9 @@ public final class Steps {
     public static <T> RDD<T> filter(RDD<T> parent, Function<T, Boolean> function) {
         Closure<Function<T, Boolean>> closure = new Closure<>(function);
         return parent.derive(true, new Body<>() {
-            @Override public Iterator<T> compute(int partition) throws Exception { return Iterators.filter(parent.iterator(partition), closure.forTask()::call); }
+            @Override public Iterator<T> compute(int partition) throws Exception {
+                return Iterators.filter(parent.iterator(partition), closure.forTask()::call);
+            }
 
             @Override public void feed(int partition, Sink<? super T> sink) throws Exception {
                 Function<T, Boolean> own = closure.forTask();
@@ -71,7 +77,9 @@ public final class Steps {
     public static <T, R> RDD<R> flatMap(RDD<T> parent, boolean keepsKeys, FlatMapFunction<T, R> function) {
         Closure<FlatMapFunction<T, R>> closure = new Closure<>(function);
         return parent.derive(keepsKeys, new Body<>() {
-            @Override public Iterator<R> compute(int partition) throws Exception { return Iterators.flatMap(parent.iterator(partition), closure.forTask()::call); }
+            @Override public Iterator<R> compute(int partition) throws Exception {
+                return Iterators.flatMap(parent.iterator(partition), closure.forTask()::call);
+            }
 
             @Override public void feed(int partition, Sink<? super R> sink) throws Exception {
                 FlatMapFunction<T, R> own = closure.forTask();
@@ -86,25 +94,37 @@ public final class Steps {
         });
     }
 
-    public static <T, R> RDD<R> mapPartitions(RDD<T> parent, boolean keepsKeys, Function2<Integer, Iterator<T>, Iterator<R>> function) {
+    public static <T, R> RDD<R> mapPartitions(
+            RDD<T> parent, boolean keepsKeys, Function2<Integer, Iterator<T>, Iterator<R>> function) {
         Closure<Function2<Integer, Iterator<T>, Iterator<R>>> closure = new Closure<>(function);
         return parent.derive(keepsKeys, partition -> closure.forTask().call(partition, parent.iterator(partition)));
     }
 
-    public static <T, U, R> RDD<R> zipPartitions(RDD<T> left, RDD<U> right, FlatMapFunction2<Iterator<T>, Iterator<U>, R> function) {
+    public static <T, U, R> RDD<R> zipPartitions(
+            RDD<T> left, RDD<U> right, FlatMapFunction2<Iterator<T>, Iterator<U>, R> function) {
         if (left.getNumPartitions() != right.getNumPartitions()) {
-            throw new IllegalArgumentException("Can't zip RDDs with unequal numbers of partitions: List(" + left.getNumPartitions() + ", " + right.getNumPartitions() + ")");
+            throw new IllegalArgumentException("Can't zip RDDs with unequal numbers of partitions: List("
+                    + left.getNumPartitions() + ", " + right.getNumPartitions() + ")");
         }
         Closure<FlatMapFunction2<Iterator<T>, Iterator<U>, R>> closure = new Closure<>(function);
-        return new RDD<>(left.context(), "ZippedPartitionsRDD2", List.of(left, right), left::getNumPartitions, null,
-            partition -> closure.forTask().call(left.iterator(partition), right.iterator(partition)));
+        return new RDD<>(
+                left.context(),
+                "ZippedPartitionsRDD2",
+                List.of(left, right),
+                left::getNumPartitions,
+                null,
+                partition -> closure.forTask().call(left.iterator(partition), right.iterator(partition)));
     }
 
     public static <T, U> RDD<Tuple2<T, U>> zip(RDD<T> left, RDD<U> right) {
-        return zipPartitions(left, right, (first, second) -> Iterators.until(() -> {
-            if (first.hasNext() != second.hasNext()) throw new SparkException("Can only zip RDDs with same number of elements in each partition");
-            return first.hasNext() ? new Tuple2<>(first.next(), second.next()) : null;
-        }));
+        return zipPartitions(
+                left,
+                right,
+                (first, second) -> Iterators.until(() -> {
+                    if (first.hasNext() != second.hasNext())
+                        throw new SparkException("Can only zip RDDs with same number of elements in each partition");
+                    return first.hasNext() ? new Tuple2<>(first.next(), second.next()) : null;
+                }));
     }
 
     /** Numbers each partition's values from its start on, {@code step} apart. */
@@ -116,39 +136,62 @@ public final class Steps {
     }
 
     public static <T> RDD<T> union(SparkContext context, List<RDD<T>> parents) {
-        List<RDD<T>> filled = parents.stream().filter(parent -> parent.getNumPartitions() > 0).toList();
+        List<RDD<T>> filled =
+                parents.stream().filter(parent -> parent.getNumPartitions() > 0).toList();
         Partitioner shared = filled.isEmpty() ? null : filled.get(0).partitionerOrNull();
         if (shared != null && filled.stream().allMatch(parent -> shared.equals(parent.partitionerOrNull()))) {
-            return new RDD<>("PartitionerAwareUnionRDD", List.copyOf(filled), shared, partition -> Iterators.flatMap(filled.iterator(), parent -> parent.iterator(partition)));
+            return new RDD<>(
+                    "PartitionerAwareUnionRDD",
+                    List.copyOf(filled),
+                    shared,
+                    partition -> Iterators.flatMap(filled.iterator(), parent -> parent.iterator(partition)));
         }
         int total = filled.stream().mapToInt(RDD::getNumPartitions).sum();
         return new RDD<>(context, "UnionRDD", List.copyOf(filled), () -> total, null, partition -> {
             int parent = 0;
-            while (partition >= filled.get(parent).getNumPartitions()) partition -= filled.get(parent++).getNumPartitions();
+            while (partition >= filled.get(parent).getNumPartitions())
+                partition -= filled.get(parent++).getNumPartitions();
             return filled.get(parent).iterator(partition);
         });
     }
 
     public static <T, U> RDD<Tuple2<T, U>> cartesian(RDD<T> left, RDD<U> right) {
-        return new RDD<>(left.context(), "CartesianRDD", List.of(left, right), () -> left.getNumPartitions() * right.getNumPartitions(), null, partition -> {
-            List<U> seconds = Iterators.toList(right.iterator(partition % right.getNumPartitions()));
-            return Iterators.flatMap(left.iterator(partition / right.getNumPartitions()), first -> Iterators.map(seconds.iterator(), second -> new Tuple2<>(first, second)));
-        });
+        return new RDD<>(
+                left.context(),
+                "CartesianRDD",
+                List.of(left, right),
+                () -> left.getNumPartitions() * right.getNumPartitions(),
+                null,
+                partition -> {
+                    List<U> seconds = Iterators.toList(right.iterator(partition % right.getNumPartitions()));
+                    return Iterators.flatMap(
+                            left.iterator(partition / right.getNumPartitions()),
+                            first -> Iterators.map(seconds.iterator(), second -> new Tuple2<>(first, second)));
+                });
     }
 
     public static <T> RDD<T> coalesce(RDD<T> parent, int partitions, boolean shuffles) {
-        if (partitions <= 0) throw new IllegalArgumentException("Number of partitions (" + partitions + ") must be positive.");
+        if (partitions <= 0)
+            throw new IllegalArgumentException("Number of partitions (" + partitions + ") must be positive.");
         if (shuffles) {
             RDD<Tuple2<Integer, T>> dealt = parent.derive(false, partition -> {
                 int[] turn = {new Sampling.XorShift(partition).nextInt(partitions)};
-                return Iterators.map(parent.iterator(partition), value -> new Tuple2<>(turn[0] = (turn[0] + 1) % partitions, value));
+                return Iterators.map(
+                        parent.iterator(partition), value -> new Tuple2<>(turn[0] = (turn[0] + 1) % partitions, value));
             });
             return map(Shuffles.partition(dealt, new HashPartitioner(partitions)), false, Tuple2::_2);
         }
         long before = parent.getNumPartitions();
         int after = (int) Math.min(partitions, before);
-        return new RDD<>(parent.context(), "CoalescedRDD", List.of(parent), () -> after, null,
-            partition -> Iterators.flatMap(Iterators.range((int) (partition * before / after), (int) ((partition + 1) * before / after)), parent::iterator));
+        return new RDD<>(
+                parent.context(),
+                "CoalescedRDD",
+                List.of(parent),
+                () -> after,
+                null,
+                partition -> Iterators.flatMap(
+                        Iterators.range((int) (partition * before / after), (int) ((partition + 1) * before / after)),
+                        parent::iterator));
     }
 
     /** Sends each partition's values, a line each, through a process. */
@@ -157,14 +200,18 @@ public final class Steps {
             Path input = Files.createTempFile("sinter-pipe", null);
             Task.current().addTaskCompletionListener(task -> input.toFile().delete());
             TextFiles.writeLines(parent, partition, input);
-            ProcessBuilder builder = new ProcessBuilder(command).redirectInput(input.toFile()).redirectError(ProcessBuilder.Redirect.INHERIT);
+            ProcessBuilder builder = new ProcessBuilder(command)
+                    .redirectInput(input.toFile())
+                    .redirectError(ProcessBuilder.Redirect.INHERIT);
             builder.environment().putAll(environment);
             Process process = builder.start();
             Task.current().addTaskCompletionListener(task -> process.destroy());
             BufferedReader output = process.inputReader(StandardCharsets.UTF_8);
             return Iterators.until(() -> {
                 String line = output.readLine();
-                if (line == null && process.waitFor() != 0) throw new IllegalStateException("Subprocess exited with status " + process.exitValue() + ". Command ran: " + command);
+                if (line == null && process.waitFor() != 0)
+                    throw new IllegalStateException(
+                            "Subprocess exited with status " + process.exitValue() + ". Command ran: " + command);
                 return line;
             });
         });

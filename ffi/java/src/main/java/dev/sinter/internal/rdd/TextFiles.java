@@ -48,32 +48,50 @@ public final class TextFiles {
     private TextFiles() {}
 
     public static Path path(String text) {
-        if (text.matches("(?!file:)[a-z][a-z0-9]+://.*")) throw Errors.unsupported("the path " + text + ", which is not local");
+        if (text.matches("(?!file:)[a-z][a-z0-9]+://.*"))
+            throw Errors.unsupported("the path " + text + ", which is not local");
         return Path.of(text.replaceFirst("^file:", "")).toAbsolutePath();
     }
 
     public static RDD<String> lines(SparkContext context, String paths, int minPartitions) {
         AtomicReference<List<Split>> splits = new AtomicReference<>();
-        return new RDD<>(context, "HadoopRDD", List.of(), () -> splits.updateAndGet(known -> known != null ? known : splits(list(paths), minPartitions)).size(), null, partition -> {
-            Split split = splits.get().get(partition);
-            InputStream in = open(split.file, split.start);
-            return new Lines(in, split.start > 0, split.end - split.start, () -> Stage.check(context));
-        });
+        return new RDD<>(
+                context,
+                "HadoopRDD",
+                List.of(),
+                () -> splits.updateAndGet(known -> known != null ? known : splits(list(paths), minPartitions))
+                        .size(),
+                null,
+                partition -> {
+                    Split split = splits.get().get(partition);
+                    InputStream in = open(split.file, split.start);
+                    return new Lines(in, split.start > 0, split.end - split.start, () -> Stage.check(context));
+                });
     }
 
     public static RDD<Tuple2<String, String>> whole(SparkContext context, String paths, int minPartitions) {
         List<Path> files = list(paths);
-        RDD<String> names = Sources.ofList(context, files.stream().map(Path::toString).toList(), Math.max(Math.min(minPartitions, files.size()), 1));
-        return Steps.mapToPair(names, name -> new Tuple2<>("file:" + name, new String(open(Path.of(name), 0).readAllBytes(), StandardCharsets.UTF_8)));
+        RDD<String> names = Sources.ofList(
+                context,
+                files.stream().map(Path::toString).toList(),
+                Math.max(Math.min(minPartitions, files.size()), 1));
+        return Steps.mapToPair(
+                names,
+                name -> new Tuple2<>(
+                        "file:" + name, new String(open(Path.of(name), 0).readAllBytes(), StandardCharsets.UTF_8)));
     }
 
-    public static void saveLines(RDD<?> rdd, String folder) { save(rdd, folder, (partition, file) -> writeLines(rdd, partition, file)); }
+    public static void saveLines(RDD<?> rdd, String folder) {
+        save(rdd, folder, (partition, file) -> writeLines(rdd, partition, file));
+    }
 
     public static void saveObjects(RDD<?> rdd, String folder) {
         save(rdd, folder, (partition, file) -> {
-            try (java.io.DataOutputStream out = new java.io.DataOutputStream(new BufferedOutputStream(Files.newOutputStream(file)))) {
+            try (java.io.DataOutputStream out =
+                    new java.io.DataOutputStream(new BufferedOutputStream(Files.newOutputStream(file)))) {
                 out.writeInt(OBJECTS_MAGIC);
-                for (Iterator<? extends List<?>> chunks = Iterators.grouped(rdd.iterator(partition), Chunk.ITEMS); chunks.hasNext(); ) {
+                for (Iterator<? extends List<?>> chunks = Iterators.grouped(rdd.iterator(partition), Chunk.ITEMS);
+                        chunks.hasNext(); ) {
                     byte[] bytes = Serial.write(chunks.next());
                     out.writeInt(bytes.length);
                     out.write(bytes);
@@ -89,16 +107,20 @@ public final class TextFiles {
         List<Path> files = list(paths);
         return new RDD<>(context, "ObjectFileRDD", List.of(), files::size, null, partition -> {
             DataInputStream in = new DataInputStream(open(files.get(partition), 0));
-            if (in.readInt() != OBJECTS_MAGIC) throw new IOException(files.get(partition) + " was not written by this version's saveAsObjectFile.");
-            return Iterators.flatMap(Iterators.until(() -> {
-                int length = in.readInt();
-                return length == 0 ? null : (List<T>) Serial.read(in.readNBytes(length), null);
-            }), List::iterator);
+            if (in.readInt() != OBJECTS_MAGIC)
+                throw new IOException(files.get(partition) + " was not written by this version's saveAsObjectFile.");
+            return Iterators.flatMap(
+                    Iterators.until(() -> {
+                        int length = in.readInt();
+                        return length == 0 ? null : (List<T>) Serial.read(in.readNBytes(length), null);
+                    }),
+                    List::iterator);
         });
     }
 
     static void writeLines(RDD<?> rdd, int partition, Path file) throws Exception {
-        try (Writer out = new BufferedWriter(new OutputStreamWriter(Files.newOutputStream(file), StandardCharsets.UTF_8))) {
+        try (Writer out =
+                new BufferedWriter(new OutputStreamWriter(Files.newOutputStream(file), StandardCharsets.UTF_8))) {
             rdd.feed(partition, value -> out.append(String.valueOf(value)).append('\n'));
         }
     }
@@ -107,7 +129,8 @@ public final class TextFiles {
     private static void save(RDD<?> rdd, String target, PartWriter writer) {
         Path folder = path(target), drafts = folder.resolve("_temporary");
         try {
-            if (Files.exists(folder)) throw new FileAlreadyExistsException("Output directory file:" + folder + " already exists");
+            if (Files.exists(folder))
+                throw new FileAlreadyExistsException("Output directory file:" + folder + " already exists");
             int[] partitions = rdd.allPartitions();
             Files.createDirectories(drafts);
             try {
@@ -116,7 +139,8 @@ public final class TextFiles {
                     writer.write(partition, draft);
                     return draft;
                 });
-                for (int i = 0; i < parts.size(); i++) Files.move(parts.get(i), folder.resolve(String.format("part-%05d", i)));
+                for (int i = 0; i < parts.size(); i++)
+                    Files.move(parts.get(i), folder.resolve(String.format("part-%05d", i)));
                 Files.createFile(folder.resolve("_SUCCESS"));
             } finally {
                 for (Path draft : children(drafts)) Files.delete(draft);
@@ -131,11 +155,15 @@ public final class TextFiles {
     private static InputStream open(Path file, long start) throws IOException {
         FileChannel channel = FileChannel.open(file);
         InputStream in = Channels.newInputStream(channel.position(start));
-        Task.current().addTaskCompletionListener(task -> Iterators.apply(stream -> {
-            stream.close();
-            return null;
-        }, in));
-        if (file.toString().matches(".*\\.(bz2|lz4|snappy|zst|deflate)")) throw Errors.unsupported("an RDD of " + file + "; spark.read() takes more codecs than gzip");
+        Task.current()
+                .addTaskCompletionListener(task -> Iterators.apply(
+                        stream -> {
+                            stream.close();
+                            return null;
+                        },
+                        in));
+        if (file.toString().matches(".*\\.(bz2|lz4|snappy|zst|deflate)"))
+            throw Errors.unsupported("an RDD of " + file + "; spark.read() takes more codecs than gzip");
         return isCompressed(file) ? new GZIPInputStream(in) : in;
     }
 
@@ -147,7 +175,8 @@ public final class TextFiles {
         List<Split> splits = new ArrayList<>();
         for (Path file : files) {
             long start = 0, length = isCompressed(file) ? 0 : file.toFile().length();
-            for (; (double) (length - start) / size > 1.1; start += size) splits.add(new Split(file, start, start + size));
+            for (; (double) (length - start) / size > 1.1; start += size)
+                splits.add(new Split(file, start, start + size));
             splits.add(new Split(file, start, Long.MAX_VALUE));
         }
         return splits;
@@ -159,12 +188,22 @@ public final class TextFiles {
         for (String text : paths.split(",(?![^{]*})")) {
             List<Path> found = List.of(path(text).getRoot());
             for (Path part : path(text)) {
-                PathMatcher glob = part.toString().matches(".*[*?\\[{].*") ? FileSystems.getDefault().getPathMatcher("glob:" + part) : null;
-                found = found.stream().flatMap(folder -> glob == null ? Stream.of(folder.resolve(part)).filter(Files::exists)
-                    : children(folder).stream().filter(child -> glob.matches(child.getFileName()))).toList();
+                PathMatcher glob = part.toString().matches(".*[*?\\[{].*")
+                        ? FileSystems.getDefault().getPathMatcher("glob:" + part)
+                        : null;
+                found = found.stream()
+                        .flatMap(folder -> glob == null
+                                ? Stream.of(folder.resolve(part)).filter(Files::exists)
+                                : children(folder).stream().filter(child -> glob.matches(child.getFileName())))
+                        .toList();
             }
-            if (found.isEmpty()) throw Errors.raise(new FileNotFoundException("Input path does not exist: file:" + path(text)));
-            found.stream().filter(TextFiles::isVisible).flatMap(each -> Files.isDirectory(each) ? children(each).stream() : Stream.of(each)).filter(TextFiles::isVisible).forEach(files::add);
+            if (found.isEmpty())
+                throw Errors.raise(new FileNotFoundException("Input path does not exist: file:" + path(text)));
+            found.stream()
+                    .filter(TextFiles::isVisible)
+                    .flatMap(each -> Files.isDirectory(each) ? children(each).stream() : Stream.of(each))
+                    .filter(TextFiles::isVisible)
+                    .forEach(files::add);
         }
         for (Path file : files) {
             if (Files.isDirectory(file)) throw Errors.raise(new IOException("Not a file: file:" + file));
@@ -175,6 +214,9 @@ public final class TextFiles {
     private static boolean isVisible(Path path) { return !String.valueOf(path.getFileName()).matches("[._].*"); }
 
     private static List<Path> children(Path folder) {
-        return Arrays.stream(Objects.requireNonNullElse(folder.toFile().listFiles(), new File[0])).map(File::toPath).sorted().toList();
+        return Arrays.stream(Objects.requireNonNullElse(folder.toFile().listFiles(), new File[0]))
+                .map(File::toPath)
+                .sorted()
+                .toList();
     }
 }

@@ -355,6 +355,9 @@ public abstract class FunctionsAToC extends Object {
     /** {@code current_date()}: The date on which the query began. */
     public static Column current_date() { return Expressions.call("current_date"); }
 
+    /** {@code current_path()}: Where the names of functions are looked up. */
+    public static Column current_path() { return Expressions.call("current_path"); }
+
     /** {@code current_schema()}: The database in use. */
     public static Column current_schema() { return Expressions.call("current_schema"); }
 

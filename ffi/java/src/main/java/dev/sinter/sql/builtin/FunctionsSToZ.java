@@ -37,6 +37,9 @@ public abstract class FunctionsSToZ extends FunctionsNToR {
     /** {@code session_user()}: The process's user. */
     public static Column session_user() { return Expressions.call("session_user"); }
 
+    /** {@code session_window(time, gap)}: A key that groups rows until a gap passes without one, as a struct of <code>start</code> and <code>end</code>. */
+    public static Column session_window(Column a1, Object a2) { return Expressions.call("session_window", a1, a2); }
+
     /** {@code sha(expr)}: The SHA-1 digest, in hexadecimal. */
     public static Column sha(Column a1) { return Expressions.call("sha", a1); }
     public static Column sha(String columnName) { return Expressions.call("sha", new Column(columnName)); }
@@ -504,6 +507,15 @@ public abstract class FunctionsSToZ extends FunctionsNToR {
 
     /** {@code width_bucket(x, first, last, count)}: Which of <code>count</code> equal buckets from <code>first</code> to <code>last</code> holds <code>x</code>. */
     public static Column width_bucket(Column a1, Object a2, Object a3, Object a4) { return Expressions.call("width_bucket", a1, a2, a3, a4); }
+
+    /** {@code window(time, length[, slide[, offset]])}: Each tumbling or sliding window that holds the time, as a struct of <code>start</code> and <code>end</code>. */
+    public static Column window(Column a1, Object a2) { return Expressions.call("window", a1, a2); }
+    public static Column window(Column a1, Object a2, Object a3) { return Expressions.call("window", a1, a2, a3); }
+    public static Column window(Column a1, Object a2, Object a3, Object a4) { return Expressions.call("window", a1, a2, a3, a4); }
+
+    /** {@code window_time(window)}: The last microsecond of a window. */
+    public static Column window_time(Column a1) { return Expressions.call("window_time", a1); }
+    public static Column window_time(String columnName) { return Expressions.call("window_time", new Column(columnName)); }
 
     /** {@code xxhash64(expr, …)}: A 64-bit xxHash. */
     public static Column xxhash64(Column... cols) { return Expressions.call("xxhash64", (Object[]) cols); }

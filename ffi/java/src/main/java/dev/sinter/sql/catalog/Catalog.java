@@ -30,14 +30,29 @@ public final class Catalog {
     public String currentCatalog() { return NAME; }
     public String currentDatabase() { return session.sql("SELECT current_database()").first().getString(0); }
     public void setCurrentDatabase(String dbName) { session.sql("USE " + SqlText.name(dbName)); }
-    public boolean databaseExists(String dbName) { return firstColumn("SHOW DATABASES").anyMatch(dbName::equalsIgnoreCase); }
+
+    public boolean databaseExists(String dbName) {
+        return firstColumn("SHOW DATABASES").anyMatch(dbName::equalsIgnoreCase);
+    }
+
     public boolean tableExists(String tableName) { return facts(tableName) != null; }
     public boolean tableExists(String dbName, String tableName) { return tableExists(qualified(dbName, tableName)); }
-    public boolean functionExists(String functionName) { return session.engine().ask("session.hasFunction", functionName).equals(1L); }
+
+    public boolean functionExists(String functionName) {
+        return session.engine().ask("session.hasFunction", functionName).equals(1L);
+    }
+
     public Dataset<Table> listTables() { return tables(currentDatabase()); }
     public Dataset<Table> listTables(String dbName) throws AnalysisException { return tables(dbName); }
-    public Table getTable(String dbName, String tableName) throws AnalysisException { return getTable(qualified(dbName, tableName)); }
-    public Dataset<Column> listColumns(String dbName, String tableName) throws AnalysisException { return listColumns(qualified(dbName, tableName)); }
+
+    public Table getTable(String dbName, String tableName) throws AnalysisException {
+        return getTable(qualified(dbName, tableName));
+    }
+
+    public Dataset<Column> listColumns(String dbName, String tableName) throws AnalysisException {
+        return listColumns(qualified(dbName, tableName));
+    }
+
     public boolean dropTempView(String viewName) { return dropIfTemporary(SqlText.name(viewName)); }
     public void cacheTable(String tableName) { session.sql("CACHE TABLE " + SqlText.path(tableName)); }
     public void cacheTable(String tableName, StorageLevel storageLevel) { cacheTable(tableName); }
@@ -45,10 +60,14 @@ public final class Catalog {
     public boolean isCached(String tableName) { return required(tableName).get(2).equals(1L); }
     public void refreshTable(String tableName) { session.sql("REFRESH TABLE " + SqlText.path(tableName)); }
     public void recoverPartitions(String tableName) { refreshTable(tableName); }
-    public Dataset<Row> createTable(String tableName, String path) { return createTable(tableName, path, session.conf().get("spark.sql.sources.default")); }
+
+    public Dataset<Row> createTable(String tableName, String path) {
+        return createTable(tableName, path, session.conf().get("spark.sql.sources.default"));
+    }
 
     public Dataset<Row> createTable(String tableName, String path, String source) {
-        session.sql("CREATE TABLE " + SqlText.path(tableName) + " USING " + SqlText.name(source) + " LOCATION " + SqlText.string(path));
+        session.sql("CREATE TABLE " + SqlText.path(tableName) + " USING " + SqlText.name(source) + " LOCATION "
+                + SqlText.string(path));
         return session.table(tableName);
     }
 
@@ -64,36 +83,61 @@ public final class Catalog {
     }
 
     public Dataset<Database> listDatabases() {
-        String warehouse = Path.of(session.conf().get("spark.sql.warehouse.dir", "spark-warehouse")).toAbsolutePath().toString();
-        return session.createDataset(firstColumn("SHOW DATABASES").map(name -> name.equals("default")
-            ? new Database(name, NAME, "default database", "file:" + warehouse)
-            : new Database(name, NAME, "", "file:" + warehouse + "/" + name + ".db")).toList(), Encoders.bean(Database.class));
+        String warehouse = Path.of(session.conf().get("spark.sql.warehouse.dir", "spark-warehouse"))
+                .toAbsolutePath()
+                .toString();
+        return session.createDataset(
+                firstColumn("SHOW DATABASES")
+                        .map(name -> name.equals("default")
+                                ? new Database(name, NAME, "default database", "file:" + warehouse)
+                                : new Database(name, NAME, "", "file:" + warehouse + "/" + name + ".db"))
+                        .toList(),
+                Encoders.bean(Database.class));
     }
 
     public Database getDatabase(String dbName) throws AnalysisException {
-        return listDatabases().collectAsList().stream().filter(database -> database.name().equalsIgnoreCase(dbName)).findAny()
-            .orElseThrow(() -> Errors.raise("SCHEMA_NOT_FOUND", "There is no database " + SqlText.name(dbName) + "."));
+        return listDatabases().collectAsList().stream()
+                .filter(database -> database.name().equalsIgnoreCase(dbName))
+                .findAny()
+                .orElseThrow(
+                        () -> Errors.raise("SCHEMA_NOT_FOUND", "There is no database " + SqlText.name(dbName) + "."));
     }
 
     public Table getTable(String tableName) throws AnalysisException {
         List<String> path = SqlText.parts(tableName);
         String kind = (String) required(tableName).get(0), name = path.get(path.size() - 1);
         boolean isTemporary = kind.equals("TEMPORARY");
-        List<String> namespace = path.size() > 1 ? List.of(path.get(path.size() - 2)) : isTemporary ? List.of() : List.of(currentDatabase());
+        List<String> namespace = path.size() > 1
+                ? List.of(path.get(path.size() - 2))
+                : isTemporary ? List.of() : List.of(currentDatabase());
         return new Table(name, isTemporary ? null : NAME, namespace.toArray(new String[0]), null, kind, isTemporary);
     }
 
     public Dataset<Column> listColumns(String tableName) throws AnalysisException {
         List<?> partitioning = (List<?>) required(tableName).get(1);
-        return session.createDataset(Arrays.stream(session.table(tableName).schema().fields()).map(field -> new Column(field.name(), null,
-            field.dataType().simpleString(), field.nullable(), partitioning.contains(field.name()), false, false)).toList(), Encoders.bean(Column.class));
+        return session.createDataset(
+                Arrays.stream(session.table(tableName).schema().fields())
+                        .map(field -> new Column(
+                                field.name(),
+                                null,
+                                field.dataType().simpleString(),
+                                field.nullable(),
+                                partitioning.contains(field.name()),
+                                false,
+                                false))
+                        .toList(),
+                Encoders.bean(Column.class));
     }
 
     private Dataset<Table> tables(String database) {
         List<Table> tables = new ArrayList<>();
         try {
-            for (Row row : session.sql("SHOW TABLES IN " + SqlText.name(database)).collectAsList()) {
-                tables.add(getTable(row.getString(0).isEmpty() ? SqlText.name(row.getString(1)) : qualified(row.getString(0), row.getString(1))));
+            for (Row row :
+                    session.sql("SHOW TABLES IN " + SqlText.name(database)).collectAsList()) {
+                tables.add(getTable(
+                        row.getString(0).isEmpty()
+                                ? SqlText.name(row.getString(1))
+                                : qualified(row.getString(0), row.getString(1))));
             }
         } catch (AnalysisException e) {
             throw Errors.raise(e);
@@ -113,11 +157,16 @@ public final class Catalog {
 
     private List<?> required(String name) {
         List<?> facts = facts(name);
-        if (facts == null) throw Errors.raise("TABLE_OR_VIEW_NOT_FOUND", "There is no table or view " + SqlText.path(name) + ".");
+        if (facts == null)
+            throw Errors.raise("TABLE_OR_VIEW_NOT_FOUND", "There is no table or view " + SqlText.path(name) + ".");
         return facts;
     }
 
-    private Stream<String> firstColumn(String sql) { return session.sql(sql).collectAsList().stream().map(row -> row.getString(0)); }
+    private Stream<String> firstColumn(String sql) {
+        return session.sql(sql).collectAsList().stream().map(row -> row.getString(0));
+    }
 
-    private static String qualified(String database, String table) { return SqlText.name(database) + "." + SqlText.name(table); }
+    private static String qualified(String database, String table) {
+        return SqlText.name(database) + "." + SqlText.name(table);
+    }
 }

@@ -24,21 +24,29 @@ public abstract class Aggregator<IN, BUF, OUT> implements Serializable {
 
     public TypedColumn<IN, OUT> toColumn() {
         String name = getClass().getSimpleName();
-        return new TypedColumn<>(Expressions.call(name), outputEncoder(), (input, schema, columns) ->
-            Expressions.call(name, columns, false, function(arguments -> input.rowDecoder(schema, false)))
-                .name(name + "(" + (input.valueClass() == Row.class ? "org.apache.spark.sql.Row" : input.valueClass().getName()) + ")"));
+        return new TypedColumn<>(Expressions.call(name), outputEncoder(), (input, schema, columns) -> Expressions.call(
+                        name, columns, false, function(arguments -> input.rowDecoder(schema, false)))
+                .name(name + "("
+                        + (input.valueClass() == Row.class
+                                ? "org.apache.spark.sql.Row"
+                                : input.valueClass().getName()) + ")"));
     }
 
     @SuppressWarnings("unchecked")
     JavaFunction<Aggregator<IN, BUF, OUT>> function(java.util.function.Function<StructType, RowDecoder> inputs) {
         Codec<OUT> output = Codec.of(outputEncoder());
-        return new JavaFunction<>(new Closure<>(this), new JavaFunction.Result(output.type(), true, output.encoder()), arguments -> {
-            RowDecoder group = Decoders.group(arguments, 0, inputs);
-            return (own, rows, start) -> {
-                BUF buffer = own.zero();
-                for (IN value : (List<IN>) group.read(rows, start)) buffer = own.reduce(buffer, value);
-                return own.finish(own.merge(own.zero(), buffer));
-            };
-        }, true, true);
+        return new JavaFunction<>(
+                new Closure<>(this),
+                new JavaFunction.Result(output.type(), true, output.encoder()),
+                arguments -> {
+                    RowDecoder group = Decoders.group(arguments, 0, inputs);
+                    return (own, rows, start) -> {
+                        BUF buffer = own.zero();
+                        for (IN value : (List<IN>) group.read(rows, start)) buffer = own.reduce(buffer, value);
+                        return own.finish(own.merge(own.zero(), buffer));
+                    };
+                },
+                true,
+                true);
     }
 }

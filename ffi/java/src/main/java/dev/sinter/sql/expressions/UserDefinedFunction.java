@@ -31,7 +31,7 @@ import java.util.Arrays;
 import java.util.Locale;
 
 /** A Java function for queries. As in Spark, a deterministic one may run more or less often than there are rows. */
-public final class UserDefinedFunction implements Wire.Value {
+public final class UserDefinedFunction implements Wire.Value, Closure.Shared {
     /** Passes a row's arguments on to a function of their number. */
     private interface Spread {
         Object call(Object function, RowDecoder[] arguments, byte[] rows, int start) throws Exception;
@@ -47,35 +47,57 @@ public final class UserDefinedFunction implements Wire.Value {
 
     /** For {@code functions.udf}. {@code function} is the UDF interface of {@code arity}. */
     public static UserDefinedFunction of(Object function, int arity, DataType returnType) {
-        return new UserDefinedFunction("UDF", new JavaFunction<>(new Closure<>(function), new JavaFunction.Result(returnType), types -> {
-            if (types.length() != arity) {
-                throw Errors.raise("WRONG_NUM_ARGS.WITHOUT_SUGGESTION", "The function takes " + arity + " arguments, not " + types.length() + ".");
-            }
-            boolean modern = SparkSession.getActiveSession().isDefined() && SparkSession.active().hasModernTimes();
-            RowDecoder[] arguments = new RowDecoder[arity];
-            Arrays.setAll(arguments, i -> FieldReader.of(types, i, Decoders.generic(types.apply(i).dataType(), modern), true));
-            Spread spread = spread(arity);
-            return (own, rows, start) -> {
-                try {
-                    return spread.call(own, arguments, rows, start);
-                } catch (Exception e) {
-                    String message = "[FAILED_EXECUTE_UDF] A function from " + types.sql() + " to " + returnType.sql() + " failed: " + e;
-                    throw new SparkException("FAILED_EXECUTE_UDF", message, e);
-                }
-            };
-        }, true, false));
+        return new UserDefinedFunction(
+                "UDF",
+                new JavaFunction<>(
+                        Closure.ofQuery(function),
+                        new JavaFunction.Result(returnType),
+                        types -> {
+                            if (types.length() != arity) {
+                                throw Errors.raise(
+                                        "WRONG_NUM_ARGS.WITHOUT_SUGGESTION",
+                                        "The function takes " + arity + " arguments, not " + types.length() + ".");
+                            }
+                            boolean modern = SparkSession.getActiveSession().isDefined()
+                                    && SparkSession.active().hasModernTimes();
+                            RowDecoder[] arguments = new RowDecoder[arity];
+                            Arrays.setAll(
+                                    arguments,
+                                    i -> FieldReader.of(
+                                            types,
+                                            i,
+                                            Decoders.generic(types.apply(i).dataType(), modern),
+                                            true));
+                            Spread spread = spread(arity);
+                            return (own, rows, start) -> {
+                                try {
+                                    return spread.call(own, arguments, rows, start);
+                                } catch (Exception e) {
+                                    String message = "[FAILED_EXECUTE_UDF] A function from " + types.sql() + " to "
+                                            + returnType.sql() + " failed: " + e;
+                                    throw new SparkException("FAILED_EXECUTE_UDF", message, e);
+                                }
+                            };
+                        },
+                        true,
+                        false));
     }
 
     /** For {@code functions.udaf}. */
     public static <IN> UserDefinedFunction of(Aggregator<IN, ?, ?> aggregator, Encoder<IN> inputEncoder) {
         Codec<IN> input = Codec.of(inputEncoder);
-        return new UserDefinedFunction(aggregator.getClass().getSimpleName().toLowerCase(Locale.ROOT), aggregator.function(actual -> {
-            StructType named = new StructType();
-            for (StructField field : actual.fields()) {
-                named = named.add(named.length() < input.schema().length() ? input.schema().apply(named.length()).name() : "", field.dataType());
-            }
-            return input.rowDecoder(named, false);
-        }));
+        return new UserDefinedFunction(
+                aggregator.getClass().getSimpleName().toLowerCase(Locale.ROOT), aggregator.function(actual -> {
+                    StructType named = new StructType();
+                    for (StructField field : actual.fields()) {
+                        named = named.add(
+                                named.length() < input.schema().length()
+                                        ? input.schema().apply(named.length()).name()
+                                        : "",
+                                field.dataType());
+                    }
+                    return input.rowDecoder(named, false);
+                }));
     }
 
     public Column apply(Column... exprs) { return Expressions.call(name, Arrays.asList(exprs), false, function); }
@@ -84,12 +106,13 @@ public final class UserDefinedFunction implements Wire.Value {
     public UserDefinedFunction asNondeterministic() { return with(function, nullable(), false); }
     public boolean nullable() { return function.result().isNullable(); }
     public boolean deterministic() { return function.isDeterministic(); }
-
     @Override public Object toWire() { return function; }
 
     private <F> UserDefinedFunction with(JavaFunction<F> old, boolean isNullable, boolean isDeterministic) {
-        JavaFunction.Result result = new JavaFunction.Result(old.result().type(), isNullable, old.result().encoder());
-        return new UserDefinedFunction(name, new JavaFunction<>(old.closure(), result, old.binder(), isDeterministic, old.aggregates()));
+        JavaFunction.Result result = new JavaFunction.Result(
+                old.result().type(), isNullable, old.result().encoder());
+        return new UserDefinedFunction(
+                name, new JavaFunction<>(old.closure(), result, old.binder(), isDeterministic, old.aggregates()));
     }
 
     @SuppressWarnings({"unchecked", "rawtypes"})

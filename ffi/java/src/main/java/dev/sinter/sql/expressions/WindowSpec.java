@@ -15,13 +15,28 @@ public final class WindowSpec {
         this.frame = frame;
     }
 
-    public WindowSpec partitionBy(String colName, String... colNames) { return partitionBy(Expressions.named(colName, colNames)); }
+    public WindowSpec partitionBy(String colName, String... colNames) {
+        return partitionBy(Expressions.named(colName, colNames));
+    }
+
     public WindowSpec partitionBy(Column... cols) { return new WindowSpec(cols, order, frame); }
-    public WindowSpec orderBy(String colName, String... colNames) { return orderBy(Expressions.named(colName, colNames)); }
+
+    public WindowSpec orderBy(String colName, String... colNames) {
+        return orderBy(Expressions.named(colName, colNames));
+    }
+
     public WindowSpec orderBy(Column... cols) { return new WindowSpec(partition, cols, frame); }
-    public WindowSpec rowsBetween(long start, long end) { return new WindowSpec(partition, order, List.of(true, start, end)); }
-    public WindowSpec rangeBetween(long start, long end) { return new WindowSpec(partition, order, List.of(false, start, end)); }
+
+    public WindowSpec rowsBetween(long start, long end) {
+        return new WindowSpec(partition, order, List.of(true, start, end));
+    }
+
+    public WindowSpec rangeBetween(long start, long end) {
+        return new WindowSpec(partition, order, List.of(false, start, end));
+    }
 
     /** The same as {@link Column#over(WindowSpec)}. */
-    public Column applyTo(Column function) { return Expressions.node("over", function, partition, Expressions.sortKeys(order), frame); }
+    public Column applyTo(Column function) {
+        return Expressions.node("over", function, partition, Expressions.sortKeys(order), frame);
+    }
 }

@@ -15,7 +15,6 @@ public final class DataStreamReader extends Configurable<DataStreamReader> {
 
     /** For Sinter's own use. */
     public DataStreamReader(SparkSession session) { this.session = session; }
-
     public DataStreamReader schema(StructType schema) { return schema(schema == null ? null : schema.toDDL()); }
 
     public DataStreamReader schema(String schemaString) {
@@ -24,7 +23,12 @@ public final class DataStreamReader extends Configurable<DataStreamReader> {
     }
 
     public Dataset<Row> load() { return load(options.get("path")); }
-    public Dataset<Row> load(String path) { return session.rowsOf(Frame.make(session.engine(), "stream.read", format(session.engine()), options, schema, path)); }
+
+    public Dataset<Row> load(String path) {
+        return session.rowsOf(
+                Frame.make(session.engine(), "stream.read", format(session.engine()), options, schema, path));
+    }
+
     public Dataset<Row> parquet(String path) { return format("parquet").load(path); }
     public Dataset<Row> json(String path) { return format("json").load(path); }
     public Dataset<Row> csv(String path) { return format("csv").load(path); }

@@ -30,7 +30,8 @@ public final class DataStreamWriter<T> extends Configurable<DataStreamWriter<T>>
 
     /** For Sinter's own use. */
     public DataStreamWriter(Dataset<T> dataset) {
-        if (!dataset.isStreaming()) throw Errors.raise("WRITE_STREAM_NOT_ALLOWED", "`writeStream` needs a Dataset that reads a stream.");
+        if (!dataset.isStreaming())
+            throw Errors.raise("WRITE_STREAM_NOT_ALLOWED", "`writeStream` needs a Dataset that reads a stream.");
         this.dataset = dataset;
     }
 
@@ -39,6 +40,10 @@ public final class DataStreamWriter<T> extends Configurable<DataStreamWriter<T>>
 
     public DataStreamWriter<T> outputMode(String outputMode) {
         mode = outputMode.toLowerCase(Locale.ROOT);
+        if (!mode.matches("append|update|complete")) {
+            throw new IllegalArgumentException(
+                    "There is no output mode " + outputMode + ", only append, update and complete.");
+        }
         return this;
     }
 
@@ -90,21 +95,41 @@ public final class DataStreamWriter<T> extends Configurable<DataStreamWriter<T>>
     public StreamingQuery toTable(String tableName) throws TimeoutException {
         String source = format(dataset.sparkSession().engine());
         SaveMode saveMode = mode.equals("complete") ? SaveMode.Overwrite : SaveMode.Append;
-        return foreachBatch((batch, epoch) -> batch.write().format(source).mode(saveMode).partitionBy(partitionColumns).saveAsTable(tableName)).begin();
+        return foreachBatch((batch, epoch) -> batch.write()
+                        .format(source)
+                        .mode(saveMode)
+                        .partitionBy(partitionColumns)
+                        .saveAsTable(tableName))
+                .begin();
     }
 
     private StreamingQuery begin() {
         Engine engine = dataset.sparkSession().engine();
         VoidFunction2<Dataset<T>, Long> function = sink;
         ClassLoader loader = Thread.currentThread().getContextClassLoader();
-        Callback callback = function == null ? null : (action, payload) -> {
-            List<?> facts = (List<?>) Wire.decode(payload);
-            Thread.currentThread().setContextClassLoader(loader);
-            Frame batch = new Frame(engine, new Engine.Handle((Long) facts.get(1)), (StructType) TypeText.fromWire(facts.get(0)));
-            function.call(dataset.over(batch), (Long) facts.get(2));
-            return null;
-        };
+        Callback callback = function == null
+                ? null
+                : (action, payload) -> {
+                    List<?> facts = (List<?>) Wire.decode(payload);
+                    Thread.currentThread().setContextClassLoader(loader);
+                    Frame batch = new Frame(engine, new Engine.Handle((Long) facts.get(1)), (StructType)
+                            TypeText.fromWire(facts.get(0)));
+                    function.call(dataset.over(batch), (Long) facts.get(2));
+                    return null;
+                };
         String name = options.get("queryName");
-        return dataset.sparkSession().streams().start(name, dataset.frame(), format(engine), mode, options, name, partitionColumns, trigger.kind(), trigger.intervalMs(), callback);
+        return dataset.sparkSession()
+                .streams()
+                .start(
+                        name,
+                        dataset.frame(),
+                        format(engine),
+                        mode,
+                        options,
+                        name,
+                        partitionColumns,
+                        trigger.kind(),
+                        trigger.intervalMs(),
+                        callback);
     }
 }

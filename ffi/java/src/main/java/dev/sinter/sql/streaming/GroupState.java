@@ -17,7 +17,14 @@ public interface GroupState<S> {
 
     default Option<S> getOption() { return Option.apply(exists() ? get() : null); }
     default void setTimeoutDuration(String duration) { setTimeoutDuration(GroupStates.millis(duration)); }
-    default void setTimeoutTimestamp(long timestampMs, String additionalDuration) { setTimeoutTimestamp(timestampMs + GroupStates.millis(additionalDuration)); }
+
+    default void setTimeoutTimestamp(long timestampMs, String additionalDuration) {
+        setTimeoutTimestamp(timestampMs + GroupStates.millis(additionalDuration));
+    }
+
     default void setTimeoutTimestamp(java.sql.Date timestamp) { setTimeoutTimestamp(timestamp.getTime()); }
-    default void setTimeoutTimestamp(java.sql.Date timestamp, String additionalDuration) { setTimeoutTimestamp(timestamp.getTime(), additionalDuration); }
+
+    default void setTimeoutTimestamp(java.sql.Date timestamp, String additionalDuration) {
+        setTimeoutTimestamp(timestamp.getTime(), additionalDuration);
+    }
 }

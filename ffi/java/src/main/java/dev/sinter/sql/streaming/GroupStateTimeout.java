@@ -2,7 +2,9 @@ package dev.sinter.sql.streaming;
 
 /** The clock by which groups with state time out. */
 public enum GroupStateTimeout {
-    NoTimeout, ProcessingTimeTimeout, EventTimeTimeout;
+    NoTimeout,
+    ProcessingTimeTimeout,
+    EventTimeTimeout;
 
     public static GroupStateTimeout NoTimeout() { return NoTimeout; }
     public static GroupStateTimeout ProcessingTimeTimeout() { return ProcessingTimeTimeout; }

@@ -5,7 +5,6 @@ import dev.sinter.internal.Report;
 /** What one batch did to an operator's state. */
 public final class StateOperatorProgress extends Report {
     StateOperatorProgress(Object json) { super(json); }
-
     public String operatorName() { return text("operatorName"); }
     public long numRowsTotal() { return number("numRowsTotal"); }
     public long numRowsUpdated() { return number("numRowsUpdated"); }

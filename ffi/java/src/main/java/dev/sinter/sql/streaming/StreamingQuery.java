@@ -38,16 +38,18 @@ public final class StreamingQuery {
     public void explain() { System.out.println(ask("explain")); }
     public void explain(boolean extended) { explain(); }
     public void awaitTermination() throws StreamingQueryException { awaitTermination(Long.MAX_VALUE); }
-
-    public void stop() throws TimeoutException {
-        if (!session.engine().isClosed()) ask("stop");
-    }
+    public void stop() throws TimeoutException { if (!session.engine().isClosed()) ask("stop"); }
 
     /** Null before the first batch has ended. */
-    public StreamingQueryProgress lastProgress() { return ask("lastProgress") instanceof String json ? new StreamingQueryProgress(Json.parse(json)) : null; }
+    public StreamingQueryProgress lastProgress() {
+        return ask("lastProgress") instanceof String json ? new StreamingQueryProgress(Json.parse(json)) : null;
+    }
 
     public StreamingQueryProgress[] recentProgress() {
-        return ((List<?>) ask("recentProgress")).stream().map(json -> new StreamingQueryProgress(Json.parse((String) json))).toArray(StreamingQueryProgress[]::new);
+        return ((List<?>) ask("recentProgress"))
+                .stream()
+                        .map(json -> new StreamingQueryProgress(Json.parse((String) json)))
+                        .toArray(StreamingQueryProgress[]::new);
     }
 
     public Option<StreamingQueryException> exception() {
@@ -86,5 +88,10 @@ public final class StreamingQuery {
         throw failure;
     }
 
-    private Object ask(String operation, Object... arguments) { return session.engine().ask("stream." + operation, Expressions.prepend((Object) handle, arguments).toArray()); }
+    private Object ask(String operation, Object... arguments) {
+        return session.engine()
+                .ask(
+                        "stream." + operation,
+                        Expressions.prepend((Object) handle, arguments).toArray());
+    }
 }

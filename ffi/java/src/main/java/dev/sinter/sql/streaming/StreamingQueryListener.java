@@ -10,21 +10,18 @@ public abstract class StreamingQueryListener {
     /** An event of one run of a query. */
     public abstract static class Event extends Report {
         private Event(Object json) { super(json); }
-
         public UUID id() { return uuid("id"); }
         public UUID runId() { return uuid("runId"); }
     }
 
     public static final class QueryStartedEvent extends Event {
         private QueryStartedEvent(Object json) { super(json); }
-
         public String name() { return text("name"); }
         public String timestamp() { return text("timestamp"); }
     }
 
     public static final class QueryProgressEvent extends Report {
         private QueryProgressEvent(Object json) { super(json); }
-
         public StreamingQueryProgress progress() { return new StreamingQueryProgress(entries.get("progress")); }
     }
 
@@ -35,7 +32,6 @@ public abstract class StreamingQueryListener {
 
     public static final class QueryTerminatedEvent extends Event {
         private QueryTerminatedEvent(Object json) { super(json); }
-
         public Option<String> exception() { return Option.apply(text("exception")); }
         public Option<String> errorClassOnException() { return Option.apply(text("errorClassOnException")); }
     }

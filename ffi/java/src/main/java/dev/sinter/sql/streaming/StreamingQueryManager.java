@@ -19,6 +19,7 @@ public final class StreamingQueryManager {
     private final SparkSession session;
     /** Those that are active, or have ended since the last reset. */
     private final List<StreamingQuery> queries = new CopyOnWriteArrayList<>();
+
     private final List<StreamingQueryListener> listeners = new CopyOnWriteArrayList<>();
     private ExecutorService events;
 
@@ -31,8 +32,17 @@ public final class StreamingQueryManager {
         });
     }
 
-    public StreamingQuery[] active() { return queries.stream().filter(StreamingQuery::isActive).toArray(StreamingQuery[]::new); }
-    public StreamingQuery get(UUID id) { return Arrays.stream(active()).filter(query -> query.id().equals(id)).findAny().orElse(null); }
+    public StreamingQuery[] active() {
+        return queries.stream().filter(StreamingQuery::isActive).toArray(StreamingQuery[]::new);
+    }
+
+    public StreamingQuery get(UUID id) {
+        return Arrays.stream(active())
+                .filter(query -> query.id().equals(id))
+                .findAny()
+                .orElse(null);
+    }
+
     public StreamingQuery get(String id) { return get(UUID.fromString(id)); }
     public void resetTerminated() { queries.removeIf(query -> !query.isActive()); }
     public void awaitAnyTermination() throws StreamingQueryException { awaitAnyTermination(Long.MAX_VALUE); }
@@ -40,8 +50,11 @@ public final class StreamingQueryManager {
     public StreamingQueryListener[] listListeners() { return listeners.toArray(new StreamingQueryListener[0]); }
 
     public boolean awaitAnyTermination(long timeoutMs) throws StreamingQueryException {
-        for (long start = System.nanoTime(); (System.nanoTime() - start) / 1_000_000 < timeoutMs; LockSupport.parkNanos(5_000_000)) {
-            List<StreamingQuery> ended = queries.stream().filter(query -> !query.isActive()).toList();
+        for (long start = System.nanoTime();
+                (System.nanoTime() - start) / 1_000_000 < timeoutMs;
+                LockSupport.parkNanos(5_000_000)) {
+            List<StreamingQuery> ended =
+                    queries.stream().filter(query -> !query.isActive()).toList();
             for (StreamingQuery query : ended) query.awaitTermination();
             if (!ended.isEmpty()) return true;
             if (Thread.interrupted()) throw Errors.raise(new InterruptedException());

@@ -14,10 +14,8 @@ public final class ArrayType extends DataType {
     }
 
     public static ArrayType apply(DataType elementType) { return new ArrayType(elementType, true); }
-
     public DataType elementType() { return elementType; }
     public boolean containsNull() { return containsNull; }
-
     @Override public String typeName() { return "array"; }
     @Override public String simpleString() { return "array<" + elementType.simpleString() + ">"; }
     @Override public String sql() { return "ARRAY<" + elementType.sql() + ">"; }

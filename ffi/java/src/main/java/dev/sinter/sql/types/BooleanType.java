@@ -5,8 +5,6 @@ public final class BooleanType extends DataType {
     static final BooleanType INSTANCE = new BooleanType();
 
     private BooleanType() {}
-
     @Override public String typeName() { return "boolean"; }
-
     @Override public String simpleString() { return "boolean"; }
 }

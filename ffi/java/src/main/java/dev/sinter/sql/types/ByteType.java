@@ -5,8 +5,6 @@ public final class ByteType extends IntegralType {
     static final ByteType INSTANCE = new ByteType();
 
     private ByteType() {}
-
     @Override public String typeName() { return "byte"; }
-
     @Override public String simpleString() { return "tinyint"; }
 }

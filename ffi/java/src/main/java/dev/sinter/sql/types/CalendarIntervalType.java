@@ -5,8 +5,6 @@ public final class CalendarIntervalType extends DataType {
     static final CalendarIntervalType INSTANCE = new CalendarIntervalType();
 
     private CalendarIntervalType() {}
-
     @Override public String typeName() { return "interval"; }
-
     @Override public String simpleString() { return "interval"; }
 }

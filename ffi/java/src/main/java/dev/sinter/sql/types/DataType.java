@@ -15,7 +15,6 @@ public abstract class DataType implements Serializable, Wire.Value {
 
     /** Reads a type such as {@code ARRAY<INT>}, or a list of columns such as {@code a INT, b STRING}. */
     public static DataType fromDDL(String ddl) { return TypeText.fromWire(Native.library("parseType", ddl)); }
-
     public static DataType fromJson(String json) { return TypeText.fromJson(Json.parse(json)); }
 
     public abstract String typeName();
@@ -29,13 +28,13 @@ public abstract class DataType implements Serializable, Wire.Value {
 
     /** Whether the two are equal, apart from what may be null and the case of names. */
     public boolean sameType(DataType other) { return catalogString().equalsIgnoreCase(other.catalogString()); }
-
     @Override public Object toWire() { return List.of(typeName()); }
     @Override public String toString() { return getClass().getSimpleName(); }
     @Override public int hashCode() { return toString().hashCode(); }
 
     @Override public boolean equals(Object other) {
-        return other == this || other instanceof DataType type && TypeText.toJson(this).equals(TypeText.toJson(type));
+        return other == this
+                || other instanceof DataType type && TypeText.toJson(this).equals(TypeText.toJson(type));
     }
 
     /** Keeps {@code ==} true of the constants in {@link DataTypes}. */

@@ -5,8 +5,6 @@ public final class DateType extends DataType {
     static final DateType INSTANCE = new DateType();
 
     private DateType() {}
-
     @Override public String typeName() { return "date"; }
-
     @Override public String simpleString() { return "date"; }
 }

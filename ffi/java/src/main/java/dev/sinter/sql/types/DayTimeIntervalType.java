@@ -13,6 +13,9 @@ public final class DayTimeIntervalType extends DataType {
     public byte startField() { return start; }
     public byte endField() { return end; }
 
-    @Override public String typeName() { return "interval " + FIELDS[start] + (start == end ? "" : " to " + FIELDS[end]); }
+    @Override public String typeName() {
+        return "interval " + FIELDS[start] + (start == end ? "" : " to " + FIELDS[end]);
+    }
+
     @Override public String toString() { return "DayTimeIntervalType(" + start + "," + end + ")"; }
 }

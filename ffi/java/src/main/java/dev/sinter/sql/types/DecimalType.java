@@ -7,12 +7,13 @@ public final class DecimalType extends FractionalType {
     private final int precision, scale;
 
     public DecimalType() { this(10, 0); }
-
     public DecimalType(int precision) { this(precision, 0); }
 
     public DecimalType(int precision, int scale) {
         if (precision > MAX_PRECISION()) {
-            throw Errors.raise("DECIMAL_PRECISION_EXCEEDS_MAX_PRECISION", "A decimal has at most 38 digits, not " + precision + ".");
+            throw Errors.raise(
+                    "DECIMAL_PRECISION_EXCEEDS_MAX_PRECISION",
+                    "A decimal has at most 38 digits, not " + precision + ".");
         }
         this.precision = precision;
         this.scale = scale;
@@ -23,10 +24,8 @@ public final class DecimalType extends FractionalType {
     public static DecimalType USER_DEFAULT() { return new DecimalType(); }
     public static int MAX_PRECISION() { return 38; }
     public static int MAX_SCALE() { return 38; }
-
     public int precision() { return precision; }
     public int scale() { return scale; }
-
     @Override public String typeName() { return "decimal(" + precision + "," + scale + ")"; }
     @Override public String toString() { return "DecimalType(" + precision + "," + scale + ")"; }
 }

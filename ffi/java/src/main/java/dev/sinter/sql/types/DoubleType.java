@@ -5,8 +5,6 @@ public final class DoubleType extends FractionalType {
     static final DoubleType INSTANCE = new DoubleType();
 
     private DoubleType() {}
-
     @Override public String typeName() { return "double"; }
-
     @Override public String simpleString() { return "double"; }
 }

@@ -5,8 +5,6 @@ public final class FloatType extends FractionalType {
     static final FloatType INSTANCE = new FloatType();
 
     private FloatType() {}
-
     @Override public String typeName() { return "float"; }
-
     @Override public String simpleString() { return "float"; }
 }

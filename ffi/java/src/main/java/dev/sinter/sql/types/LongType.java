@@ -5,8 +5,6 @@ public final class LongType extends IntegralType {
     static final LongType INSTANCE = new LongType();
 
     private LongType() {}
-
     @Override public String typeName() { return "long"; }
-
     @Override public String simpleString() { return "bigint"; }
 }

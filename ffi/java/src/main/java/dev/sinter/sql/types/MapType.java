@@ -15,15 +15,20 @@ public final class MapType extends DataType {
     }
 
     public static MapType apply(DataType keyType, DataType valueType) { return new MapType(keyType, valueType, true); }
-
     public DataType keyType() { return keyType; }
     public DataType valueType() { return valueType; }
     public boolean valueContainsNull() { return valueContainsNull; }
-
     @Override public String typeName() { return "map"; }
-    @Override public String simpleString() { return "map<" + keyType.simpleString() + "," + valueType.simpleString() + ">"; }
+
+    @Override public String simpleString() {
+        return "map<" + keyType.simpleString() + "," + valueType.simpleString() + ">";
+    }
+
     @Override public String sql() { return "MAP<" + keyType.sql() + ", " + valueType.sql() + ">"; }
     @Override public MapType asNullable() { return new MapType(keyType.asNullable(), valueType.asNullable(), true); }
     @Override public Object toWire() { return List.of("map", keyType, valueType, valueContainsNull); }
-    @Override public String toString() { return "MapType(" + keyType + "," + valueType + "," + valueContainsNull + ")"; }
+
+    @Override public String toString() {
+        return "MapType(" + keyType + "," + valueType + "," + valueContainsNull + ")";
+    }
 }

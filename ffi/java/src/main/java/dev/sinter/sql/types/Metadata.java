@@ -13,10 +13,8 @@ public final class Metadata implements Serializable {
     private final Map<String, Object> entries;
 
     Metadata(Map<String, Object> entries) { this.entries = new LinkedHashMap<>(entries); }
-
     public static Metadata empty() { return EMPTY; }
     public static Metadata fromJson(String json) { return new Metadata(Json.object(Json.parse(json))); }
-
     public boolean contains(String key) { return entries.containsKey(key); }
     public boolean isEmpty() { return entries.isEmpty(); }
     public long getLong(String key) { return (Long) get(key); }
@@ -26,10 +24,12 @@ public final class Metadata implements Serializable {
     public Metadata getMetadata(String key) { return new Metadata(Json.object(get(key))); }
     public String[] getStringArray(String key) { return ((List<?>) get(key)).toArray(new String[0]); }
     public String json() { return Json.write(entries); }
-
     @Override public String toString() { return json(); }
     @Override public int hashCode() { return entries.hashCode(); }
-    @Override public boolean equals(Object other) { return other instanceof Metadata that && entries.equals(that.entries); }
+
+    @Override public boolean equals(Object other) {
+        return other instanceof Metadata that && entries.equals(that.entries);
+    }
 
     private Object get(String key) {
         if (!contains(key)) throw new NoSuchElementException(key);

@@ -5,8 +5,6 @@ public final class NullType extends DataType {
     static final NullType INSTANCE = new NullType();
 
     private NullType() {}
-
     @Override public String typeName() { return "void"; }
-
     @Override public String simpleString() { return "void"; }
 }

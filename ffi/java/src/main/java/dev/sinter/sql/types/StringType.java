@@ -5,6 +5,5 @@ public class StringType extends DataType {
     static final StringType INSTANCE = new StringType();
 
     StringType() {}
-
     @Override public String typeName() { return "string"; }
 }

@@ -18,15 +18,26 @@ public record StructField(String name, DataType dataType, boolean nullable, Meta
     }
 
     public StructField withComment(String comment) {
-        return new StructField(name, dataType, nullable, new MetadataBuilder().withMetadata(metadata).putString("comment", comment).build());
+        return new StructField(
+                name,
+                dataType,
+                nullable,
+                new MetadataBuilder()
+                        .withMetadata(metadata)
+                        .putString("comment", comment)
+                        .build());
     }
 
-    public Option<String> getComment() { return Option.apply(metadata.contains("comment") ? metadata.getString("comment") : null); }
+    public Option<String> getComment() {
+        return Option.apply(metadata.contains("comment") ? metadata.getString("comment") : null);
+    }
 
     public String toDDL() { return describe(" "); }
 
     String describe(String separator) {
-        String comment = getComment().isEmpty() ? "" : " COMMENT " + SqlText.string(getComment().get());
+        String comment = getComment().isEmpty()
+                ? ""
+                : " COMMENT " + SqlText.string(getComment().get());
         return SqlText.nameIfNeeded(name) + separator + dataType.sql() + (nullable ? "" : " NOT NULL") + comment;
     }
 

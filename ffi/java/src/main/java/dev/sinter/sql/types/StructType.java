@@ -17,10 +17,11 @@ public final class StructType extends DataType {
     private transient volatile Map<String, Integer> positions;
 
     public StructType() { this(new StructField[0]); }
-
     public StructType(StructField[] fields) { this.fields = fields.clone(); }
 
-    public static StructType apply(List<StructField> fields) { return new StructType(fields.toArray(new StructField[0])); }
+    public static StructType apply(List<StructField> fields) {
+        return new StructType(fields.toArray(new StructField[0]));
+    }
 
     public static StructType fromDDL(String ddl) {
         if (DataType.fromDDL(ddl) instanceof StructType struct) return struct;
@@ -34,13 +35,32 @@ public final class StructType extends DataType {
     }
 
     public StructType add(String name, DataType type) { return add(name, type, true); }
-    public StructType add(String name, DataType type, boolean nullable) { return add(name, type, nullable, Metadata.empty()); }
-    public StructType add(String name, DataType type, boolean nullable, Metadata metadata) { return add(new StructField(name, type, nullable, metadata)); }
-    public StructType add(String name, DataType type, boolean nullable, String comment) { return add(new StructField(name, type, nullable, null).withComment(comment)); }
+
+    public StructType add(String name, DataType type, boolean nullable) {
+        return add(name, type, nullable, Metadata.empty());
+    }
+
+    public StructType add(String name, DataType type, boolean nullable, Metadata metadata) {
+        return add(new StructField(name, type, nullable, metadata));
+    }
+
+    public StructType add(String name, DataType type, boolean nullable, String comment) {
+        return add(new StructField(name, type, nullable, null).withComment(comment));
+    }
+
     public StructType add(String name, String type) { return add(name, type, true); }
-    public StructType add(String name, String type, boolean nullable) { return add(name, DataType.fromDDL(type), nullable); }
-    public StructType add(String name, String type, boolean nullable, Metadata metadata) { return add(name, DataType.fromDDL(type), nullable, metadata); }
-    public StructType add(String name, String type, boolean nullable, String comment) { return add(name, DataType.fromDDL(type), nullable, comment); }
+
+    public StructType add(String name, String type, boolean nullable) {
+        return add(name, DataType.fromDDL(type), nullable);
+    }
+
+    public StructType add(String name, String type, boolean nullable, Metadata metadata) {
+        return add(name, DataType.fromDDL(type), nullable, metadata);
+    }
+
+    public StructType add(String name, String type, boolean nullable, String comment) {
+        return add(name, DataType.fromDDL(type), nullable, comment);
+    }
 
     public StructField[] fields() { return fields.clone(); }
     public String[] names() { return fieldNames(); }
@@ -64,7 +84,8 @@ public final class StructType extends DataType {
     public int fieldIndex(String name) {
         Integer position = positions().get(name);
         if (position != null) return position;
-        String message = "[FIELD_NOT_FOUND] There is no field `" + name + "`, only " + String.join(", ", fieldNames()) + ".";
+        String message =
+                "[FIELD_NOT_FOUND] There is no field `" + name + "`, only " + String.join(", ", fieldNames()) + ".";
         throw new SparkIllegalArgumentException("FIELD_NOT_FOUND", message);
     }
 
@@ -72,14 +93,19 @@ public final class StructType extends DataType {
     public String treeString() { return treeString(Integer.MAX_VALUE); }
     public String treeString(int maxDepth) { return TypeText.tree(this, maxDepth > 0 ? maxDepth : Integer.MAX_VALUE); }
     public void printTreeString() { System.out.println(treeString()); }
-
     @Override public String typeName() { return "struct"; }
-    @Override public String simpleString() { return "struct<" + joined(field -> field.name() + ":" + field.dataType().simpleString(), ",") + ">"; }
+
+    @Override public String simpleString() {
+        return "struct<" + joined(field -> field.name() + ":" + field.dataType().simpleString(), ",") + ">";
+    }
+
     @Override public String sql() { return "STRUCT<" + joined(field -> field.describe(": "), ", ") + ">"; }
     @Override public String toString() { return "StructType(" + joined(StructField::toString, ",") + ")"; }
 
     @Override public StructType asNullable() {
-        return apply(Arrays.stream(fields).map(f -> new StructField(f.name(), f.dataType().asNullable(), true, f.metadata())).toList());
+        return apply(Arrays.stream(fields)
+                .map(f -> new StructField(f.name(), f.dataType().asNullable(), true, f.metadata()))
+                .toList());
     }
 
     @Override public Object toWire() {

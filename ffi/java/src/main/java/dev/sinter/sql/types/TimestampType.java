@@ -5,8 +5,6 @@ public final class TimestampType extends DataType {
     static final TimestampType INSTANCE = new TimestampType();
 
     private TimestampType() {}
-
     @Override public String typeName() { return "timestamp"; }
-
     @Override public String simpleString() { return "timestamp"; }
 }

@@ -37,13 +37,19 @@ public final class DStream<T> {
     private final long reach;
     /** Gives null for a batch that has no RDD. */
     private final Iterators.Mapper<Time, RDD<T>> compute;
+
     private final TreeMap<Long, RDD<T>> made = new TreeMap<>();
     private StorageLevel level = StorageLevel.NONE();
     private long remembered;
     private boolean isEager;
 
     /** For Sinter's own use, as is all of this class but {@link #slideDuration}. */
-    public DStream(JavaStreamingContext context, Duration slide, List<DStream<?>> parents, long reach, Iterators.Mapper<Time, RDD<T>> compute) {
+    public DStream(
+            JavaStreamingContext context,
+            Duration slide,
+            List<DStream<?>> parents,
+            long reach,
+            Iterators.Mapper<Time, RDD<T>> compute) {
         context.requireNotStarted();
         this.context = context;
         this.slide = slide;
@@ -54,19 +60,34 @@ public final class DStream<T> {
     }
 
     /** Each key's state after each batch. States are kept on the heap, with no lineage. */
-    public static <K, V, S> DStream<Tuple2<K, S>> stateful(DStream<Tuple2<K, V>> input, Partitioner chosen, JavaPairRDD<K, S> initial,
+    public static <K, V, S> DStream<Tuple2<K, S>> stateful(
+            DStream<Tuple2<K, V>> input,
+            Partitioner chosen,
+            JavaPairRDD<K, S> initial,
             Function4<Time, K, List<V>, Optional<S>, Optional<S>> update) {
         JavaSparkContext sc = input.context.sparkContext();
         Partitioner partitioner = chosen != null ? chosen : new HashPartitioner(sc.defaultParallelism());
-        AtomicReference<JavaPairRDD<K, S>> states = new AtomicReference<>(initial != null ? initial : JavaPairRDD.fromJavaRDD(sc.emptyRDD()));
+        AtomicReference<JavaPairRDD<K, S>> states =
+                new AtomicReference<>(initial != null ? initial : JavaPairRDD.fromJavaRDD(sc.emptyRDD()));
         DStream<Tuple2<K, S>> stream = input.derive((rdd, time) -> {
-            JavaRDD<Tuple2<K, S>> updated = new JavaPairRDD<>(rdd).cogroup(states.get(), partitioner).flatMap(group -> {
-                Iterator<S> old = group._2._2.iterator();
-                Optional<S> state = update.call(time, group._1, (List<V>) group._2._1, Optional.ofNullable(old.hasNext() ? old.next() : null));
-                return state.isPresent() ? Iterators.of(new Tuple2<>(group._1, state.get())) : Collections.<Tuple2<K, S>>emptyIterator();
-            });
+            JavaRDD<Tuple2<K, S>> updated = new JavaPairRDD<>(rdd)
+                    .cogroup(states.get(), partitioner)
+                    .flatMap(group -> {
+                        Iterator<S> old = group._2._2.iterator();
+                        Optional<S> state = update.call(
+                                time,
+                                group._1,
+                                (List<V>) group._2._1,
+                                Optional.ofNullable(old.hasNext() ? old.next() : null));
+                        return state.isPresent()
+                                ? Iterators.of(new Tuple2<>(group._1, state.get()))
+                                : Collections.<Tuple2<K, S>>emptyIterator();
+                    });
             List<Tuple2<K, S>>[] parts = updated.collectPartitions(updated.rdd().allPartitions());
-            states.set(new JavaPairRDD<>(new RDD<>(sc.sc(), "StateRDD", List.of(), () -> parts.length, partitioner, partition -> Copies.of(new ArrayList<>(parts[partition])).iterator())));
+            states.set(new JavaPairRDD<>(
+                    new RDD<>(sc.sc(), "StateRDD", List.of(), () -> parts.length, partitioner, partition -> Copies.of(
+                                    new ArrayList<>(parts[partition]))
+                            .iterator())));
             return states.get().rdd();
         });
         stream.isEager = true;
@@ -82,20 +103,37 @@ public final class DStream<T> {
     }
 
     public <U> DStream<U> derive(Function2<RDD<T>, Time, RDD<U>> function) {
-        return new DStream<>(context, slide, List.of(this), 0, time -> at(time) == null ? null : function.call(at(time), time));
+        return new DStream<>(
+                context, slide, List.of(this), 0, time -> at(time) == null ? null : function.call(at(time), time));
     }
 
     public <U, R> DStream<R> combine(DStream<U> other, Function3<RDD<T>, RDD<U>, Time, RDD<R>> function) {
-        if (!slide.equals(other.slide)) throw new IllegalArgumentException("The streams slide by " + slide + " and by " + other.slide + ".");
-        return new DStream<>(context, slide, List.of(this, other), 0, time -> function.call(orEmpty(time), other.orEmpty(time), time));
+        if (!slide.equals(other.slide))
+            throw new IllegalArgumentException("The streams slide by " + slide + " and by " + other.slide + ".");
+        return new DStream<>(
+                context,
+                slide,
+                List.of(this, other),
+                0,
+                time -> function.call(orEmpty(time), other.orEmpty(time), time));
     }
 
     public DStream<T> window(Duration length, Duration newSlide) {
-        if (length.milliseconds() <= 0 || newSlide.milliseconds() <= 0 || !length.isMultipleOf(slide) || !newSlide.isMultipleOf(slide)) {
-            throw new IllegalArgumentException("A window's length (" + length + ") and slide (" + newSlide + ") must be multiples of " + slide + ".");
+        if (length.milliseconds() <= 0
+                || newSlide.milliseconds() <= 0
+                || !length.isMultipleOf(slide)
+                || !newSlide.isMultipleOf(slide)) {
+            throw new IllegalArgumentException("A window's length (" + length + ") and slide (" + newSlide
+                    + ") must be multiples of " + slide + ".");
         }
         if (!level.isValid()) persist(StorageLevel.MEMORY_ONLY());
-        return new DStream<>(context, newSlide, List.of(this), length.milliseconds(), time -> Steps.union(context.sparkContext().sc(), slice(time.minus(length).plus(slide), time)));
+        return new DStream<>(
+                context,
+                newSlide,
+                List.of(this),
+                length.milliseconds(),
+                time -> Steps.union(
+                        context.sparkContext().sc(), slice(time.minus(length).plus(slide), time)));
     }
 
     public List<RDD<T>> slice(Time from, Time to) {
@@ -112,7 +150,9 @@ public final class DStream<T> {
         if (age <= 0 || age % slide.milliseconds() != 0) return null;
         if (!made.containsKey(time.milliseconds())) {
             RDD<T> rdd = Iterators.apply(compute, time);
-            made.put(time.milliseconds(), rdd != null && level.isValid() && !rdd.getStorageLevel().isValid() ? rdd.persist(level) : rdd);
+            made.put(
+                    time.milliseconds(),
+                    rdd != null && level.isValid() && !rdd.getStorageLevel().isValid() ? rdd.persist(level) : rdd);
         }
         return made.get(time.milliseconds());
     }
@@ -126,9 +166,7 @@ public final class DStream<T> {
     }
 
     /** Inputs and states move on with each batch, whether or not it has an output. */
-    public void advance(Time time) {
-        if (isEager) at(time);
-    }
+    public void advance(Time time) { if (isEager) at(time); }
 
     public synchronized void forget(Time time) {
         Map<Long, RDD<T>> old = made.headMap(time.milliseconds() - remembered, true);
@@ -136,5 +174,8 @@ public final class DStream<T> {
         old.clear();
     }
 
-    private RDD<T> orEmpty(Time time) { return Objects.requireNonNullElseGet(at(time), () -> context.sparkContext().<T>emptyRDD().rdd()); }
+    private RDD<T> orEmpty(Time time) {
+        return Objects.requireNonNullElseGet(
+                at(time), () -> context.sparkContext().<T>emptyRDD().rdd());
+    }
 }

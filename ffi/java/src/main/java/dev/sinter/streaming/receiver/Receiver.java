@@ -20,7 +20,6 @@ public abstract class Receiver<T> implements Serializable {
 
     /** Must not block. */
     public abstract void onStart();
-
     public abstract void onStop();
 
     public StorageLevel storageLevel() { return level; }
@@ -28,7 +27,11 @@ public abstract class Receiver<T> implements Serializable {
     public boolean isStopped() { return isStopped; }
     public synchronized void store(T item) { stored.add(item); }
     public void store(Iterator<T> items) { items.forEachRemaining(this::store); }
-    public void reportError(String message, Throwable error) { System.getLogger("dev.sinter").log(System.Logger.Level.WARNING, message, error); }
+
+    public void reportError(String message, Throwable error) {
+        System.getLogger("dev.sinter").log(System.Logger.Level.WARNING, message, error);
+    }
+
     public void restart(String message) { restart(message, null); }
 
     public void restart(String message, Throwable error) {

@@ -19,7 +19,10 @@ public final class CalendarInterval implements Serializable {
     @Override public int hashCode() { return Objects.hash(months, days, microseconds); }
 
     @Override public boolean equals(Object other) {
-        return other instanceof CalendarInterval that && months == that.months && days == that.days && microseconds == that.microseconds;
+        return other instanceof CalendarInterval that
+                && months == that.months
+                && days == that.days
+                && microseconds == that.microseconds;
     }
 
     @Override public String toString() {

@@ -8,6 +8,5 @@ import dev.sinter.sql.types.StructType;
 /** Another name for {@link Encoders#row}. */
 public final class RowEncoder {
     private RowEncoder() {}
-
     public static Encoder<Row> encoderFor(StructType schema) { return Encoders.row(schema); }
 }

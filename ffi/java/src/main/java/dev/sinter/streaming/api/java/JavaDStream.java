@@ -9,7 +9,6 @@ public class JavaDStream<T> implements JavaDStreamLike<T, JavaDStream<T>, JavaRD
     private final DStream<T> stream;
 
     public JavaDStream(DStream<T> stream) { this.stream = stream; }
-
     @Override public DStream<T> dstream() { return stream; }
     @Override public JavaRDD<T> wrapRDD(RDD<T> rdd) { return new JavaRDD<>(rdd); }
     @Override public JavaDStream<T> wrapStream(DStream<T> stream) { return new JavaDStream<>(stream); }

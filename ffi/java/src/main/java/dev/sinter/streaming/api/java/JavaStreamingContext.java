@@ -50,17 +50,25 @@ public class JavaStreamingContext implements Closeable {
     private long zeroTime, remembered;
     private Thread thread;
 
-    public JavaStreamingContext(SparkConf conf, Duration batchDuration) { this(new JavaSparkContext(conf), batchDuration); }
-    public JavaStreamingContext(String master, String appName, Duration batchDuration) { this(new JavaSparkContext(master, appName), batchDuration); }
+    public JavaStreamingContext(SparkConf conf, Duration batchDuration) {
+        this(new JavaSparkContext(conf), batchDuration);
+    }
+
+    public JavaStreamingContext(String master, String appName, Duration batchDuration) {
+        this(new JavaSparkContext(master, appName), batchDuration);
+    }
 
     public JavaStreamingContext(JavaSparkContext sparkContext, Duration batchDuration) {
-        if (batchDuration.milliseconds() <= 0) throw new IllegalArgumentException("The batch duration must be positive, but is " + batchDuration + ".");
+        if (batchDuration.milliseconds() <= 0)
+            throw new IllegalArgumentException("The batch duration must be positive, but is " + batchDuration + ".");
         context = sparkContext;
         batch = batchDuration;
     }
 
-    public static JavaStreamingContext getOrCreate(String checkpointPath, Function0<JavaStreamingContext> creatingFunc) {
-        if (Files.exists(TextFiles.path(checkpointPath).resolve(MARK))) throw Errors.unsupported("recovering DStreams from a checkpoint; Structured Streaming recovers");
+    public static JavaStreamingContext getOrCreate(
+            String checkpointPath, Function0<JavaStreamingContext> creatingFunc) {
+        if (Files.exists(TextFiles.path(checkpointPath).resolve(MARK)))
+            throw Errors.unsupported("recovering DStreams from a checkpoint; Structured Streaming recovers");
         return Iterators.apply(Function0::call, creatingFunc);
     }
 
@@ -70,40 +78,65 @@ public class JavaStreamingContext implements Closeable {
 
     public void checkpoint(String directory) {
         context.setCheckpointDir(directory);
-        Iterators.apply(mark -> Files.write(mark, new byte[0]), TextFiles.path(directory).resolve(MARK));
+        Iterators.apply(
+                mark -> Files.write(mark, new byte[0]),
+                TextFiles.path(directory).resolve(MARK));
     }
 
     public <T> JavaInputDStream<T> queueStream(Queue<JavaRDD<T>> queue) { return queueStream(queue, true); }
-    public <T> JavaInputDStream<T> queueStream(Queue<JavaRDD<T>> queue, boolean oneAtATime) { return queueStream(queue, oneAtATime, context.emptyRDD()); }
+
+    public <T> JavaInputDStream<T> queueStream(Queue<JavaRDD<T>> queue, boolean oneAtATime) {
+        return queueStream(queue, oneAtATime, context.emptyRDD());
+    }
 
     /** As in Spark, what is added to the queue after this call is not seen. */
     public <T> JavaInputDStream<T> queueStream(Queue<JavaRDD<T>> queue, boolean oneAtATime, JavaRDD<T> defaultRDD) {
         Iterator<RDD<T>> waiting = queue.stream().map(JavaRDD::rdd).toList().iterator();
-        return new JavaInputDStream<>(input(time -> !waiting.hasNext() ? defaultRDD.rdd() : oneAtATime ? waiting.next() : Steps.union(context.sc(), Iterators.toList(waiting))));
+        return new JavaInputDStream<>(input(time -> !waiting.hasNext()
+                ? defaultRDD.rdd()
+                : oneAtATime ? waiting.next() : Steps.union(context.sc(), Iterators.toList(waiting))));
     }
 
     /** The lines of files that appear in the folder after this call. */
     public JavaDStream<String> textFileStream(String directory) {
-        Supplier<List<Path>> files = () -> Files.isDirectory(TextFiles.path(directory)) ? TextFiles.list(directory) : List.of();
+        Supplier<List<Path>> files =
+                () -> Files.isDirectory(TextFiles.path(directory)) ? TextFiles.list(directory) : List.of();
         Set<Path> seen = new HashSet<>(files.get());
-        return new JavaDStream<>(input(time -> Steps.union(context.sc(), files.get().stream().filter(seen::add).map(file -> context.textFile(file.toString(), 1).rdd()).toList())));
+        return new JavaDStream<>(input(time -> Steps.union(
+                context.sc(),
+                files.get().stream()
+                        .filter(seen::add)
+                        .map(file -> context.textFile(file.toString(), 1).rdd())
+                        .toList())));
     }
 
-    public JavaReceiverInputDStream<String> socketTextStream(String hostname, int port) { return socketTextStream(hostname, port, StorageLevel.MEMORY_AND_DISK_SER_2()); }
-    public JavaReceiverInputDStream<String> socketTextStream(String hostname, int port, StorageLevel storageLevel) { return receiverStream(new SocketReceiver(hostname, port, storageLevel)); }
+    public JavaReceiverInputDStream<String> socketTextStream(String hostname, int port) {
+        return socketTextStream(hostname, port, StorageLevel.MEMORY_AND_DISK_SER_2());
+    }
+
+    public JavaReceiverInputDStream<String> socketTextStream(String hostname, int port, StorageLevel storageLevel) {
+        return receiverStream(new SocketReceiver(hostname, port, storageLevel));
+    }
 
     public <T> JavaReceiverInputDStream<T> receiverStream(Receiver<T> receiver) {
         receivers.add(receiver);
-        return new JavaReceiverInputDStream<>(input(time -> context.parallelize(receiver.takeStored()).rdd()));
+        return new JavaReceiverInputDStream<>(
+                input(time -> context.parallelize(receiver.takeStored()).rdd()));
     }
 
-    @SafeVarargs public final <T> JavaDStream<T> union(JavaDStream<T>... streams) { return Arrays.stream(streams).reduce(JavaDStream::union).orElseThrow(); }
-    @SafeVarargs public final <K, V> JavaPairDStream<K, V> union(JavaPairDStream<K, V>... streams) { return Arrays.stream(streams).reduce(JavaPairDStream::union).orElseThrow(); }
+    @SafeVarargs public final <T> JavaDStream<T> union(JavaDStream<T>... streams) {
+        return Arrays.stream(streams).reduce(JavaDStream::union).orElseThrow();
+    }
+
+    @SafeVarargs public final <K, V> JavaPairDStream<K, V> union(JavaPairDStream<K, V>... streams) {
+        return Arrays.stream(streams).reduce(JavaPairDStream::union).orElseThrow();
+    }
 
     public synchronized void start() {
         if (state == StreamingContextState.ACTIVE) return;
         requireNotStarted();
-        if (outputs.isEmpty()) throw new IllegalArgumentException("No output operations registered, so nothing to execute");
+        if (outputs.isEmpty())
+            throw new IllegalArgumentException("No output operations registered, so nothing to execute");
         Set<DStream<?>> streams = new LinkedHashSet<>();
         outputs.values().forEach(stream -> stream.enlist(streams, remembered));
         zeroTime = System.currentTimeMillis() / batch.milliseconds() * batch.milliseconds();
@@ -153,17 +186,22 @@ public class JavaStreamingContext implements Closeable {
 
     /** For Sinter's own use. */
     public void requireNotStarted() {
-        if (state != StreamingContextState.INITIALIZED) throw new IllegalStateException("The streaming context has already been started or stopped.");
+        if (state != StreamingContextState.INITIALIZED)
+            throw new IllegalStateException("The streaming context has already been started or stopped.");
     }
 
     <T> void addOutput(DStream<T> stream, VoidFunction2<RDD<T>, Time> output) {
         requireNotStarted();
-        outputs.put(time -> {
-            if (stream.at(time) != null) output.call(stream.at(time), time);
-        }, stream);
+        outputs.put(
+                time -> {
+                    if (stream.at(time) != null) output.call(stream.at(time), time);
+                },
+                stream);
     }
 
-    private <T> DStream<T> input(Iterators.Mapper<Time, RDD<T>> compute) { return new DStream<>(this, batch, List.of(), 0, compute); }
+    private <T> DStream<T> input(Iterators.Mapper<Time, RDD<T>> compute) {
+        return new DStream<>(this, batch, List.of(), 0, compute);
+    }
 
     private void run(Set<DStream<?>> streams) {
         try {

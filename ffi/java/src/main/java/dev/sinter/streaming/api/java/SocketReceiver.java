@@ -31,7 +31,9 @@ final class SocketReceiver extends Receiver<String> {
 
     private void receive() {
         try (BufferedReader lines = new BufferedReader(new InputStreamReader(
-                Channels.newInputStream(java.nio.channels.SocketChannel.open(new java.net.InetSocketAddress(host, port))), StandardCharsets.UTF_8))) {
+                Channels.newInputStream(
+                        java.nio.channels.SocketChannel.open(new java.net.InetSocketAddress(host, port))),
+                StandardCharsets.UTF_8))) {
             for (String line = lines.readLine(); line != null; line = lines.readLine()) store(line);
             restart("The connection has ended.");
         } catch (IOException | java.nio.channels.UnresolvedAddressException e) {
