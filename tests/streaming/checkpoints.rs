@@ -122,10 +122,12 @@ fn two_queries_share_neither_a_checkpoint_nor_an_output() {
     home.add("a", "1");
     let writer = || home.csv(&session(), "n INT").write_stream().option("path", home.path("output"));
     let query = home.start(writer()).unwrap();
-    assert_eq!(condition(home.start(writer())), "CONCURRENT_STREAM_LOG_UPDATE");
+    assert_eq!(condition(home.start(writer().format("noop"))), "CONCURRENT_STREAM_LOG_UPDATE");
+    assert_eq!(condition(other.start(writer())), "CONCURRENT_STREAM_LOG_UPDATE");
     query.process_all_available().unwrap();
     query.stop();
     assert_eq!(condition(other.start(writer())), "STREAMING_OUTPUT_NOT_MATCH_CHECKPOINT");
+    assert_eq!(condition(home.start(writer().format("memory").query_name("rows"))), "UNSUPPORTED_STREAMING_OPERATION");
     home.run(writer()).unwrap();
     assert_eq!(lines(&session().read().parquet(home.path("output")).unwrap()).unwrap(), ["1"]);
 }
@@ -148,6 +150,26 @@ fn state_outgrows_memory() {
     };
     assert_eq!(run(1000..6000), (5000, 9));
     assert_eq!(run(5500..6500), (500, 10));
+}
+
+#[test]
+fn state_on_disk_is_joined_and_evicted() {
+    let (session, batches) = (session(), Batches::default());
+    session.set("sinter.memory.limit", "16m").unwrap();
+    let input = number_input(&session);
+    let events = input.frame().select_expr(["n", "timestamp_seconds(n + 1) t", "repeat('x', 2000) padding"]);
+    events.with_watermark("t", "1 hour").create_temp_view("e").unwrap();
+    let sql =
+        "SELECT b.n IS NULL FROM e a LEFT JOIN e b ON a.n + 1000 = b.n AND b.t > a.t AND b.t < a.t + INTERVAL 1 HOUR";
+    let query = batches.of(&session.sql(sql).unwrap()).start().unwrap();
+    for values in (0..16).map(|step| 100 * step..100 * step + 100).chain(std::iter::once(99_000..99_001)) {
+        input.push(&numbers(values)).and_then(|()| query.process_all_available()).unwrap();
+    }
+    query.stop();
+    let (states, rows) = (query.recent_progress().into_iter().flat_map(|batch| batch.state_operators), batches.rows());
+    assert!(states.map(|state| state.memory_used_bytes).max() > Some(5 << 20));
+    assert_eq!(["false", "true"].map(|kind| rows.iter().filter(|row| *row == kind).count()), [600, 1000]);
+    assert_eq!(query.last_progress().unwrap().state_operators[0].num_rows_total, 2);
 }
 
 #[test]

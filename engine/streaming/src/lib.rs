@@ -12,6 +12,7 @@
 
 mod checkpoint;
 pub mod dstream;
+mod folder;
 mod kafka;
 mod operators;
 mod plan;

@@ -37,7 +37,8 @@ impl Sink for RowSink {
             self.wants_rows = Some(self.writer.open(0, epoch)?);
         }
         for batch in batches.iter().filter(|_| self.wants_rows == Some(true)) {
-            (0..batch.rows).try_for_each(|row| self.writer.process(Row::of_batch(batch, row, &self.schema, &self.zone)))?;
+            (0..batch.rows)
+                .try_for_each(|row| self.writer.process(Row::of_batch(batch, row, &self.schema, &self.zone)))?;
         }
         Ok(())
     }
@@ -66,7 +67,9 @@ impl<F: FnMut(u64, Vec<Batch>) -> Result<()> + Send> Sink for Calling<F> {
 }
 
 pub(super) fn console(options: &Options) -> Result<impl FnMut(DataFrame, u64) -> Result<()> + Send + use<>> {
-    let rows = options.get("numRows").map_or(Ok(20), |rows| rows.parse().map_err(|_| options.invalid("numRows", "a count")))?;
+    let rows = options
+        .get("numRows")
+        .map_or(Ok(20), |rows| rows.parse().map_err(|_| options.invalid("numRows", "a count")))?;
     let (truncate, rule) = (if options.flag("truncate", true)? { 20 } else { 0 }, "-".repeat(43));
     Ok(move |frame: DataFrame, batch| {
         let text = format!("{rule}\nBatch: {batch}\n{rule}\n{}", frame.show_string(rows, truncate)?);

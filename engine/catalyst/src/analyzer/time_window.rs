@@ -24,7 +24,8 @@ impl Analyzer<'_> {
                 bail!("MULTIPLE_TIME_WINDOWS", "A SELECT can have only one window of time.");
             }
         }
-        let (name, definition) = registry::lookup(&first.name).ok_or_else(|| registry::unknown_function(&first.name))?;
+        let (name, definition) =
+            registry::lookup(&first.name).ok_or_else(|| registry::unknown_function(&first.name))?;
         let plan = self.deferred.place(input.plan.clone(), &args);
         let (plan, window) = match name {
             WINDOW => windows(plan, &TimeWindow::new(&definition.call(name, args, self.context)?)?),

@@ -9,9 +9,7 @@ use sinter_functions::{Attribute, Comparison, Expr};
 use crate::logical::{Bound, Named, Operator, Plan, Query, SortKey, WindowCall};
 
 pub(super) fn rewrite(query: Query) -> Query {
-    let has_window = |operator: &Operator| {
-        matches!(operator, Operator::Aggregate { keys, .. } if keys.iter().any(|key| is_window(key.expr.data_type())))
-    };
+    let has_window = |operator: &Operator| matches!(operator, Operator::Aggregate { keys, .. } if keys.iter().any(|key| is_window(key.expr.data_type())));
     if !query.any_operator(has_window) {
         return query;
     }
@@ -49,7 +47,9 @@ fn group_by_start(aggregate: &Plan) -> Option<Plan> {
     let start = Named::fresh("start", window.args()[0].clone());
     let built = window.with_args(vec![start.attribute.expr()]);
     let key = std::mem::replace(&mut keys[position], start);
-    Some(aggregate.input().clone().then(operator).extend([Named::new(&key.attribute, built)]).select(aggregate.output()))
+    Some(
+        aggregate.input().clone().then(operator).extend([Named::new(&key.attribute, built)]).select(aggregate.output()),
+    )
 }
 
 /// A row begins a session if it starts after all rows before it have ended.
@@ -66,7 +66,8 @@ fn merge_sessions(aggregate: &Plan) -> Option<Plan> {
     let goes_on = Expr::compare(Comparison::LessOrEqual, start.clone(), ended);
     let begins = Expr::case([(goes_on, Expr::null(start.data_type().clone()))], start);
     let (plan, first) = greatest(plan, &others, &order, begins, Bound::Peers);
-    let (plan, last) = greatest(plan, &[&others[..], std::slice::from_ref(&first)].concat(), &[], end, Bound::Unbounded);
+    let (plan, last) =
+        greatest(plan, &[&others[..], std::slice::from_ref(&first)].concat(), &[], end, Bound::Unbounded);
     let [first, last] = [first, last].map(|bound| Named::fresh("bound", bound));
     let merged = window_of(first.attribute.expr(), last.attribute.expr(), &session.attribute.data_type);
     keys.extend([first, last]);

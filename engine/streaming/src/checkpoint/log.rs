@@ -4,13 +4,14 @@
 //! checksum of these three (four each), and then its body. A crash can only cut the last record short. Anything else
 //! that fails a checksum is damage.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::io::{self, BufReader, BufWriter, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use sinter_core::{Error, Result, bail, error};
 
 use super::damaged;
+use crate::folder::{Lock, sync_folder};
 
 const MAGIC: &[u8] = b"sinter checkpoint 1\n";
 const HEAD: usize = 17;
@@ -22,9 +23,9 @@ const LEAST_GROWTH: u64 = 256 << 10;
 /// A checkpoint's folder, which no other query can open while this lives.
 pub(crate) struct Log {
     folder: PathBuf,
-    lock: File,
     writer: Option<Writer>,
     snapshot_bytes: u64,
+    _lock: Lock,
 }
 
 pub(crate) struct Writer {
@@ -44,32 +45,15 @@ fn failed(folder: &Path, cause: io::Error) -> Error {
     error!("CANNOT_WRITE_STATE_STORE.CANNOT_COMMIT", "Cannot use the checkpoint in {}: {cause}.", folder.display())
 }
 
-/// Makes the names in a folder survive a loss of power.
-pub(crate) fn sync_folder(folder: &Path) -> io::Result<()> {
-    File::open(folder)?.sync_all()
-}
-
-/// Creates a folder and those above it, durably.
-pub(crate) fn create_folder(folder: &Path) -> io::Result<()> {
-    let missing: Vec<_> = folder.ancestors().take_while(|folder| !folder.exists()).collect();
-    fs::create_dir_all(folder)?;
-    missing.iter().filter_map(|created| created.parent()).try_for_each(sync_folder)
-}
-
 impl Log {
     pub fn lock(folder: PathBuf) -> Result<Self> {
         if folder.join("offsets").exists() {
             return Err(Error::unsupported(format_args!("resuming {}, a checkpoint of Spark's", folder.display())));
         }
-        let open = |()| File::options().create(true).append(true).open(folder.join("lock"));
-        let lock = create_folder(&folder).and_then(open).map_err(|cause| failed(&folder, cause))?;
-        match lock.try_lock() {
-            Ok(()) => Ok(Self { folder, lock, writer: None, snapshot_bytes: 0 }),
-            Err(TryLockError::Error(cause)) => Err(failed(&folder, cause)),
-            Err(TryLockError::WouldBlock) => {
-                bail!("CONCURRENT_STREAM_LOG_UPDATE", "Another query is using the checkpoint in {}.", folder.display())
-            }
-        }
+        let Some(lock) = Lock::take(&folder, "lock").map_err(|cause| failed(&folder, cause))? else {
+            bail!("CONCURRENT_STREAM_LOG_UPDATE", "Another query is using the checkpoint in {}.", folder.display())
+        };
+        Ok(Self { folder, writer: None, snapshot_bytes: 0, _lock: lock })
     }
 
     pub fn folder(&self) -> &Path {
@@ -120,7 +104,8 @@ impl Log {
             file.sync_data().and_then(|()| sync_folder(&self.folder)).map(|()| file)
         };
         let file = BufWriter::new(open().map_err(|cause| failed(&self.folder, cause))?);
-        (self.writer, self.snapshot_bytes) = (Some(Writer { file, bytes, folder: self.folder.clone() }), snapshot_bytes);
+        (self.writer, self.snapshot_bytes) =
+            (Some(Writer { file, bytes, folder: self.folder.clone() }), snapshot_bytes);
         Ok(())
     }
 
@@ -145,14 +130,6 @@ impl Log {
 
     pub fn is_overgrown(&self) -> bool {
         self.writer.as_ref().is_some_and(|log| log.bytes - self.snapshot_bytes > self.snapshot_bytes.max(LEAST_GROWTH))
-    }
-}
-
-impl Drop for Log {
-    fn drop(&mut self) {
-        self.writer = None;
-        // Closing is not enough while a child that was just forked has the file open too.
-        self.lock.unlock().ok();
     }
 }
 

@@ -8,10 +8,10 @@ mod log;
 use std::fmt::Display;
 use std::path::PathBuf;
 
-pub(crate) use log::{Log, Writer, create_folder, sync_folder};
 use serde::{Deserialize, Serialize};
 use sinter_core::{Error, Result, bail, error};
 
+use self::log::{Log, Writer};
 use crate::source::{Source, Step};
 use crate::state::Store;
 
@@ -76,7 +76,11 @@ impl Header {
         for (condition, what, own, stored) in parts {
             if let Some(at) = (0..own.len().max(stored.len())).find(|at| own.get(*at) != stored.get(*at)) {
                 let [old, new] = [stored, own].map(|all| all.get(at).map_or("absent", String::as_str));
-                bail!(condition, "The query has changed since its checkpoint: {what} {} was {old}, but is {new}.", at + 1);
+                bail!(
+                    condition,
+                    "The query has changed since its checkpoint: {what} {} was {old}, but is {new}.",
+                    at + 1
+                );
             }
         }
         Ok(())

@@ -44,7 +44,8 @@ impl Aggregate {
             }
             let session = keys.remove(position);
             let [start, end] = [0, 1].map(|bound| Named::fresh("bound", struct_field(session.expr.clone(), bound)));
-            results[position].expr = window_of(start.attribute.expr(), end.attribute.expr(), &session.attribute.data_type);
+            results[position].expr =
+                window_of(start.attribute.expr(), end.attribute.expr(), &session.attribute.data_type);
             keys.extend([start, end]);
             time = times.delay(&session.expr).map(|_| keys.len() - 1);
         }
@@ -79,7 +80,8 @@ impl Aggregate {
             key.extend(space.into_iter().chain(time_bytes(time.unwrap_or(i64::MAX))));
             write_key(&mut key, &fields[..self.keys], row);
             arena.reset();
-            let old = turn.store.get(&key, &mut stored)?.then(|| Struct::new(&stored, fields).iter().collect::<Vec<_>>());
+            let old =
+                turn.store.get(&key, &mut stored)?.then(|| Struct::new(&stored, fields).iter().collect::<Vec<_>>());
             let mut row = row.to_vec();
             self.merge(&arena, old.as_deref(), &mut row)?;
             turn.store.put(&key, &encode_row(fields, &row))?;
@@ -87,9 +89,10 @@ impl Aggregate {
             if self.mode == OutputMode::Update { output.push(row) } else { Ok(()) }
         })?;
         if self.watermarked_key().is_some() {
-            turn.progress.num_rows_removed = turn.store.remove_until(space, micros(turn.watermark), |_, (_, row)| {
-                if self.mode == OutputMode::Append { output.push_row(&row) } else { Ok(()) }
-            })?;
+            turn.progress.num_rows_removed =
+                turn.store.remove_until(space, micros(turn.watermark), |_, (_, row)| {
+                    if self.mode == OutputMode::Append { output.push_row(&row) } else { Ok(()) }
+                })?;
         }
         Ok(())
     }
@@ -103,7 +106,11 @@ impl Stateful for Aggregate {
     fn signature(&self) -> String {
         let kind = if self.has_sessions { "an aggregation of sessions" } else { "an aggregation" };
         let time = self.time.map(|at| format!(" with event time in key {}", at + 1)).unwrap_or_default();
-        format!("{kind} by {}{time} keeping {}", describe_types(&self.input.schema[..self.keys]), self.merger.signature())
+        format!(
+            "{kind} by {}{time} keeping {}",
+            describe_types(&self.input.schema[..self.keys]),
+            self.merger.signature()
+        )
     }
 
     fn inputs(&self) -> Vec<&Piece> {

@@ -29,7 +29,13 @@ pub enum GroupStateTimeout {
 /// Each row given to `output` must be an UnsafeRow of the declared output, since kernels read its nested values.
 pub unsafe trait GroupFunction: Send + Sync {
     /// `key` is an UnsafeRow of the key columns, and each of `rows` one of the other columns.
-    fn call(&self, key: &[u8], rows: &[&[u8]], state: &mut GroupState<Vec<u8>>, output: &mut dyn FnMut(&[u8])) -> Result<()>;
+    fn call(
+        &self,
+        key: &[u8],
+        rows: &[&[u8]],
+        state: &mut GroupState<Vec<u8>>,
+        output: &mut dyn FnMut(&[u8]),
+    ) -> Result<()>;
 }
 
 #[derive(Clone)]
@@ -111,7 +117,10 @@ impl<S> GroupState<S> {
 
 impl GroupState<Vec<u8>> {
     /// Runs `body` on the state as an `S`.
-    pub fn decoded<S: Serialize + for<'a> Deserialize<'a>, R>(&mut self, body: impl FnOnce(&mut GroupState<S>) -> Result<R>) -> Result<R> {
+    pub fn decoded<S: Serialize + for<'a> Deserialize<'a>, R>(
+        &mut self,
+        body: impl FnOnce(&mut GroupState<S>) -> Result<R>,
+    ) -> Result<R> {
         let value = self.value.as_deref().map(postcard::from_bytes).transpose().map_err(|cause| {
             let name = std::any::type_name::<S>();
             sinter_core::error!("STATE_STORE_VALUE_SCHEMA_NOT_COMPATIBLE", "A group's state is not a {name}: {cause}.")
@@ -155,7 +164,14 @@ impl Groups {
     }
 
     /// Without a key's row, the call is for the timeout.
-    fn call(&self, turn: &mut Turn<'_>, key: &[u8], key_row: Option<Vec<u8>>, rows: &[Vec<u8>], output: &mut TableBuilder) -> Result<()> {
+    fn call(
+        &self,
+        turn: &mut Turn<'_>,
+        key: &[u8],
+        key_row: Option<Vec<u8>>,
+        rows: &[Vec<u8>],
+        output: &mut TableBuilder,
+    ) -> Result<()> {
         let mut bytes = Vec::new();
         let old: Stored = if turn.store.get(key, &mut bytes)? { decode(&bytes)? } else { Stored::default() };
         let mut state = GroupState {
@@ -168,7 +184,9 @@ impl Groups {
         };
         let (key_row, mut pushed) = (key_row.unwrap_or_else(|| old.key.clone()), Ok(()));
         let rows: Vec<_> = rows.iter().map(Vec::as_slice).collect();
-        self.spec.function.call(&key_row, &rows, &mut state, &mut |row| pushed = pushed.clone().and_then(|()| output.push_row(row)))?;
+        self.spec.function.call(&key_row, &rows, &mut state, &mut |row| {
+            pushed = pushed.clone().and_then(|()| output.push_row(row))
+        })?;
         pushed?;
         let new = Stored { key: key_row, value: state.value, timeout: state.timeout };
         if new.timeout != old.timeout {
@@ -190,7 +208,11 @@ impl Stateful for Groups {
     }
 
     fn signature(&self) -> String {
-        format!("groups with state by {} with {:?}", describe_types(&self.input.schema[..self.spec.keys]), self.spec.timeout)
+        format!(
+            "groups with state by {} with {:?}",
+            describe_types(&self.input.schema[..self.spec.keys]),
+            self.spec.timeout
+        )
     }
 
     fn inputs(&self) -> Vec<&Piece> {
@@ -207,7 +229,9 @@ impl Stateful for Groups {
             rows.push(encode_row(fields, values));
             Ok(())
         })?;
-        groups.into_iter().try_for_each(|(key, (key_row, rows))| self.call(turn, &key, Some(key_row), &rows, output))?;
+        groups
+            .into_iter()
+            .try_for_each(|(key, (key_row, rows))| self.call(turn, &key, Some(key_row), &rows, output))?;
         let due = turn.store.until([turn.operator, TIMERS], self.deadline(turn), usize::MAX)?;
         due.iter().try_for_each(|(timer, _)| self.call(turn, &timed_entry(timer), None, &[], output))
     }

@@ -53,7 +53,8 @@ impl Join {
         if keys.is_empty() {
             return Err(refused("A join of two streams needs an equality between their columns"));
         }
-        let time_key = [0, 1].into_iter().find_map(|at| branches[at].times.among(keys.iter().map(|(pair, _)| &pair[at])));
+        let time_key =
+            [0, 1].into_iter().find_map(|at| branches[at].times.among(keys.iter().map(|(pair, _)| &pair[at])));
         let bounds = [0, 1].map(|at| lower_bound(condition, columns[at], &branches[1 - at].times));
         if *kind != JoinKind::Inner && time_key.is_none() && bounds[usize::from(*kind == JoinKind::Right)].is_none() {
             return Err(refused(
@@ -103,7 +104,12 @@ impl Join {
     }
 
     /// The batch's rows of one side, and their keys.
-    fn read(&self, at: usize, turn: &mut Turn<'_>, output: &mut TableBuilder) -> Result<(Vec<Candidate>, BTreeSet<Vec<u8>>)> {
+    fn read(
+        &self,
+        at: usize,
+        turn: &mut Turn<'_>,
+        output: &mut TableBuilder,
+    ) -> Result<(Vec<Candidate>, BTreeSet<Vec<u8>>)> {
         let (side, mut rows, mut keys) = (&self.sides[at], Vec::new(), BTreeSet::new());
         turn.for_each_timely(&side.input, side.time, |turn, row, _| {
             let value = [&[0][..], &encode_row(&side.input.schema, row)].concat();
@@ -148,7 +154,10 @@ impl Join {
     fn store(&self, at: usize, turn: &mut Turn<'_>, mut row: Candidate, is_new: bool) -> Result<()> {
         let side = &self.sides[at];
         let time = side.expiry.and_then(|(column, _)| {
-            event_time(Struct::new(&row.value[1..], &side.input.schema).get(column), &side.input.schema[column].data_type)
+            event_time(
+                Struct::new(&row.value[1..], &side.input.schema).get(column),
+                &side.input.schema[column].data_type,
+            )
         });
         let timer = time.map(|time| timer(&row.key, time));
         if self.kind == JoinKind::Semi && at == 0 && row.matches {
@@ -173,7 +182,9 @@ impl Side {
 
 /// The left and right operands of an equality between the sides, and whether NULL equals NULL.
 fn key_pair(term: &Expr, columns: [&[Attribute]; 2]) -> Option<([Expr; 2], bool)> {
-    let (Kind::Compare(Comparison::Equal) | Kind::NullSafeEqual, [a, b]) = (term.kind(), term.args()) else { return None };
+    let (Kind::Compare(Comparison::Equal) | Kind::NullSafeEqual, [a, b]) = (term.kind(), term.args()) else {
+        return None;
+    };
     let fits = |pair: &[&Expr; 2]| pair.iter().zip(columns).all(|(key, own)| key.has_columns() && is_over(key, own));
     let pair = [[a, b], [b, a]].into_iter().find(fits).filter(|_| term.is_deterministic())?;
     // Windows are compared by their sort keys, from which no event time can be read.
@@ -216,7 +227,9 @@ impl Stateful for Join {
         self.join(turn, [new_lefts, rights], output)?;
         self.join(turn, [old_lefts, &mut rights[..new_counts[1]]], output)?;
         for (at, rows) in rows.into_iter().enumerate() {
-            rows.into_iter().enumerate().try_for_each(|(number, row)| self.store(at, turn, row, number < new_counts[at]))?;
+            rows.into_iter()
+                .enumerate()
+                .try_for_each(|(number, row)| self.store(at, turn, row, number < new_counts[at]))?;
             let Some((_, slack)) = self.sides[at].expiry else { continue };
             let time = micros(turn.watermark.saturating_add(slack));
             turn.progress.num_rows_removed += turn.store.expire([turn.operator, at as u8], time, |value| {

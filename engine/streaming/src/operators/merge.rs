@@ -34,7 +34,9 @@ impl Merger {
         let mut merger = Self::default();
         for call in calls {
             // `approx_count_distinct` keeps such a set.
-            let is_set = call.distinct && call.accumulator == Collect { ordered: false } && !call.args[0].data_type().is_nested();
+            let is_set = call.distinct
+                && call.accumulator == Collect { ordered: false }
+                && !call.args[0].data_type().is_nested();
             if call.distinct && !is_set {
                 return Err(refused("A stream has no distinct aggregations. Consider `approx_count_distinct`"));
             }
@@ -42,7 +44,9 @@ impl Merger {
                 _ if is_set => (Rule::Set, None),
                 MinBy => (Rule::ByNext, Some(sibling(call, Min, &call.args[1..]))),
                 MaxBy => (Rule::ByNext, Some(sibling(call, Max, &call.args[1..]))),
-                First { ignore_nulls: false } | Last { ignore_nulls: false } => (Rule::ByNext, Some(sibling(call, Count, &[]))),
+                First { ignore_nulls: false } | Last { ignore_nulls: false } => {
+                    (Rule::ByNext, Some(sibling(call, Count, &[])))
+                }
                 Fold(fold) => (Rule::Fold((0..fold.width).map(|at| merge_routine(fold, at)).collect()), None),
                 _ => (Rule::Own, None),
             };
@@ -69,7 +73,8 @@ impl Merger {
                 Rule::Own => new[at] = merged(arena, accumulator, data_type, old[at], new[at])?,
                 Rule::Set => {
                     let element = call.args[0].data_type();
-                    let mut values: Vec<_> = [old[at], new[at]].into_iter().flat_map(|set| Array::new(set.bytes(), element)).collect();
+                    let mut values: Vec<_> =
+                        [old[at], new[at]].into_iter().flat_map(|set| Array::new(set.bytes(), element)).collect();
                     values.sort_by(|a, b| a.compare(*b));
                     values.dedup_by(|a, b| a.compare(*b).is_eq());
                     new[at] = Datum::Bytes(array_in(arena, element, values));
@@ -100,7 +105,13 @@ pub(super) fn check_sums(row: &[Datum<'_>]) -> Result<()> {
 /// Another accumulator over the rows that `call` sees.
 fn sibling(call: &AggregateCall, accumulator: Accumulator, args: &[sinter_functions::Expr]) -> AggregateCall {
     let outputs = accumulator.outputs(args).into_iter().map(|(own, nullable)| Attribute::fresh("state", own, nullable));
-    AggregateCall { accumulator, args: args.to_vec(), distinct: false, filter: call.filter.clone(), outputs: outputs.collect() }
+    AggregateCall {
+        accumulator,
+        args: args.to_vec(),
+        distinct: false,
+        filter: call.filter.clone(),
+        outputs: outputs.collect(),
+    }
 }
 
 fn merge_routine(fold: &'static Fold, output: usize) -> Routine {
@@ -109,7 +120,8 @@ fn merge_routine(fold: &'static Fold, output: usize) -> Routine {
         let states: Vec<_> = args.iter().map(Value::float).collect();
         (fold.merge)(e, &states[..fold.width], &states[fold.width..])[output].into()
     });
-    let body = function.detail(output).total().apply(parameters.iter().map(Attribute::expr).collect(), DataType::Double);
+    let body =
+        function.detail(output).total().apply(parameters.iter().map(Attribute::expr).collect(), DataType::Double);
     Routine::new(parameters, body)
 }
 
@@ -123,7 +135,13 @@ fn keeps_old(accumulator: Accumulator, old: Datum<'_>, new: Datum<'_>) -> bool {
     }
 }
 
-fn merged<'a>(arena: &'a Bump, accumulator: Accumulator, data_type: &DataType, old: Datum<'a>, new: Datum<'a>) -> Result<Datum<'a>> {
+fn merged<'a>(
+    arena: &'a Bump,
+    accumulator: Accumulator,
+    data_type: &DataType,
+    old: Datum<'a>,
+    new: Datum<'a>,
+) -> Result<Datum<'a>> {
     use Accumulator::*;
     Ok(match (accumulator, old, new) {
         (_, Datum::Null, only) | (_, only, Datum::Null) => only,

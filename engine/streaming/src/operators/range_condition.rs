@@ -36,7 +36,9 @@ fn shifted_column(mut expr: &Expr) -> Option<(ColumnId, i64)> {
         let micros = match (interval.data_type(), interval.is_constant().then(|| evaluate(interval))?.ok()?) {
             (DataType::DayTimeInterval(..), Scalar::Int(micros)) => micros,
             (DataType::CalendarInterval, Scalar::Bytes(bytes)) => match CalendarInterval::from_bytes(&bytes) {
-                CalendarInterval { months: 0, days, micros } => i64::from(days).checked_mul(DAY)?.checked_add(micros)?,
+                CalendarInterval { months: 0, days, micros } => {
+                    i64::from(days).checked_mul(DAY)?.checked_add(micros)?
+                }
                 _ => return None,
             },
             _ => return None,

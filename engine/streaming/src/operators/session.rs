@@ -25,7 +25,8 @@ impl Aggregate {
         })?;
         groups.into_iter().try_for_each(|(key, rows)| self.merge_sessions(turn, &key, &rows))?;
         if self.watermarked_key().is_some() {
-            turn.progress.num_rows_removed = turn.store.expire(space, micros(turn.watermark), |row| output.push_row(row))?;
+            turn.progress.num_rows_removed =
+                turn.store.expire(space, micros(turn.watermark), |row| output.push_row(row))?;
         }
         Ok(())
     }
@@ -38,7 +39,8 @@ impl Aggregate {
             Ok(())
         })?;
         let rows = stored.iter().map(|row| (row, true)).chain(new.iter().map(|row| (row, false)));
-        let mut sessions: Vec<Session<'_>> = rows.map(|(row, is_stored)| (Struct::new(row, fields).iter().collect(), is_stored)).collect();
+        let mut sessions: Vec<Session<'_>> =
+            rows.map(|(row, is_stored)| (Struct::new(row, fields).iter().collect(), is_stored)).collect();
         sessions.sort_by_key(|(row, _)| row[start].int());
         let key_of = |row: &[Datum<'_>]| [group, &time_bytes(row[start].int())].concat();
         let mut merged: Vec<Session<'_>> = Vec::new();
@@ -48,7 +50,9 @@ impl Aggregate {
                 merged.push((row, is_stored));
                 continue;
             };
-            for (replaced, _) in [(&earlier, was_stored), (&row, is_stored)].into_iter().filter(|(_, is_stored)| *is_stored) {
+            for (replaced, _) in
+                [(&earlier, was_stored), (&row, is_stored)].into_iter().filter(|(_, is_stored)| *is_stored)
+            {
                 turn.store.delete(&key_of(replaced))?;
                 turn.store.delete(&timer(&key_of(replaced), replaced[end].int()))?;
             }

@@ -101,7 +101,8 @@ impl Watermark {
         let (seen, data_type) = (Arc::<Mutex<Seen>>::default(), time.data_type().clone());
         let all = Arc::clone(&seen);
         let function = Function::stateful("observe_event_time", move |_| {
-            let (mut observer, data_type) = (Observer { own: Seen::default(), all: Arc::clone(&all) }, data_type.clone());
+            let (mut observer, data_type) =
+                (Observer { own: Seen::default(), all: Arc::clone(&all) }, data_type.clone());
             Box::new(move |_, args| {
                 event_time(args[0], &data_type).into_iter().for_each(|micros| observer.note(micros.div_euclid(1000)));
                 Ok(true.into())

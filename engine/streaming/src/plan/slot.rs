@@ -87,12 +87,15 @@ impl Slot {
     }
 
     fn scan_content(&self, request: &ScanRequest<'_>) -> Result<Arc<dyn Scan>> {
-        let empty = || Arc::new(MemoryTable::new(self.schema.clone(), Vec::new()).with_widest_formats()) as Arc<dyn Table>;
+        let empty =
+            || Arc::new(MemoryTable::new(self.schema.clone(), Vec::new()).with_widest_formats()) as Arc<dyn Table>;
         let table = self.content.lock().clone().unwrap_or_else(empty);
         // Columns that come from folders' names may stand elsewhere than they were declared.
         let position = |&column: &usize| {
             let (field, fields) = (&self.schema[column], table.schema());
-            let is_it = |at: &usize| fields.get(*at).is_some_and(|own| own.name == field.name && own.data_type == field.data_type);
+            let is_it = |at: &usize| {
+                fields.get(*at).is_some_and(|own| own.name == field.name && own.data_type == field.data_type)
+            };
             let found = [column].into_iter().chain(0..fields.len()).find(is_it);
             found.ok_or_else(|| error!("FAILED_READ_FILE.NO_HINT", "A batch of {} lacks `{}`.", self.name, field.name))
         };
@@ -219,9 +222,11 @@ impl Scan for Standing {
 unsafe impl Reader for StandingReader {
     fn open(&mut self, _: usize) -> Result<()> {
         let Standing { slot, columns, positions, budget, simd } = &*self.scan;
-        let request = ScanRequest { columns: positions, trust_statistics: false, budget, simd: *simd, parallel: &Serial };
+        let request =
+            ScanRequest { columns: positions, trust_statistics: false, budget, simd: *simd, parallel: &Serial };
         let scan = slot.scan_content(&request)?;
-        let shape = |column: &ScanColumn| (column.layout, column.format.cell(), column.format.range(), column.format.nullable);
+        let shape =
+            |column: &ScanColumn| (column.layout, column.format.cell(), column.format.range(), column.format.nullable);
         if !scan.columns().iter().map(shape).eq(columns.iter().map(shape)) {
             return Err(Error::internal("a continuous source gave rows in other formats than their types'"));
         }

@@ -39,7 +39,11 @@ impl Execution {
         let mut checkpoint = self.checkpoint.take();
         let log = move || {
             for epoch in pending {
-                let write = || checkpoint.as_mut().map_or(Ok(()), |log| log.snapshot(vec![epoch.position.clone()], None, &epoch.commit));
+                let write = || {
+                    checkpoint
+                        .as_mut()
+                        .map_or(Ok(()), |log| log.snapshot(vec![epoch.position.clone()], None, &epoch.commit))
+                };
                 done.send(Error::catch(write).map(|()| epoch)).ok();
                 control.bell().ring();
             }

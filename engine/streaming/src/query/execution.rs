@@ -60,7 +60,8 @@ impl Execution {
             sources: dataflow.inputs.iter().map(|input| input.table.describe()).collect(),
             operators: dataflow.operators.iter().map(|node| node.operator.signature()).collect(),
         };
-        let mut checkpoint = job.checkpoint.clone().map(|folder| Checkpoint::lock(folder, header.clone())).transpose()?;
+        let mut checkpoint =
+            job.checkpoint.clone().map(|folder| Checkpoint::lock(folder, header.clone())).transpose()?;
         let logs_steps = checkpoint.is_some() && !is_continuous;
         let attachment = Attachment { runtime: job.runtime.clone(), bell: Arc::clone(bell), is_continuous, logs_steps };
         let open = |Input { table, .. }: &Input| match Stream::of(&**table).map(|stream| &stream.origin) {
@@ -69,28 +70,46 @@ impl Execution {
         };
         let mut sources = dataflow.inputs.iter().map(open).collect::<Result<Vec<_>>>()?;
         let mut store = Store::new(&job.runtime, dataflow.operators.len());
-        let recovered = checkpoint.as_mut().map(|checkpoint| checkpoint.recover(&mut sources, &mut store)).transpose()?.flatten();
+        let recovered =
+            checkpoint.as_mut().map(|checkpoint| checkpoint.recover(&mut sources, &mut store)).transpose()?.flatten();
         if recovered.is_none() {
             sources.iter_mut().try_for_each(|source| source.begin())?;
         }
-        let (id, is_new) = (checkpoint.as_ref().map_or(header.id, |checkpoint| checkpoint.id().into()), recovered.is_none());
+        let (id, is_new) =
+            (checkpoint.as_ref().map_or(header.id, |checkpoint| checkpoint.id().into()), recovered.is_none());
         let (mut commit, unfinished) = recovered.unwrap_or_default();
         commit.watermarks.resize(dataflow.watermarks.len(), 0);
         job.sink.open(&id, commit.next_batch)?;
         let is_replanned = reads_clock || !dataflow.is_deterministic;
-        let mut execution =
-            Self { id, job, dataflow, is_replanned, sources, store, checkpoint, commit, unfinished: None, last_start: None };
+        let mut execution = Self {
+            id,
+            job,
+            dataflow,
+            is_replanned,
+            sources,
+            store,
+            checkpoint,
+            commit,
+            unfinished: None,
+            last_start: None,
+        };
         if execution.checkpoint.is_some() {
             execution.store.note_changes();
         }
         if is_new {
             execution.snapshot()?;
         }
-        unfinished.iter().try_for_each(|offsets| execution.for_each_step(offsets, |source, step| source.logged(step)))?;
+        unfinished
+            .iter()
+            .try_for_each(|offsets| execution.for_each_step(offsets, |source, step| source.logged(step)))?;
         Ok(Self { unfinished, ..execution })
     }
 
-    pub fn for_each_step(&mut self, offsets: &Offsets, mut visit: impl FnMut(&mut dyn Source, &Step) -> Result<()>) -> Result<()> {
+    pub fn for_each_step(
+        &mut self,
+        offsets: &Offsets,
+        mut visit: impl FnMut(&mut dyn Source, &Step) -> Result<()>,
+    ) -> Result<()> {
         let mut steps = self.sources.iter_mut().zip(&offsets.steps);
         steps.try_for_each(|(source, step)| step.as_ref().map_or(Ok(()), |step| visit(&mut **source, step)))
     }
@@ -102,15 +121,22 @@ impl Execution {
     }
 
     pub fn start(&self) -> Start {
-        Start { instant: Instant::now(), time: crate::now(), offsets: self.sources.iter().map(|source| source.offset()).collect() }
+        Start {
+            instant: Instant::now(),
+            time: crate::now(),
+            offsets: self.sources.iter().map(|source| source.offset()).collect(),
+        }
     }
 
     /// What is known of any batch or epoch that has just ended. It empties the sources' slots.
     pub fn progress(&mut self, start: Start, batch_id: u64, num_output_rows: u64) -> Progress {
         let elapsed = start.instant.elapsed();
         let since_last = self.last_start.replace(start.instant).map(|last| start.instant - last);
-        let rate = |rows: u64, time: Option<Duration>| time.filter(|time| !time.is_zero()).map_or(0.0, |time| rows as f64 / time.as_secs_f64());
-        let source = |((input, source), start_offset): ((&Input, &Box<dyn Source>), Value)| {
+        let rate = |rows: u64, time: Option<Duration>| {
+            time.filter(|time| !time.is_zero()).map_or(0.0, |time| rows as f64 / time.as_secs_f64())
+        };
+        let source = |(at, start_offset): (usize, Value)| {
+            let (input, source) = (&self.dataflow.inputs[at], &self.sources[at]);
             let rows = input.slot.clear();
             SourceProgress {
                 description: input.table.describe(),
@@ -121,7 +147,7 @@ impl Execution {
                 processed_rows_per_second: rate(rows, Some(elapsed)),
             }
         };
-        let sources: Vec<_> = self.dataflow.inputs.iter().zip(&self.sources).zip(start.offsets).map(source).collect();
+        let sources: Vec<_> = start.offsets.into_iter().enumerate().map(source).collect();
         let (rows, millis) = (sources.iter().map(|source| source.num_input_rows).sum(), elapsed.as_millis() as u64);
         Progress {
             timestamp: time_text(start.time),

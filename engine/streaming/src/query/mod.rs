@@ -171,7 +171,7 @@ impl StreamingQuery {
         }
         let outcome = state.outcome.clone();
         drop(state);
-        let thread = self.0.thread.lock().take();
+        let thread = self.0.thread.lock().take_if(|_| !self.0.bell.is_own());
         // Its panics are caught where they happen, so there is none to pass on.
         thread.map(JoinHandle::join);
         outcome.transpose().map(|_| true)

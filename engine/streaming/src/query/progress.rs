@@ -86,7 +86,8 @@ impl Progress {
 
 impl Status {
     pub(super) const STARTING: Self = Self::idle("Initializing sources");
-    pub(super) const WORKING: Self = Self { message: "Processing new data", is_data_available: true, is_trigger_active: true };
+    pub(super) const WORKING: Self =
+        Self { message: "Processing new data", is_data_available: true, is_trigger_active: true };
     pub(super) const WAITING_FOR_DATA: Self = Self::idle("Waiting for data to arrive");
     pub(super) const WAITING_FOR_TRIGGER: Self = Self::idle("Waiting for next trigger");
     pub(super) const STOPPED: Self = Self::idle("Stopped");
@@ -104,7 +105,9 @@ impl Status {
 impl QueryEvent {
     pub fn json(&self) -> String {
         match self {
-            Self::Started { id, run_id, name, timestamp } => json!({ "id": id, "runId": run_id, "name": name, "timestamp": timestamp }),
+            Self::Started { id, run_id, name, timestamp } => {
+                json!({ "id": id, "runId": run_id, "name": name, "timestamp": timestamp })
+            }
             Self::Progress(progress) => json!({ "progress": progress }),
             Self::Terminated { id, run_id, exception } => json!({
                 "id": id,

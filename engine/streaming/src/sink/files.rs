@@ -12,10 +12,11 @@ use sinter_exec::Runtime;
 use sinter_storage::{Context, Destination, Manifest, MemoryTable, SaveMode, local_path};
 
 use super::Sink;
-use crate::checkpoint::{create_folder, sync_folder};
+use crate::folder::{Lock, create_folder, sync_folder};
 
-/// Its name hides it from readers.
+/// These names are hidden from readers.
 const STAGING: &str = "_sinter_staging";
+const LOCK: &str = "_sinter_lock";
 
 pub struct FileSink {
     folder: PathBuf,
@@ -24,6 +25,7 @@ pub struct FileSink {
     schema: Schema,
     runtime: Runtime,
     manifest: Manifest,
+    lock: Option<Lock>,
 }
 
 /// The files under a folder, but for hidden ones.
@@ -48,7 +50,14 @@ impl FileSink {
         let folder = local_path(&destination.path)?;
         let path = folder.join(STAGING).join("rows").to_string_lossy().into();
         let staged = Destination { path, mode: SaveMode::Overwrite, ..destination };
-        Ok(Self { folder, staged, schema, runtime: runtime.clone(), manifest: Manifest { query: String::new(), batches: 0 } })
+        Ok(Self {
+            folder,
+            staged,
+            schema,
+            runtime: runtime.clone(),
+            manifest: Manifest { query: String::new(), batches: 0 },
+            lock: None,
+        })
     }
 
     fn failed(&self, cause: io::Error) -> Error {
@@ -92,13 +101,20 @@ impl Sink for FileSink {
     }
 
     fn open(&mut self, query: &str, batch: u64) -> Result<()> {
+        self.lock = Lock::take(&self.folder, LOCK).map_err(|cause| self.failed(cause))?;
+        if self.lock.is_none() {
+            bail!("CONCURRENT_STREAM_LOG_UPDATE", "Another query is writing to {}.", self.folder.display());
+        }
         let found = Manifest::read(&self.folder)?;
-        if found.as_ref().is_some_and(|found| found.batches > 0 && (found.query != query || found.batches > batch + 1)) {
+        if found.as_ref().is_some_and(|found| found.batches > 0 && (found.query != query || found.batches > batch + 1))
+        {
             let folder = self.folder.display();
-            bail!("STREAMING_OUTPUT_NOT_MATCH_CHECKPOINT", "{folder} holds batches that this checkpoint does not know.");
+            bail!(
+                "STREAMING_OUTPUT_NOT_MATCH_CHECKPOINT",
+                "{folder} holds batches that this checkpoint does not know."
+            );
         }
         self.manifest = Manifest { query: query.into(), batches: found.as_ref().map_or(0, |found| found.batches) };
-        create_folder(&self.folder).map_err(|cause| self.failed(cause))?;
         let mut unpublished = data_files(&self.folder).map_err(|cause| self.failed(cause))?;
         unpublished.retain(|file| self.manifest.hides(file));
         if found.is_none() && !unpublished.is_empty() {

@@ -9,8 +9,8 @@ use sinter_core::{Batch, Result, Schema};
 use sinter_storage::MemoryTable;
 
 use super::Sink;
-use crate::OutputMode;
 use crate::rows::{TableBuilder, for_each_row, row_count};
+use crate::{OutputMode, refused};
 
 /// So many batches are copied into one, which also frees what their queries kept for them.
 const MOST_LOOSE_BATCHES: usize = 64;
@@ -44,6 +44,13 @@ impl MemorySink {
 impl Sink for MemorySink {
     fn describe(&self) -> String {
         "MemorySink".into()
+    }
+
+    fn open(&mut self, _: &str, batch: u64) -> Result<()> {
+        if batch > 0 && self.mode != OutputMode::Complete {
+            return Err(refused("The memory sink has lost its rows, and resumes a checkpoint only in complete mode"));
+        }
+        Ok(())
     }
 
     fn write(&mut self, _: u64, rows: Vec<Batch>) -> Result<()> {

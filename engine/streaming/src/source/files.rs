@@ -56,11 +56,13 @@ fn open_table(source: &sinter_storage::Source, runtime: &Runtime) -> Result<Arc<
 pub(super) fn stream(mut source: sinter_storage::Source, runtime: &Runtime) -> Result<Stream> {
     let options = source.options.clone();
     let cleans = options.get("cleanSource").is_some_and(|how| !how.eq_ignore_ascii_case("off"));
-    let unsupported = ["maxBytesPerTrigger", "maxFileAge", "fileNameOnly"].into_iter().find(|name| options.get(name).is_some());
+    let unsupported =
+        ["maxBytesPerTrigger", "maxFileAge", "fileNameOnly"].into_iter().find(|name| options.get(name).is_some());
     if let Some(name) = unsupported.or(cleans.then_some("cleanSource")) {
         return Err(Error::unsupported(format_args!("the option `{name}`")));
     }
-    let infers = runtime.settings.get("spark.sql.streaming.schemaInference").is_some_and(|on| on.eq_ignore_ascii_case("true"));
+    let infers =
+        runtime.settings.get("spark.sql.streaming.schemaInference").is_some_and(|on| on.eq_ignore_ascii_case("true"));
     let is_known = sinter_storage::FILE_FORMATS.iter().any(|known| known.eq_ignore_ascii_case(&source.format));
     if is_known && source.schema.is_none() && !infers && !source.format.eq_ignore_ascii_case("text") {
         bail!("UNABLE_TO_INFER_SCHEMA", "A stream of files needs a schema, or spark.sql.streaming.schemaInference.");
@@ -83,7 +85,14 @@ pub(super) fn stream(mut source: sinter_storage::Source, runtime: &Runtime) -> R
             return Err(refused("Continuous processing cannot read files"));
         }
         let (seen, batches, remaining, listing_time) = Default::default();
-        Ok(Files { folder: folder.clone(), runtime: attachment.runtime.clone(), seen, batches, remaining, listing_time })
+        Ok(Files {
+            folder: folder.clone(),
+            runtime: attachment.runtime.clone(),
+            seen,
+            batches,
+            remaining,
+            listing_time,
+        })
     }))
 }
 

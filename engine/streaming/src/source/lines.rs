@@ -44,7 +44,8 @@ impl Lines {
             Err(cause) if cause.kind() != io::ErrorKind::WouldBlock => return Err(failed(&self.address, cause)),
             _ => {}
         }
-        let last_end = self.partial[searched..].iter().rposition(|byte| *byte == b'\n').map_or(0, |at| searched + at + 1);
+        let last_end =
+            self.partial[searched..].iter().rposition(|byte| *byte == b'\n').map_or(0, |at| searched + at + 1);
         let whole = if self.socket.is_some() { last_end } else { self.partial.len() };
         if self.partial.len() - whole > LONGEST_LINE {
             return Err(failed(&self.address, format_args!("a line is longer than {LONGEST_LINE} bytes")));

@@ -173,7 +173,9 @@ impl Source for Pushed {
 
     fn read(&mut self, step: &Step) -> Result<Arc<dyn Table>> {
         if !self.taken.0.is_empty() {
-            return Ok(Arc::new(MemoryTable::new(self.inlet.schema.clone(), self.taken.0.clone()).with_widest_formats()));
+            return Ok(Arc::new(
+                MemoryTable::new(self.inlet.schema.clone(), self.taken.0.clone()).with_widest_formats(),
+            ));
         }
         let mut table = TableBuilder::new(&self.inlet.schema, &self.budget);
         decode::<Taken>(step)?.rows.iter().try_for_each(|row| table.push_row(row))?;

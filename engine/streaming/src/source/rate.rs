@@ -65,7 +65,11 @@ pub(super) fn by_the_batch(options: &Options) -> Result<Stream> {
     let rows = required(options, "rowsPerBatch").and_then(|_| positive(options, "rowsPerBatch"))?.unwrap_or(1);
     let advance = number(options, "advanceMillisPerBatch", "a number of milliseconds")?.unwrap_or(1000);
     let start: i64 = number(options, "startTimestamp", "a number of milliseconds")?.unwrap_or(0);
-    Ok(stream(&format!("RatePerMicroBatchStream[rowsPerBatch={rows}]"), Pace::PerBatch(rows, advance), start.saturating_mul(1000)))
+    Ok(stream(
+        &format!("RatePerMicroBatchStream[rowsPerBatch={rows}]"),
+        Pace::PerBatch(rows, advance),
+        start.saturating_mul(1000),
+    ))
 }
 
 impl Rate {
@@ -138,7 +142,8 @@ impl Source for Rate {
 
     fn patience(&self) -> Duration {
         let elapsed = self.elapsed();
-        let due = if self.is_continuous { self.delay_of(self.position.rows) + 1 } else { (elapsed / SECOND + 1) * SECOND };
+        let due =
+            if self.is_continuous { self.delay_of(self.position.rows) + 1 } else { (elapsed / SECOND + 1) * SECOND };
         Duration::from_micros((due - elapsed).clamp(0, SECOND) as u64)
     }
 }

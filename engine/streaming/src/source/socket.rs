@@ -23,7 +23,8 @@ struct Socket {
 
 pub(super) fn stream(options: &Options) -> Result<Stream> {
     let host = required(options, "host")?.to_string();
-    let port: u16 = required(options, "port")?.trim().parse().map_err(|_| options.invalid("port", "a port's number"))?;
+    let port: u16 =
+        required(options, "port")?.trim().parse().map_err(|_| options.invalid("port", "a port's number"))?;
     let time = options.flag("includeTimestamp", false)?.then(|| Field::new("timestamp", DataType::Timestamp, true));
     let schema: Schema = [Field::new("value", DataType::String, true)].into_iter().chain(time).collect();
     let description = format!("TextSocket{}", crate::rows::describe_types(&schema));

@@ -109,7 +109,8 @@ impl Store {
             (None, None) => self.memory.remove(key).map(|old| old.len()),
         };
         let usage = self.usage.get_mut(usize::from(key[0])).ok_or_else(|| damaged("it has state for no operator"))?;
-        let [old, new] = [replaced, value.map(<[u8]>::len)].map(|len| len.map_or(0, |len| key.len() + len + ENTRY_OVERHEAD));
+        let [old, new] =
+            [replaced, value.map(<[u8]>::len)].map(|len| len.map_or(0, |len| key.len() + len + ENTRY_OVERHEAD));
         (usage.bytes, self.bytes) = (usage.bytes + new - old, self.bytes + new - old);
         if key[1] < TIMERS {
             usage.rows = usage.rows + u64::from(new > 0) - u64::from(old > 0);
@@ -157,7 +158,9 @@ impl Store {
     }
 
     pub fn with_prefix(&self, prefix: &[u8], mut visit: impl FnMut(&[u8], &[u8]) -> Result<()>) -> Result<()> {
-        self.scan(prefix, &mut |key, value| if key.starts_with(prefix) { visit(key, value).map(|()| true) } else { Ok(false) })
+        self.scan(prefix, &mut |key, value| {
+            if key.starts_with(prefix) { visit(key, value).map(|()| true) } else { Ok(false) }
+        })
     }
 
     /// The first `most` entries of a space whose keys begin with a time, up to and including `time`.
@@ -230,7 +233,8 @@ impl Store {
 
     pub fn replay(&mut self, mut chunk: &[u8]) -> Result<()> {
         while !chunk.is_empty() {
-            let ((key, value), rest): ((&[u8], Option<&[u8]>), _) = postcard::take_from_bytes(chunk).map_err(damaged)?;
+            let ((key, value), rest): ((&[u8], Option<&[u8]>), _) =
+                postcard::take_from_bytes(chunk).map_err(damaged)?;
             self.change(key, value)?;
             chunk = rest;
         }
