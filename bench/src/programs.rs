@@ -17,6 +17,13 @@ const OPENED_PACKAGES: &str = "java.lang java.lang.invoke java.lang.reflect java
     java.util.concurrent java.util.concurrent.atomic jdk.internal.ref sun.nio.ch sun.nio.cs sun.security.action \
     sun.util.calendar";
 
+/// Without an appender, Spark would put its own settings in place of these.
+const LOGGING: &str = "rootLogger = error, errors
+appender.errors.type = Console
+appender.errors.name = errors
+appender.errors.target = SYSTEM_ERR
+";
+
 /// Times a workload that gives a checksum.
 pub fn time(runs: usize, mut workload: impl FnMut() -> Result<i64>) -> Outcome {
     let mut timing = Timing { seconds: Vec::new(), rows: Vec::new() };
@@ -53,7 +60,7 @@ pub fn run_on_spark(source: &Path, names: &[&str]) -> Result<Vec<Outcome>> {
     let (jars, work) = (Python::install()?.spark_jars()?.join("*"), cache_folder().join("spark"));
     eprintln!("Running spark");
     fs::create_dir_all(&work)?;
-    fs::write(work.join("log4j2.properties"), "rootLogger.level = off\n")?;
+    fs::write(work.join("log4j2.properties"), LOGGING)?;
     finish(Command::new("javac").args(["-proc:none", "-nowarn", "-cp"]).arg(&jars).arg("-d").arg(&work).arg(source))?;
     let scratch = tempfile::tempdir()?;
     let mut java = Command::new("java");

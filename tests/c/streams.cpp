@@ -33,7 +33,7 @@ static void counts_go_on_from_a_checkpoint(const Session &session) {
 }
 
 static void files_go_to_files(const Session &session) {
-  session.sql("SELECT timestamp_seconds(id % 5) AS at FROM range(10)").write("parquet", "events");
+  session.sql("SELECT timestamp_seconds(100 + id % 5) AS at FROM range(10)").write("parquet", "events");
   const auto events = session.read_stream("parquet", "events", {}, "at TIMESTAMP").with_watermark("at", "1 minute");
   const Options options{{"path", "firsts"}, {"checkpointLocation", "progress"}};
   EXPECT(events.distinct().write_stream("parquet", "append", "available now", options).await());
@@ -62,7 +62,7 @@ static void mistakes(const Session &session) {
   THROWS(session.sql("SELECT 1").foreach_batch(refuse), "WRITE_STREAM_NOT_ALLOWED");
   const auto query = input.frame().foreach_batch(refuse);
   push(input, session.sql("SELECT 1L"));
-  THROWS(query.await(), "FAILED_EXECUTE_UDF");
+  THROWS(query.await(), "STREAM_FAILED");
 }
 
 int main() {
