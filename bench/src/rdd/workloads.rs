@@ -107,7 +107,7 @@ fn point(id: i64) -> Point {
 }
 
 fn nearest(centres: &[Point; 10], point: &Point) -> usize {
-    let distance = |centre: &Point| centre.iter().zip(point).map(|(a, b)| (b - a) * (b - a)).sum::<f64>();
+    let distance = |centre: &Point| (0..8).fold(0.0, |sum, axis| sum + (point[axis] - centre[axis]).powi(2));
     let closer = |best: (usize, f64), next: (usize, f64)| if next.1 < best.1 { next } else { best };
     centres.iter().map(distance).enumerate().fold((0, f64::MAX), closer).0
 }

@@ -44,3 +44,13 @@ pub use progress::{Progress, Tally};
 pub use rdd::{Dependency, Lineage, Rdd, Split, Stage};
 pub use scheduler::Scheduler;
 pub use shuffle::Shuffle;
+
+/// Only a hint, so any address will do.
+#[inline(always)]
+pub fn prefetch(address: usize) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every such processor has the instruction, and it reads nothing.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address as *const i8)
+    };
+}

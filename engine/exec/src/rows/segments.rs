@@ -112,16 +112,6 @@ pub(crate) unsafe fn copy_row(from: usize, to: usize, size: usize) {
 /// How far ahead to prefetch in each of many runs that are written in turns.
 pub(crate) const WRITTEN_AHEAD: usize = 96;
 
-/// Only a hint, so any address will do.
-#[inline(always)]
-pub(crate) fn prefetch(address: usize) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: every such processor has the instruction, and it reads nothing.
-    unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address as *const i8)
-    };
-}
-
 struct Segments {
     /// Each morsel's first position, and its rows.
     morsels: Vec<(usize, Vec<Segment>)>,

@@ -1,9 +1,11 @@
 //! Combines the values of equal keys in a hash table, within a task's memory.
 
+use std::hash::BuildHasher;
 use std::sync::Arc;
+use std::vec;
 
 use foldhash::fast::FixedState;
-use hashbrown::hash_map::{self, HashMap};
+use hashbrown::HashTable;
 use sinter_core::Result;
 
 use super::elements::{Chunks, chunked, concatenate};
@@ -11,18 +13,76 @@ use super::partitioner::bucket;
 use super::shuffle::{BucketWriter, read};
 use super::{Data, Elements, Key, Task};
 use crate::blocks::estimate_bytes;
+use crate::prefetch;
 
 const SPILL_BUCKETS: usize = 16;
 /// What is still too large after this many spills is a few large keys, which no further spill would part.
 const MOST_SPILL_LEVELS: u64 = 4;
-const FIRST_CHECK: usize = 64;
+/// How many pairs are looked up together.
+const BATCH: usize = 64;
+/// A table of no more entries stays in the processor's cache.
+const CACHED_ENTRIES: usize = 2048;
 
 /// Joins two combinations of one key, or starts from the second.
 pub(super) type Merge<C> = Arc<dyn Fn(Option<C>, C) -> C + Send + Sync>;
 
-/// The hash is fixed, so that a partition that is computed again has the same order.
-/// A combination is `None` only while a function holds it.
-type Table<K, C> = HashMap<K, Option<C>, FixedState>;
+/// Entries are in the order of their first values, so a partition that is computed again has the same order.
+struct Table<K, C> {
+    /// Each entry's position, and its key's hash.
+    index: HashTable<[u32; 2]>,
+    /// A combination is `None` only while a function holds it.
+    entries: Vec<(K, Option<C>)>,
+}
+
+/// The table wants well mixed bits at both ends.
+#[inline]
+fn widen(hash: u32) -> u64 {
+    u64::from(hash) << 32 | u64::from(hash)
+}
+
+impl<K: Key, C: Data> Table<K, C> {
+    fn new() -> Self {
+        Self { index: HashTable::new(), entries: Vec::new() }
+    }
+
+    /// Adds and removes all of `pending`.
+    fn add_all<V>(&mut self, pending: &mut Vec<(K, V)>, add: &impl Fn(Option<C>, V) -> C) {
+        let Self { index, entries } = self;
+        let mut hashes = [0; BATCH];
+        hashes
+            .iter_mut()
+            .zip(&*pending)
+            .for_each(|(hash, (key, _))| *hash = FixedState::default().hash_one(key) as u32);
+        for &hash in hashes[..pending.len()].iter().filter(|_| entries.len() > CACHED_ENTRIES) {
+            if let Some([at, _]) = index.find(widen(hash), |[_, known]| *known == hash) {
+                let entry = entries.as_ptr().addr() + *at as usize * size_of::<(K, Option<C>)>();
+                prefetch(entry);
+                prefetch(entry + size_of::<(K, Option<C>)>() - 1);
+            }
+        }
+        for ((key, value), hash) in pending.drain(..).zip(hashes) {
+            match index.find(widen(hash), |[at, known]| *known == hash && entries[*at as usize].0 == key) {
+                Some([at, _]) => {
+                    let combination = &mut entries[*at as usize].1;
+                    *combination = Some(add(combination.take(), value));
+                }
+                None => {
+                    let at = u32::try_from(entries.len()).expect("fewer than 2^32 keys in a task's memory");
+                    entries.push((key, Some(add(None, value))));
+                    index.insert_unique(widen(hash), [at, hash], |[_, known]| widen(*known));
+                }
+            }
+        }
+    }
+
+    /// With room to grow, when the old slots and twice as many new ones exist at once.
+    fn bytes(&self) -> usize {
+        let (entries, slots) = (self.entries.len(), self.entries.capacity() * size_of::<(K, C)>());
+        estimate_bytes::<(K, C)>(entries, self.entries.iter().step_by(entries / 8 + 1))
+            + 2 * slots
+            + 3 * self.index.allocation_size()
+    }
+}
 
 /// Combines `pairs`, and empties the table into `spill` whenever it outgrows `bytes`. Returns what is left.
 pub(super) fn combine<K: Key, V, C: Data>(
@@ -32,31 +92,37 @@ pub(super) fn combine<K: Key, V, C: Data>(
     task: &Task,
     mut spill: impl FnMut((K, C)) -> Result<()>,
 ) -> Result<Combined<K, C>> {
-    let (mut table, mut added, mut next_check) = (Table::default(), 0, FIRST_CHECK);
-    pairs.for_each(|(key, value)| {
-        let combination = table.entry(key).or_insert(None);
-        *combination = Some(add(combination.take(), value));
-        added += 1;
+    let (mut table, mut pending, mut added, mut next_check) = (Table::new(), Vec::with_capacity(BATCH), 0, 0);
+    let mut flush = |pending: &mut Vec<(K, V)>| {
+        table.add_all(pending, &add);
+        added += BATCH;
         if added < next_check {
             return;
         }
-        // A table that grows has its old slots and twice as many new ones.
-        if estimate_bytes::<(K, C)>(table.len(), table.iter()) + 2 * table.capacity() * size_of::<(K, C)>() > bytes {
-            let mut entries = Combined(std::mem::take(&mut table).into_iter());
+        if table.bytes() > bytes {
+            let mut entries = Combined(std::mem::replace(&mut table, Table::new()).entries.into_iter());
             entries.try_for_each(&mut spill).unwrap_or_else(|error| task.fail(error));
             added = 0;
         }
-        next_check = added + FIRST_CHECK.max(added / 8);
+        next_check = added + added / 8;
+    };
+    pairs.for_each(|pair| {
+        pending.push(pair);
+        if pending.len() == BATCH {
+            flush(&mut pending);
+        }
     });
+    table.add_all(&mut pending, &add);
     task.check()?;
-    Ok(Combined(table.into_iter()))
+    Ok(Combined(table.entries.into_iter()))
 }
 
-pub(super) struct Combined<K, C>(hash_map::IntoIter<K, Option<C>>);
+pub(super) struct Combined<K, C>(vec::IntoIter<(K, Option<C>)>);
 
 impl<K, C> Iterator for Combined<K, C> {
     type Item = (K, C);
 
+    #[inline]
     fn next(&mut self) -> Option<(K, C)> {
         self.0.find_map(|(key, combination)| Some((key, combination?)))
     }
@@ -82,7 +148,9 @@ impl<C: Data> Reducer<C> {
         task: &Task,
     ) -> Result<Chunks<(K, C)>> {
         let (next, mut spilled) = (Self { level: self.level + 1, ..self.clone() }, None);
-        let write = |buckets: &mut BucketWriter<_>, pair: (K, C)| buckets.push(bucket(&pair.0, next.level, SPILL_BUCKETS), pair);
+        let write = |buckets: &mut BucketWriter<_>, pair: (K, C)| {
+            buckets.push(bucket(&pair.0, next.level, SPILL_BUCKETS), pair)
+        };
         let bytes = if self.level < MOST_SPILL_LEVELS { task.job().task_bytes() } else { usize::MAX };
         let mut rest = combine(pairs, add, bytes, task, |pair| {
             write(spilled.get_or_insert_with(|| BucketWriter::new(task.job(), self.rdd, SPILL_BUCKETS)), pair)
