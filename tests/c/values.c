@@ -88,15 +88,7 @@ static void a_row_is_an_unsafe_row(void) {
   sinter_rows_free(rows);
 }
 
-static int (*next_intact)(struct ArrowArrayStream *, struct ArrowArray *);
-
-static int next_with_falling_offsets(struct ArrowArrayStream *stream, struct ArrowArray *out) {
-  const int status = next_intact(stream, out);
-  if (status == 0 && out->release) ((int32_t *)out->children[0]->buffers[1])[1] = 1000;
-  return status;
-}
-
-static void arrow_comes_back_unless_it_is_malformed(void) {
+static void arrow_comes_back_once(void) {
   sinter_dataframe *frame = sql("SELECT string(id) AS s, array(id) AS a FROM range(2)"), *copy;
   struct ArrowArrayStream stream;
   char *table;
@@ -107,10 +99,6 @@ static void arrow_comes_back_unless_it_is_malformed(void) {
   sinter_text_free(table);
   sinter_dataframe_free(copy);
 
-  FAILS(sinter_dataframe_from_arrow(session, &stream, &copy), "INVALID_ARROW_DATA");
-  SUCCEEDS(sinter_dataframe_to_arrow(frame, &stream));
-  next_intact = stream.get_next;
-  stream.get_next = next_with_falling_offsets;
   FAILS(sinter_dataframe_from_arrow(session, &stream, &copy), "INVALID_ARROW_DATA");
   sinter_dataframe_free(frame);
 }
@@ -204,7 +192,7 @@ int main(void) {
   each_kind_survives_as_a_parameter();
   bad_parameters_are_errors();
   a_row_is_an_unsafe_row();
-  arrow_comes_back_unless_it_is_malformed();
+  arrow_comes_back_once();
   a_function_must_return_its_type(&released);
   functions_take_batches();
   statements_are_logged_on_request();

@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 use std::ptr;
 
-use arrow_array::ffi::{FFI_ArrowArray, from_ffi_and_data_type};
+use arrow_array::ffi::FFI_ArrowArray;
 use arrow_array::make_array;
 use arrow_buffer::MutableBuffer;
 use arrow_data::ArrayData;
@@ -14,8 +14,8 @@ use smallvec::SmallVec;
 use crate::argument::{HostData, Text, Texts, invalid, required};
 use crate::error::{SinterError, guard, outcome};
 use crate::session::{SinterSession, usable};
-use crate::stream;
 use crate::value::SinterValue;
+use crate::{foreign, stream};
 
 /// The function is given the rows of a whole group or window frame, perhaps none, rather than one row.
 pub const SINTER_AGGREGATE: u32 = 1;
@@ -151,8 +151,7 @@ extern "C" fn sinter_session_register_batched(
                 let own = ArrayData::builder(arrow_type.clone()).len(rows).add_buffer(values.into());
                 match result.array.is_released() {
                     true => own.null_bit_buffer(Some(validity.into())).align_buffers(true).build().map(make_array),
-                    // SAFETY: the header says that the array is of the result's type.
-                    false => unsafe { from_ffi_and_data_type(result.array, arrow_type.clone()) }.map(make_array),
+                    false => foreign::import_array(result.array, &arrow_type),
                 }
             })?;
             stream::validate(std::slice::from_ref(&array)).map(|()| array)
@@ -162,7 +161,10 @@ extern "C" fn sinter_session_register_batched(
 
 /// Copies `value` as a function's result. It must be NULL, or of the kind and scale of the declared type.
 #[unsafe(no_mangle)]
-extern "C" fn sinter_return(result: Option<&mut SinterResult<'_, '_>>, value: Option<&SinterValue>) -> Option<Box<SinterError>> {
+extern "C" fn sinter_return(
+    result: Option<&mut SinterResult<'_, '_>>,
+    value: Option<&SinterValue>,
+) -> Option<Box<SinterError>> {
     guard(|| {
         let result = required(result, "result")?;
         result.value = match required(value, "value")?.to_datum(result.data_type)? {

@@ -5,13 +5,13 @@ use std::ptr::{self, NonNull};
 
 use arrow_array::cast::AsArray;
 use arrow_array::ffi::{FFI_ArrowArray, FFI_ArrowSchema};
-use arrow_array::ffi_stream::{RecordBatchStreamReader, FFI_ArrowArrayStream};
+use arrow_array::ffi_stream::FFI_ArrowArrayStream;
 use arrow_array::{Array, ArrayRef, RecordBatch, RecordBatchReader, StructArray};
 use arrow_schema::{ArrowError, Schema, SchemaRef};
 use engine::{DataFrame, Error, Result, Session};
 
-use crate::argument;
 use crate::error::c_string;
+use crate::{argument, foreign};
 
 struct State {
     schema: SchemaRef,
@@ -34,8 +34,8 @@ pub fn take(stream: Option<&mut FFI_ArrowArrayStream>) -> Option<FFI_ArrowArrayS
     stream.map(|stream| std::mem::replace(stream, FFI_ArrowArrayStream::empty()))
 }
 
-pub fn import(stream: FFI_ArrowArrayStream) -> Result<RecordBatchStreamReader> {
-    catching(|| RecordBatchStreamReader::try_new(stream))
+pub fn import(stream: FFI_ArrowArrayStream) -> Result<impl RecordBatchReader> {
+    catching(|| foreign::import_stream(stream))
 }
 
 /// Checks offsets, keys and text, which the C interface takes on trust.
@@ -75,7 +75,9 @@ pub fn copy(session: &Session, reader: impl RecordBatchReader) -> Result<DataFra
 }
 
 pub fn export_schema(schema: &Schema) -> Result<FFI_ArrowSchema> {
-    schema.try_into().map_err(|error| Error::unsupported(format_args!("these columns in Arrow's C interface ({error})")))
+    schema
+        .try_into()
+        .map_err(|error| Error::unsupported(format_args!("these columns in Arrow's C interface ({error})")))
 }
 
 pub fn export_batch(batch: RecordBatch) -> FFI_ArrowArray {
