@@ -98,14 +98,14 @@ fn kafka_is_read_and_written() {
     let (mut cluster, session) = (Cluster::start(), session());
     every_kind_of_batch_is_read_once(&mut cluster, &session);
     keys_go_where_kafka_puts_them(&mut cluster, &session);
-    offsets_that_cannot_be_read_stop_the_query(&mut cluster, &session);
+    lost_offsets_stop_the_query(&mut cluster, &session);
     a_query_outlasts_its_broker_or_says_why_not(&mut cluster, &session);
 }
 
 fn every_kind_of_batch_is_read_once(cluster: &mut Cluster, session: &Session) {
     let (home, batches) = (Home::new(), Batches::default());
     cluster.ask("create numbers 3");
-    for (round, how) in ["none", "none", "gzip", "snappy", "lz4", "zstd"].into_iter().enumerate() {
+    for (round, how) in ["none", "transaction", "gzip", "snappy", "lz4", "zstd"].into_iter().enumerate() {
         cluster.ask(&format!("produce numbers {how} {} {}", 50 * round, 50 * round + 50));
         let rows = numbers(cluster.reader(session, "numbers").option("maxOffsetsPerTrigger", 20));
         home.run(batches.of(&rows)).unwrap();
@@ -140,7 +140,7 @@ fn keys_go_where_kafka_puts_them(cluster: &mut Cluster, session: &Session) {
     assert!(failure.message().contains("no topic `absent`"), "{failure}");
 }
 
-fn offsets_that_cannot_be_read_stop_the_query(cluster: &mut Cluster, session: &Session) {
+fn lost_offsets_stop_the_query(cluster: &mut Cluster, session: &Session) {
     let (home, batches) = (Home::new(), Batches::default());
     cluster.ask("create lossy 1");
     cluster.ask("produce lossy none 0 2");
@@ -151,10 +151,6 @@ fn offsets_that_cannot_be_read_stop_the_query(cluster: &mut Cluster, session: &S
     assert!(failure.message().contains("[KAFKA_DATA_LOSS]"), "{failure}");
     home.run(batches.of(&numbers(cluster.reader(session, "lossy").option("failOnDataLoss", false)))).unwrap();
     assert_eq!(sorted_numbers(&batches), [0, 1, 4, 5]);
-
-    cluster.ask("produce lossy transaction 6 8");
-    let failure = home.run(batches.of(&numbers(cluster.reader(session, "lossy")))).map(drop).unwrap_err();
-    assert!(failure.message().contains("does not support topics that are written in transactions"), "{failure}");
 }
 
 fn a_query_outlasts_its_broker_or_says_why_not(cluster: &mut Cluster, session: &Session) {

@@ -64,6 +64,9 @@ impl TimeWindow {
     pub fn new(call: &Call<'_>) -> Result<Self> {
         let micros = |index: usize, default: i64| match call.args.get(index).map(Expr::data_type) {
             None => Ok(default),
+            Some(T::Int | T::Long) => {
+                Ok(if let Scalar::Int(micros) = call.constant(index, &T::Long)? { micros } else { 0 })
+            }
             Some(_) => parse_length(&call.constant_text(index)?.unwrap_or_default()),
         };
         let length = micros(1, 0)?;

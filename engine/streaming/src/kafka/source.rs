@@ -19,6 +19,8 @@ use crate::rows::TableBuilder;
 use crate::source::{Source, Step, positive};
 
 const FETCHED_BYTES: Range<i32> = 0..4 << 20;
+/// A broker gives the first batch of records whatever the limit.
+const ONE_BATCH: Range<i32> = 0..2;
 /// A batch's rows are in memory, so a backlog is read in parts unless `maxOffsetsPerTrigger` says otherwise.
 const MOST_OFFSETS: u64 = 1 << 20;
 const MOST_OFFSETS_AT_ONCE: u64 = 1 << 14;
@@ -159,9 +161,9 @@ impl Kafka {
     }
 
     fn fetch(&mut self, partition: &Partition, mut offsets: Range<i64>, table: &mut TableBuilder) -> Result<()> {
-        let client = self.brokers.partition(partition)?;
+        let (client, mut bytes) = (self.brokers.partition(partition)?, FETCHED_BYTES);
         while !offsets.is_empty() {
-            let records = match self.brokers.waiter.answer(client.fetch_records(offsets.start, FETCHED_BYTES, 0))? {
+            let records = match self.brokers.waiter.answer(client.fetch_records(offsets.start, bytes.clone(), 0))? {
                 Ok((records, end)) if end > offsets.start => records,
                 Ok(_) | Err(ClientError::ServerError { protocol_error: ProtocolError::OffsetOutOfRange, .. }) => {
                     self.lose(partition, format_args!("has lost offset {}, which was not read", offsets.start))?;
@@ -169,9 +171,10 @@ impl Kafka {
                     offsets.start = if earliest > offsets.start { earliest } else { offsets.end };
                     continue;
                 }
-                // The client cannot decode the markers that end transactions.
-                Err(cause) if cause.to_string().contains("control batch") => {
-                    return Err(Error::unsupported("topics that are written in transactions"));
+                // The client rejects any answer that holds a transaction's marker. Fetched alone, a marker is passed.
+                Err(cause) if cause.to_string().contains("Unknown control batch record") => {
+                    offsets.start += i64::from(std::mem::replace(&mut bytes, ONE_BATCH) == ONE_BATCH);
+                    continue;
                 }
                 Err(cause) => return Err(self.brokers.waiter.address.failed(cause)),
             };
