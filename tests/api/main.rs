@@ -5,6 +5,7 @@ mod files;
 mod frames;
 mod fuzz;
 mod limits;
+mod profile;
 mod sessions;
 mod typed;
 

@@ -28,6 +28,7 @@ pub mod functions;
 mod literal;
 #[doc(hidden)]
 pub mod host;
+mod profile;
 mod query;
 mod row;
 mod session;
@@ -40,7 +41,7 @@ pub use frame::{ArrowBatches, DataFrame, DataFrameReader, DataFrameWriter, Group
 pub use row::{Decimal, FromValue, Row, RowIndex, Value};
 pub use session::Session;
 pub use sinter_catalyst::ast::{ExplainMode, JoinKind};
-pub use sinter_catalyst::parser::{parse_data_type, split_script};
+pub use sinter_catalyst::parser::{Lexeme, lexemes, parse_data_type, split_script};
 pub use sinter_core::{DataType, Datum, Error, Field, Result, Schema, Settings};
 pub use sinter_derive::Encoder;
 pub use sinter_rdd::{Progress, collection as rdd};

@@ -15,6 +15,8 @@ use sinter_functions::{Attribute, Context};
 use sinter_rdd::{Cancellation, Scheduler};
 use sinter_storage::{CachedTable, Caches, Destination, MemoryTable, Source, Waves};
 
+use crate::profile::Recording;
+
 /// What a statement sees of its session, fixed when it starts.
 #[derive(Clone)]
 pub(crate) struct Environment {
@@ -101,6 +103,17 @@ impl Environment {
         Runtime { scheduler: self.scheduler.clone(), budget: self.budget.clone(), settings: Arc::clone(&self.settings) }
     }
 
+    pub fn record_in(&mut self, recording: Option<&Recording>) {
+        if let Some(recording) = recording {
+            self.scheduler = self.scheduler.with_profile(&recording.profile);
+        }
+    }
+
+    /// For work outside any query that a profile should show.
+    fn for_run(&self, plan: &str) -> Self {
+        Self { scheduler: self.scheduler.for_run(|| plan.into()), ..self.clone() }
+    }
+
     pub fn parallel(&self) -> &dyn Parallel {
         &self.scheduler
     }
@@ -120,7 +133,7 @@ impl Environment {
         analyze: impl FnOnce() -> Result<A>,
     ) -> Result<Arc<dyn Table>> {
         Ok(self.caches.add(match plan.kind() {
-            PlanKind::Table(table) => CachedTable::build(Arc::clone(table), &self.storage())?,
+            PlanKind::Table(table) => CachedTable::build(Arc::clone(table), &self.for_run("Cache").storage())?,
             _ => CachedTable::collect(self.waves(analyze()?.borrow())?, &self.storage())?,
         }))
     }
@@ -130,7 +143,7 @@ impl Environment {
     }
 
     pub fn write(&self, rows: Waves<'_>, destination: &Destination) -> Result<()> {
-        sinter_storage::write(rows, destination, &self.storage())
+        sinter_storage::write(rows, destination, &self.for_run("Write").storage())
     }
 
     pub fn storage(&self) -> sinter_storage::Context<'_> {

@@ -14,6 +14,7 @@ use sinter_storage::{MemoryTable, arrow};
 
 use crate::catalog::{Catalog, DEFAULT_DATABASE};
 use crate::column::expressions;
+use crate::profile::Recording;
 use crate::query::Environment;
 use crate::streaming::StreamingQueryManager;
 use crate::{Column, DataFrame, DataFrameReader, Udf, commands, host, rdd, typed};
@@ -31,6 +32,7 @@ struct Shared {
     streams: StreamingQueryManager,
     /// Commands take turns. Queries never wait for one.
     command: Mutex<()>,
+    recording: Mutex<Option<Recording>>,
     process: u32,
 }
 
@@ -49,7 +51,7 @@ impl Session {
 
     pub fn with_settings(settings: Settings) -> Self {
         let cancellation = Cancellation::default();
-        let environment = Environment {
+        let mut environment = Environment {
             scheduler: Scheduler::new(settings.threads).with_cancellation(cancellation.clone()),
             cancellation,
             budget: Budget::new(settings.memory_limit),
@@ -58,6 +60,8 @@ impl Session {
             database: DEFAULT_DATABASE.into(),
             functions: Arc::default(),
         };
+        let recording = Recording::new(&settings.profile);
+        environment.record_in(recording.as_ref());
         let blocks = rdd::BlockManager::new(environment.budget.clone());
         let environment = Arc::new(RwLock::new(Arc::new(environment)));
         let current = Arc::clone(&environment);
@@ -73,6 +77,7 @@ impl Session {
             catalog,
             streams,
             command,
+            recording: recording.into(),
             process: std::process::id(),
         }))
     }
@@ -103,7 +108,9 @@ impl Session {
             let sql = &*self.environment().settings.substitute(sql);
             let result = match parser::parse_statement(sql, parameters)? {
                 Statement::Query(plan) => DataFrame::bind(self, plan, Some(sql)),
-                Statement::Command(command) => commands::run(self, *command, sql),
+                Statement::Command(command) => {
+                    self.environment().scheduler.titled(Some(sql), || commands::run(self, *command, sql))
+                }
             };
             result.map_err(|error| error.quoting(sql))
         })
@@ -212,12 +219,22 @@ impl Session {
         self.environment().budget.used()
     }
 
+    /// Writes what has run so far to the file that `sinter.profile` names, if it names one.
+    pub fn save_profile(&self) -> Result<()> {
+        self.0.recording.lock().iter().try_for_each(Recording::save)
+    }
+
     fn change_settings(&self, change: impl FnOnce(&mut Settings) -> Result<()>) -> Result<()> {
         // Outlives the lock, because the last holder of a scheduler joins its threads.
         let replaced = self.environment();
-        let mut lock = self.0.environment.write();
-        let mut settings = Settings::clone(&lock.settings);
+        let (mut recording, mut lock) = (self.0.recording.lock(), self.0.environment.write());
+        let (mut settings, mut finished) = (Settings::clone(&lock.settings), None);
         change(&mut settings)?;
+        if settings.profile != lock.settings.profile {
+            let started = Recording::new(&settings.profile);
+            started.iter().try_for_each(Recording::save)?;
+            finished = std::mem::replace(&mut *recording, started);
+        }
         let has_less_memory = settings.memory_limit < replaced.settings.memory_limit;
         let environment = Arc::make_mut(&mut lock);
         if settings.threads != environment.settings.threads {
@@ -227,8 +244,10 @@ impl Session {
         if settings.memory_limit != environment.settings.memory_limit {
             environment.budget.set_limit(settings.memory_limit);
         }
+        environment.record_in(recording.as_ref());
         environment.settings = Arc::new(settings);
-        drop(lock);
+        drop((lock, recording));
+        finished.map_or(Ok(()), Recording::finish)?;
         if has_less_memory { self.environment().shrink_caches() } else { Ok(()) }
     }
 

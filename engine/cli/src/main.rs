@@ -1,18 +1,21 @@
 //! The `sinter` shell.
 
 mod demo;
-mod interactive;
 mod output;
+mod progress;
+mod prompt;
+mod screen;
+mod shell;
+mod table;
 
 use std::error::Error;
-use std::fmt::Display;
-use std::fs::File;
-use std::io::{self, BufWriter, ErrorKind, IsTerminal, Read, Write};
+use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use lexopt::prelude::*;
 use output::Format;
+use shell::Shell;
 use sinter::{Session, Settings};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
@@ -24,18 +27,25 @@ Usage: sinter [OPTIONS]    run statements; with neither -e nor -f, read them fro
 Options:
   -e SQL                   run these statements
   -f FILE                  run the statements in a file
-      --format FORMAT      table (the default), csv, or json with one object a line
+  -i, --interactive        go on to the prompt afterwards
+      --format FORMAT      table (the default), record, csv, or json with one object a line
+      --profile FILE       write a page of HTML that shows what ran
   -c, --conf KEY=VALUE     start with this setting
   -h, --help               print this text
   -V, --version            print the version";
 
+const PROFILE: &str = "sinter.profile";
+
 enum Action {
     Run(String),
     RunFile(PathBuf),
+    RunInput,
+    Prompt,
     Demo,
     Print(&'static str),
 }
 
+#[derive(Default)]
 struct Arguments {
     actions: Vec<Action>,
     format: Format,
@@ -52,18 +62,20 @@ fn main() -> ExitCode {
         Ok(Err(error)) => (error.to_string(), 1),
         Err(error) => (format!("{error}\nTry `sinter --help`."), 2),
     };
-    writeln!(io::stderr(), "{error}").ok();
+    screen::print_error(&error);
     ExitCode::from(status)
 }
 
 fn parse_arguments() -> Result<Arguments> {
-    let (mut actions, mut format, mut settings) = (Vec::new(), Format::Table, Vec::new());
-    let mut parser = lexopt::Parser::from_env();
+    let (mut parser, mut parsed, mut is_interactive) = (lexopt::Parser::from_env(), Arguments::default(), false);
+    let Arguments { actions, format, settings } = &mut parsed;
     while let Some(argument) = parser.next()? {
         match argument {
             Short('e') => actions.push(Action::Run(parser.value()?.string()?)),
             Short('f') => actions.push(Action::RunFile(parser.value()?.into())),
-            Long("format") => format = parser.value()?.parse()?,
+            Short('i') | Long("interactive") => is_interactive = true,
+            Long("format") => *format = parser.value()?.parse()?,
+            Long("profile") => settings.push((PROFILE.into(), parser.value()?.string()?)),
             Short('c') | Long("conf") => {
                 let setting = parser.value()?.string()?;
                 let (key, value) = setting.split_once('=').ok_or(format!("expected KEY=VALUE, not '{setting}'"))?;
@@ -75,48 +87,24 @@ fn parse_arguments() -> Result<Arguments> {
             other => return Err(other.unexpected().into()),
         }
     }
-    Ok(Arguments { actions, format, settings })
+    if actions.is_empty() || is_interactive {
+        actions.push(if io::stdin().is_terminal() { Action::Prompt } else { Action::RunInput });
+    }
+    Ok(parsed)
 }
 
-fn run(Arguments { mut actions, format, settings: entries }: Arguments) -> Result<()> {
+fn run(Arguments { actions, format, settings: entries }: Arguments) -> Result<()> {
     let mut settings = Settings::from_environment()?;
     entries.iter().try_for_each(|(key, value)| settings.set(key, value))?;
-    let session = Session::with_settings(settings);
-    if actions.is_empty() {
-        if io::stdin().is_terminal() {
-            return interactive::run(&session, format);
-        }
-        actions.push(Action::Run(read_script(Ok(io::stdin()), "standard input")?));
-    }
-    for action in actions {
-        match action {
-            Action::Run(script) => run_script(&session, &script, format)?,
-            Action::RunFile(path) => run_script(&session, &read_script(File::open(&path), path.display())?, format)?,
-            Action::Demo => demo::run(&session)?,
-            Action::Print(text) => writeln!(io::stdout(), "{text}")?,
-        }
-    }
-    Ok(())
-}
-
-/// UTF-8, or what a byte order mark says.
-fn read_script(source: io::Result<impl Read>, name: impl Display) -> Result<String> {
-    let mut bytes = Vec::new();
-    source
-        .and_then(|mut source| source.read_to_end(&mut bytes))
-        .map_err(|error| format!("Cannot read {name}: {error}"))?;
-    match encoding_rs::UTF_8.decode(&bytes) {
-        (_, encoding, true) => Err(format!("Cannot read {name}: it is not valid {}.", encoding.name()).into()),
-        (script, ..) => Ok(script.into()),
-    }
-}
-
-/// Stops at the first error.
-fn run_script(session: &Session, script: &str, format: Format) -> Result<()> {
-    let mut out = BufWriter::new(io::stdout());
-    for statement in sinter::split_script(script) {
-        format.write(statement, &session.sql(statement)?, &mut out)?;
-        out.flush()?;
-    }
-    Ok(())
+    let mut shell = Shell::new(Session::with_settings(settings), format);
+    shell.session.save_profile()?;
+    let outcome = actions.into_iter().try_for_each(|action| match action {
+        Action::Run(script) => shell.run_script(&script),
+        Action::RunFile(path) => shell.run_file(&path),
+        Action::RunInput => shell.run_input(),
+        Action::Prompt => prompt::run(&mut shell),
+        Action::Demo => demo::run(&shell.session),
+        Action::Print(text) => Ok(writeln!(io::stdout(), "{text}")?),
+    });
+    outcome.and(shell.session.set(PROFILE, "").map_err(Into::into))
 }

@@ -8,10 +8,14 @@ use sinter::DataFrame;
 use sinter::functions::expr;
 
 use crate::Result;
+use crate::screen::printable;
+use crate::table::{Room, write_records, write_table};
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Format {
+    #[default]
     Table,
+    Record,
     Csv,
     Json,
 }
@@ -22,41 +26,57 @@ impl FromStr for Format {
     fn from_str(name: &str) -> std::result::Result<Self, Self::Err> {
         match name {
             "table" => Ok(Self::Table),
+            "record" => Ok(Self::Record),
             "csv" => Ok(Self::Csv),
             "json" => Ok(Self::Json),
-            _ => Err("the formats are table, csv and json"),
+            _ => Err("the formats are table, record, csv and json"),
         }
     }
 }
 
 impl Format {
     /// Prints what `statement` gave. Most commands give no columns, and print as nothing.
-    pub fn write(self, statement: &str, frame: &DataFrame, out: &mut dyn Write) -> Result<()> {
+    pub fn write(self, statement: &str, frame: &DataFrame, room: Room, out: &mut dyn Write) -> Result<()> {
         let columns = frame.columns()?;
-        let mut words = statement.split_whitespace().map(str::to_uppercase);
-        let verb = words.next().unwrap_or_default();
+        let words: Vec<_> = statement.split_whitespace().take(2).map(str::to_uppercase).collect();
+        let words: Vec<_> = words.iter().map(String::as_str).collect();
         // An assignment answers with its own echo, which would only be in the way of the rows that follow.
-        let is_assignment = verb == "SET" && (statement.contains('=') || words.next().as_deref() == Some("TIME"));
+        let is_assignment = words == ["SET", "TIME"] || (words.first() == Some(&"SET") && statement.contains('='));
+        let is_prose = matches!(words[..], ["EXPLAIN", _] | ["SHOW", "CREATE"]);
+        // Other programs get the exact text.
+        let put = |out: &mut dyn Write, text: &str| {
+            out.write_all(if room.is_some() { printable(text) } else { text.into() }.as_bytes())
+        };
         match self {
             _ if columns.is_empty() || is_assignment => {}
-            Self::Table if verb == "EXPLAIN" => writeln!(out, "{}", frame.collect()?[0].get::<String>(0)?)?,
-            Self::Table => write!(out, "{}", frame.show_string(usize::MAX, 0)?)?,
+            Self::Table | Self::Record if is_prose => {
+                for row in frame.rows()? {
+                    row?.get::<String>(0)?.lines().try_for_each(|line| writeln!(out, "{}", printable(line)))?;
+                }
+            }
+            Self::Table => write_table(frame, room, out)?,
+            Self::Record => write_records(frame, room, out)?,
             Self::Csv => {
-                writeln!(out, "{}", columns.iter().map(|name| csv_field(name)).collect::<Vec<_>>().join(","))?;
                 let mut rows = frame.rows()?;
-                while rows.advance()? {
+                let mut has_row = rows.advance()?;
+                put(out, &columns.iter().map(|name| csv_field(name)).collect::<Vec<_>>().join(","))?;
+                writeln!(out)?;
+                while has_row {
                     for (column, value) in rows.values().enumerate() {
                         out.write_all(if column == 0 { b"" } else { b"," })?;
                         if !value.is_null() {
-                            out.write_all(csv_field(&value.text()).as_bytes())?;
+                            put(out, &csv_field(&value.text()))?;
                         }
                     }
                     writeln!(out)?;
+                    has_row = rows.advance()?;
                 }
             }
             Self::Json => {
-                for row in frame.select([expr("to_json(struct(*), map('ignoreNullFields', 'false'))")]).rows()? {
-                    writeln!(out, "{}", row?.get::<String>(0)?)?;
+                let mut rows = frame.select([expr("to_json(struct(*), map('ignoreNullFields', 'false'))")]).rows()?;
+                while rows.advance()? {
+                    rows.values().try_for_each(|object| put(out, &String::from_utf8_lossy(object.datum().bytes())))?;
+                    writeln!(out)?;
                 }
             }
         }

@@ -7,7 +7,8 @@ use std::process::{Command, Stdio};
 /// The exit code, standard output and standard error.
 fn sinter(args: &[&str], input: &str) -> (i32, String, String) {
     let mut command = Command::new(env!("CARGO_BIN_EXE_sinter"));
-    let mut child = command.args(args).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut child =
+        command.args(args).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
     let output = child.wait_with_output().unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
@@ -24,8 +25,8 @@ fn output(args: &[&str]) -> String {
 #[test]
 fn each_format_tells_null_from_empty_text() {
     let sql = "SET a = b; SELECT 1 AS n, 'x,\"y' AS s, '' AS e, string(NULL) AS z";
-    let rule = "+---+----+---+----+\n";
-    assert_eq!(output(&["-e", sql]), format!("{rule}|n  |s   |e  |z   |\n{rule}|1  |x,\"y|   |NULL|\n{rule}"));
+    assert_eq!(output(&["-e", sql]).lines().nth(4), Some("│   1 │ x,\"y   │        │ NULL   │"));
+    assert_eq!(output(&["--format", "record", "-e", sql]), "── 1 ──\nn  1\ns  x,\"y\ne  \nz  NULL\n");
     assert_eq!(output(&["--format", "csv", "-e", sql]), "n,s,e,z\n1,\"x,\"\"y\",\"\",\n");
     assert_eq!(output(&["--format", "json", "-e", sql]), "{\"n\":1,\"s\":\"x,\\\"y\",\"e\":\"\",\"z\":null}\n");
 }
@@ -59,4 +60,27 @@ fn bad_arguments_are_named() {
         let (actual, _, errors) = sinter(&args, "");
         assert!(actual == code && errors.contains(cause), "{args:?}: {actual} {errors}");
     }
+}
+
+#[test]
+fn control_characters_are_escaped_unless_a_program_reads_them() {
+    let sql = r"SELECT '\u001b[2J\n' AS a";
+    assert!(output(&["-e", sql]).contains(r"│ \u001b[2J\n │"));
+    assert_eq!(output(&["--format", "csv", "-e", sql]), "a\n\"\x1b[2J\n\"\n");
+    let (_, _, errors) = sinter(&["-e", r"SELECT raise_error('\u001b[2J')"], "");
+    assert!(errors.contains(r"\u001b[2J") && !errors.contains('\x1b'), "{errors}");
+}
+
+#[test]
+fn an_underline_allows_for_wide_characters() {
+    let (_, _, errors) = sinter(&["-e", "SELECT '日本', `語`"], "");
+    assert!(errors.ends_with(&format!("\n{}^^^^\n", " ".repeat(15))), "{errors}");
+}
+
+#[test]
+fn a_profile_is_written_even_after_an_error() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("out.html");
+    let (code, ..) = sinter(&["--profile", path.to_str().unwrap(), "-e", "SELECT sum(id) FROM range(9); oops"], "");
+    assert!(code == 1 && fs::read_to_string(path).unwrap().contains("SELECT sum(id) FROM range(9)"));
 }

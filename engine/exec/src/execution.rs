@@ -91,6 +91,13 @@ impl<'a> Execution<'a> {
 
     /// Runs the breakers under `plan`, and returns the pipelines that will produce its rows.
     pub fn open(&mut self, plan: &Plan, demand: Demand) -> Result<Flow> {
+        match self.report.clone() {
+            Some(report) => report.while_opening(plan, || self.open_unreported(plan, demand)),
+            None => self.open_unreported(plan, demand),
+        }
+    }
+
+    fn open_unreported(&mut self, plan: &Plan, demand: Demand) -> Result<Flow> {
         self.runtime.scheduler.check()?;
         let resolved = hoist(self.with_parameters(plan)?);
         let mut flow = with_stack(|| match plan.operator() {

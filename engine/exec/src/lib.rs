@@ -43,6 +43,7 @@ use sinter_core::memory::Budget;
 use sinter_core::table::FALSE_STATISTICS;
 use sinter_core::{Batch, Error, Result, Settings};
 use sinter_rdd::Scheduler;
+use sinter_rdd::profile::Run;
 
 use execution::Execution;
 pub use meter::Meter;
@@ -70,14 +71,18 @@ pub struct Cursor {
 }
 
 /// Prepares a physical query. Nothing runs until the cursor is read.
-pub fn execute(query: Query, runtime: Runtime) -> Cursor {
-    Cursor { query, runtime, stream: None, trust_statistics: true, has_given_rows: false, report: None, meter: None }
+pub fn execute(query: Query, mut runtime: Runtime) -> Cursor {
+    runtime.scheduler = runtime.scheduler.for_run(|| format!("{query:#}"));
+    let report =
+        runtime.scheduler.current_run().map(|run| Arc::new(Report::new(Arc::clone(run), true, &runtime.budget)));
+    Cursor { query, runtime, stream: None, trust_statistics: true, has_given_rows: false, report, meter: None }
 }
 
 /// Runs a physical query, and describes each pipeline: its rows, times and strategies, and its IR if `with_code`.
 pub fn profile(query: Query, runtime: Runtime, with_code: bool) -> Result<String> {
-    let report = Arc::new(Report::new(with_code, &runtime.budget));
-    let mut cursor = Cursor { report: Some(Arc::clone(&report)), ..execute(query, runtime) };
+    let mut cursor = execute(query, runtime);
+    let run = cursor.runtime.scheduler.current_run().cloned().unwrap_or_else(|| Arc::new(Run::new(String::new())));
+    let report = Arc::clone(cursor.report.insert(Arc::new(Report::new(run, with_code, &cursor.runtime.budget))));
     while !cursor.next_batches()?.is_empty() {}
     drop(cursor);
     Ok(report.to_string())

@@ -32,6 +32,7 @@ mod blocks;
 pub mod collection;
 mod job;
 mod pool;
+pub mod profile;
 mod progress;
 mod rdd;
 mod scheduler;

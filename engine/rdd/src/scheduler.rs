@@ -1,13 +1,15 @@
 //! Cuts a lineage into stages at its wide dependencies, and runs each stage as a job.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
+use std::time::Instant;
 
 use parking_lot::Mutex;
 use sinter_core::{Error, HashSet, Parallel, Result};
 
 use crate::job::{Job, Task};
 use crate::pool::Pool;
+use crate::profile::{Profile, Run};
 use crate::{Cancellation, Dependency, Lineage, Progress, Rdd, Shuffle, Split, Tally, TaskContext};
 
 /// Clones share their threads, which start with the first job of several tasks and end with the last clone.
@@ -16,17 +18,47 @@ pub struct Scheduler {
     pool: Arc<Pool>,
     cancellation: Option<Cancellation>,
     progress: Arc<Mutex<Progress>>,
+    profile: Weak<Profile>,
+    run: Option<Arc<Run>>,
 }
 
 impl Scheduler {
     /// `threads` includes the thread that submits a job.
     pub fn new(threads: usize) -> Self {
-        Self { pool: Arc::new(Pool::new(threads)), cancellation: None, progress: Arc::default() }
+        Self {
+            pool: Arc::new(Pool::new(threads)),
+            cancellation: None,
+            progress: Arc::default(),
+            profile: Weak::new(),
+            run: None,
+        }
     }
 
     /// A scheduler on the same threads, whose jobs fail once `cancellation` is set.
     pub fn with_cancellation(&self, cancellation: Cancellation) -> Self {
         Self { cancellation: Some(cancellation), ..self.clone() }
+    }
+
+    /// A scheduler on the same threads, whose runs go into `profile` for as long as that lives.
+    pub fn with_profile(&self, profile: &Arc<Profile>) -> Self {
+        Self { profile: Arc::downgrade(profile), ..self.clone() }
+    }
+
+    /// A scheduler for one query or action. If there is a profile, its tasks go into a new run there.
+    pub fn for_run(&self, plan: impl FnOnce() -> String) -> Self {
+        Self { run: self.profile.upgrade().map(|profile| profile.begin(plan())), ..self.clone() }
+    }
+
+    pub fn current_run(&self) -> Option<&Arc<Run>> {
+        self.run.as_ref()
+    }
+
+    /// Gives a title to the runs that `body` begins on this thread.
+    pub fn titled<T>(&self, title: Option<&str>, body: impl FnOnce() -> T) -> T {
+        let Some((title, profile)) = title.zip(self.profile.upgrade()) else { return body() };
+        let (start, outcome) = (Instant::now(), body());
+        profile.name_runs(start, title);
+        outcome
     }
 
     pub fn workers(&self) -> usize {
@@ -110,7 +142,9 @@ impl Scheduler {
     }
 
     fn run_job(&self, count: usize, task: &Task<'_>) -> Result<()> {
-        let job = Job::new(count, task, self.cancellation.as_ref());
+        let timed =
+            self.run.as_ref().map(|run| move |index, context: &TaskContext<'_>| run.time_task(|| task(index, context)));
+        let job = Job::new(count, timed.as_ref().map_or(task, |timed| timed), self.cancellation.as_ref());
         self.pool.run(&job);
         job.finish()
     }

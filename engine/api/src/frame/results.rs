@@ -33,7 +33,8 @@ impl Batches {
     }
 
     pub fn of_query(environment: &Environment, query: &Analyzed, sql: Option<Arc<str>>) -> Result<Self> {
-        let cursor = Error::catch(|| environment.execute(query)).map_err(|error| quote(error, sql.as_deref()))?;
+        let cursor = Error::catch(|| environment.scheduler.titled(sql.as_deref(), || environment.execute(query)))
+            .map_err(|error| quote(error, sql.as_deref()))?;
         Ok(Self { cursor: Some(cursor), sql, process: std::process::id(), ..Self::default() })
     }
 

@@ -16,9 +16,7 @@ use crate::ast::{self, PlanKind, SetOperator};
 use crate::logical::{JoinKind, Operator, Plan};
 
 const LEVEL_LIMIT: &str = "spark.sql.cteRecursionLevelLimit";
-const DEFAULT_LEVEL_LIMIT: u64 = 100;
 const ROW_LIMIT: &str = "spark.sql.cteRecursionRowLimit";
-const DEFAULT_ROW_LIMIT: u64 = 1_000_000;
 /// How many common tables a limit passes through on its way to a recursion. Each is copied.
 const MOST_COPIES: usize = 4;
 
@@ -72,17 +70,18 @@ impl Analyzer<'_> {
         }
         let types: Vec<_> = columns.iter().map(|column| column.data_type.clone()).collect();
         let inputs = vec![self.cast_columns(anchor, &types)?, self.cast_columns(step, &types)?];
-        let most_steps = table.max_recursion.map_or_else(|| self.bound(LEVEL_LIMIT, DEFAULT_LEVEL_LIMIT), u64::from);
-        let (id, columns, most_rows) = (state.id, columns.clone(), self.bound(ROW_LIMIT, DEFAULT_ROW_LIMIT));
+        let most_steps = table.max_recursion.map_or_else(|| self.bound(LEVEL_LIMIT), u64::from);
+        let (id, columns, most_rows) = (state.id, columns.clone(), self.bound(ROW_LIMIT));
         self.has_recursion = true;
         Ok(Plan::new(Operator::Recursive { id, columns, distinct: false, most_steps, most_rows, limit: None }, inputs)
             .into())
     }
 
     /// A negative setting means no bound.
-    fn bound(&self, setting: &str, default: u64) -> u64 {
-        let bound = self.context.settings.get(setting).and_then(|text| text.parse::<i64>().ok());
-        bound.map_or(default, |bound| u64::try_from(bound).unwrap_or(u64::MAX))
+    fn bound(&self, setting: &str) -> u64 {
+        let read = |settings: &sinter_core::Settings| settings.get(setting)?.parse::<i64>().ok();
+        let bound = read(&self.context.settings).or_else(|| read(&Default::default()));
+        bound.and_then(|bound| u64::try_from(bound).ok()).unwrap_or(u64::MAX)
     }
 
     /// Lets the recursions whose rows `plan` passes on stop at `limit`, which also lifts their bound on rows.

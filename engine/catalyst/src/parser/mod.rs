@@ -17,6 +17,7 @@ mod cursor;
 mod data_type;
 mod definition;
 mod expression;
+mod lexemes;
 mod lexer;
 mod literal;
 mod pipe;
@@ -27,6 +28,7 @@ use sinter_core::{DataType, Error, Result, bail};
 
 use self::cursor::Parser;
 pub(crate) use self::data_type::MAX_TYPE_DEPTH;
+pub use self::lexemes::{Lexeme, lexemes};
 use self::lexer::{Kind, Lexer};
 use crate::ast::{Expr, ExprKind, Name, Path, Star, Statement};
 

@@ -14,29 +14,34 @@ const SIMD_LEVELS: [(&str, SimdLevel); 3] =
     [("portable", SimdLevel::Portable), ("avx2", SimdLevel::Avx2), ("avx512", SimdLevel::Avx512)];
 
 /// A setting that has a field.
-struct Key {
-    name: &'static str,
-    expected: &'static str,
+pub(super) struct Key {
+    pub name: &'static str,
+    /// For the manual.
+    pub meaning: &'static str,
+    pub expected: &'static str,
     get: fn(&Settings) -> String,
     /// Changes nothing if the text is not valid.
     set: fn(&mut Settings, &str) -> Option<()>,
 }
 
-const KEYS: &[Key] = &[
+pub(super) const KEYS: &[Key] = &[
     Key {
         name: "spark.sql.ansi.enabled",
+        meaning: "Whether overflow, a bad cast or a bad index is an error, rather than NULL or a wrapped value.",
         expected: "true or false",
         get: |settings| settings.ansi.to_string(),
         set: |settings, text| parse_bool(text).map(|value| settings.ansi = value),
     },
     Key {
         name: "spark.sql.caseSensitive",
+        meaning: "Whether names that differ in case are different names.",
         expected: "true or false",
         get: |settings| settings.case_sensitive.to_string(),
         set: |settings, text| parse_bool(text).map(|value| settings.case_sensitive = value),
     },
     Key {
         name: TIME_ZONE,
+        meaning: "The zone in which timestamps are read, shown and cut into fields.",
         expected: "a region such as America/Los_Angeles, or an offset such as +08:00",
         get: |settings| settings.time_zone_name.clone(),
         set: |settings, text| {
@@ -45,6 +50,7 @@ const KEYS: &[Key] = &[
     },
     Key {
         name: "spark.task.maxFailures",
+        meaning: "How often a task of an RDD may fail before its job does.",
         expected: "a number above zero",
         get: |settings| settings.task_max_failures.to_string(),
         set: |settings, text| {
@@ -53,12 +59,14 @@ const KEYS: &[Key] = &[
     },
     Key {
         name: "spark.speculation",
+        meaning: "Whether an idle thread races a straggling task of an RDD.",
         expected: "true or false",
         get: |settings| settings.speculation.to_string(),
         set: |settings, text| parse_bool(text).map(|value| settings.speculation = value),
     },
     Key {
         name: THREADS,
+        meaning: "How many threads run a job, with the caller's.",
         expected: "a number from 1 to 1024",
         get: |settings| settings.threads.to_string(),
         set: |settings, text| {
@@ -67,18 +75,31 @@ const KEYS: &[Key] = &[
     },
     Key {
         name: MEMORY_LIMIT,
+        meaning: "What cached tables and running queries may hold. Past it, queries spill to disk.",
         expected: "a size above zero, such as 256m or 4g",
         get: |settings| settings.memory_limit.to_string(),
         set: |settings, text| parse_size(text).filter(|bytes| *bytes > 0).map(|bytes| settings.memory_limit = bytes),
     },
     Key {
         name: "sinter.query.timeout",
+        meaning: "How long a query may run before it fails.",
         expected: "a time such as 500ms, 30s, 5min or 1h, or 0 for none",
         get: |settings| settings.timeout.map_or("0".into(), |timeout| format!("{}ms", timeout.as_millis())),
         set: |settings, text| parse_duration(text).map(|time| settings.timeout = (!time.is_zero()).then_some(time)),
     },
     Key {
+        name: "sinter.profile",
+        meaning: "Where to write a [page that shows what ran](shell.md#profiles).",
+        expected: "a path, or nothing",
+        get: |settings| settings.profile.clone(),
+        set: |settings, text| {
+            settings.profile = text.trim_matches(['\'', '"']).into();
+            Some(())
+        },
+    },
+    Key {
         name: SIMD,
+        meaning: "The widest vector instructions to use.",
         expected: "portable, avx2 or avx512",
         get: |settings| SIMD_LEVELS[settings.simd.supported() as usize].0.into(),
         set: |settings, text| {
@@ -88,12 +109,14 @@ const KEYS: &[Key] = &[
     },
     Key {
         name: "sinter.debug.fold",
+        meaning: "Whether constants are computed while planning. If not, they go through kernels as columns do.",
         expected: "true or false",
         get: |settings| settings.fold_constants.to_string(),
         set: |settings, text| parse_bool(text).map(|value| settings.fold_constants = value),
     },
     Key {
         name: "sinter.debug.disable",
+        meaning: "The [optimizations to leave out](architecture.md#switching-things-off).",
         expected: "names of optimizations with commas between them",
         get: |settings| settings.disabled.join(","),
         set: |settings, text| {
@@ -104,21 +127,25 @@ const KEYS: &[Key] = &[
     },
 ];
 
-/// The defaults of Spark's settings that are kept as text and may take any value.
-const FREE: &[(&str, &str)] = &[
-    ("spark.sql.mapKeyDedupPolicy", "EXCEPTION"),
-    ("spark.sql.shuffle.partitions", "200"),
-    ("spark.sql.files.maxRecordsPerFile", "0"),
-    ("spark.sql.parquet.compression.codec", "snappy"),
-    ("spark.sql.parquet.mergeSchema", "false"),
-    ("spark.sql.sources.default", "parquet"),
-    ("spark.sql.sources.partitionOverwriteMode", "STATIC"),
-    ("spark.sql.warehouse.dir", "spark-warehouse"),
+/// Spark's settings that are kept as text and may take any value, with their defaults and meanings.
+pub(super) const FREE: &[(&str, &str, &str)] = &[
+    ("spark.local.dir", "", "The folder for what spills, in place of the system's temporary folder."),
+    ("spark.sql.cteRecursionLevelLimit", "100", "How many steps a recursive query may take, or -1 for any number."),
+    ("spark.sql.cteRecursionRowLimit", "1000000", "How many rows a recursive query may give, or -1 for any number."),
+    ("spark.sql.files.maxRecordsPerFile", "0", "The most rows in a file that is written, or 0 for any number."),
+    ("spark.sql.mapKeyDedupPolicy", "EXCEPTION", "With `LAST_WIN`, a repeated key of a map takes its last value."),
+    ("spark.sql.parquet.compression.codec", "snappy", "The compression of Parquet files that are written."),
+    ("spark.sql.parquet.mergeSchema", "false", "Whether a Parquet table has the columns of all its files."),
+    ("spark.sql.shuffle.partitions", "200", "Kept for programs that read it. A query chooses its own partitions."),
+    ("spark.sql.sources.default", "parquet", "The format of a table or file for which none is named."),
+    ("spark.sql.sources.partitionOverwriteMode", "STATIC", "With `DYNAMIC`, an overwrite replaces only the partitions that get rows."),
+    ("spark.sql.variable.substitute", "true", "Whether `${key}` in a statement is replaced."),
+    ("spark.sql.warehouse.dir", "spark-warehouse", "The folder of stored tables. It is fixed when a session starts."),
 ];
 
 /// Spark's settings that change answers, and that Sinter has at their defaults only. So is any other key under
 /// [`LEGACY_PREFIX`], with the default `false`.
-const FIXED: &[(&str, &str)] = &[
+pub(super) const FIXED: &[(&str, &str)] = &[
     ("spark.sql.ansi.doubleQuotedIdentifiers", "false"),
     ("spark.sql.ansi.enforceReservedKeywords", "false"),
     ("spark.sql.ansi.relationPrecedence", "false"),
@@ -157,7 +184,7 @@ const FIXED: &[(&str, &str)] = &[
     ("spark.sql.storeAssignmentPolicy", "ANSI"),
     ("spark.sql.timestampType", "TIMESTAMP_LTZ"),
 ];
-const LEGACY_PREFIX: &str = "spark.sql.legacy.";
+pub(super) const LEGACY_PREFIX: &str = "spark.sql.legacy.";
 
 impl Settings {
     /// Changes nothing on an error. As in Spark, a key that means nothing here is kept as text.
@@ -182,10 +209,16 @@ impl Settings {
         Ok(())
     }
 
+    /// The keys that may be changed, each with what it means.
+    pub fn definitions() -> impl Iterator<Item = (&'static str, &'static str)> {
+        KEYS.iter().map(|key| (key.name, key.meaning)).chain(FREE.iter().map(|(name, _, meaning)| (*name, *meaning)))
+    }
+
     /// The text that a key was set to, or else its default.
     pub fn get(&self, key: &str) -> Option<String> {
         let field = || KEYS.iter().find(|known| known.name == key).map(|known| (known.get)(self));
-        let default = || lookup(FREE, key).or_else(|| fixed_value(key)).map(String::from);
+        let free = FREE.iter().find(|(name, default, _)| *name == key && !default.is_empty());
+        let default = || free.map(|(_, default, _)| *default).or_else(|| fixed_value(key)).map(String::from);
         self.entries.get(key).cloned().or_else(field).or_else(default)
     }
 
@@ -200,12 +233,12 @@ impl Settings {
     }
 }
 
-fn lookup(table: &[(&str, &'static str)], key: &str) -> Option<&'static str> {
-    table.iter().find(|(name, _)| *name == key).map(|(_, value)| *value)
-}
-
 fn fixed_value(key: &str) -> Option<&'static str> {
-    lookup(FIXED, key).or(key.starts_with(LEGACY_PREFIX).then_some("false"))
+    FIXED
+        .iter()
+        .find(|(name, _)| *name == key)
+        .map(|(_, value)| *value)
+        .or(key.starts_with(LEGACY_PREFIX).then_some("false"))
 }
 
 fn parse_bool(text: &str) -> Option<bool> {

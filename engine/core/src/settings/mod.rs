@@ -2,6 +2,8 @@
 
 mod environment;
 mod keys;
+#[cfg(test)]
+mod manual;
 mod variables;
 mod zone;
 
@@ -87,6 +89,8 @@ pub struct Settings {
     pub memory_limit: usize,
     /// `sinter.query.timeout`
     pub timeout: Option<Duration>,
+    /// `sinter.profile`: a path, or nothing.
+    pub profile: String,
     /// `sinter.simd`
     pub simd: SimdLevel,
     /// `sinter.debug.fold`: when false, constants go through kernels as columns do.
@@ -138,6 +142,7 @@ impl Default for Settings {
             threads: std::thread::available_parallelism().map_or(1, NonZero::get),
             memory_limit: usize::MAX,
             timeout: None,
+            profile: String::new(),
             simd: SimdLevel::Avx512,
             fold_constants: true,
             disabled: Vec::new(),

@@ -16,8 +16,10 @@ use sinter_core::{KeepAlive, Range, Result};
 use sinter_functions::emit::Emitter;
 use sinter_functions::{ColumnId, Comparison, Expr};
 use sinter_jit::{Bitwise, Builder, Float, Int, Label, Place, Ptr, Var};
+use sinter_rdd::profile::Step;
 
 use crate::execution::Execution;
+use crate::report::Report;
 pub(crate) use flow::{Captured, Flow};
 pub(crate) use stage::{Runner, Sink, Stage};
 
@@ -98,8 +100,9 @@ pub(crate) struct Pipeline {
     loops: Vec<Loop>,
     /// Those that the current row has been counted in.
     counters: Vec<Arc<AtomicU64>>,
+    report: Option<Arc<Report>>,
     /// If the run is reported: each operator, and the word that counts its rows.
-    steps: Option<Vec<(String, Option<usize>)>>,
+    steps: Vec<(Step, Option<usize>)>,
 }
 
 /// An inner loop. Its entry stays open in case the kernel must resume in it.
@@ -148,7 +151,8 @@ impl Pipeline {
             done,
             loops: Vec::new(),
             counters: Vec::new(),
-            steps: execution.report.as_ref().map(|_| Vec::new()),
+            report: execution.report.clone(),
+            steps: Vec::new(),
         }
     }
 
@@ -269,19 +273,19 @@ impl Pipeline {
 
     /// Notes an operator for the report, and counts the rows that leave it.
     pub fn step(&mut self, describe: impl FnOnce() -> String) {
-        if self.steps.is_some() {
+        if let Some(report) = self.report.clone() {
             let (offset, state) = (self.reserve(8), self.e.state());
             let scout = running_scout(&mut self.e);
             let counts = self.e.compare(Comparison::Equal, scout, 0);
             increment(&mut self.e, state, offset, counts.as_int());
-            self.steps.get_or_insert_default().push((describe(), Some(offset / 8)));
+            self.steps.push((report.step(describe(), Some(0)), Some(offset / 8)));
         }
     }
 
     /// Notes the sink for the report.
     pub fn note(&mut self, describe: impl FnOnce() -> String) {
-        if let Some(steps) = &mut self.steps {
-            steps.push((describe(), None));
+        if let Some(report) = &self.report {
+            self.steps.push((report.step(describe(), None), None));
         }
     }
 }

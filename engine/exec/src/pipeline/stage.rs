@@ -8,13 +8,14 @@ use parking_lot::Mutex;
 use sinter_core::memory::{Arena, Budget};
 use sinter_core::{KeepAlive, Result};
 use sinter_jit::{Effort, Frame, Kernel};
+use sinter_rdd::profile::Stage as Entry;
 use sinter_rdd::{Rdd, Split, TaskContext};
 
 use super::pace::Pace;
 use super::shares::shared_out;
 use super::{Feed, Flow, PAUSED, Pipeline, Source, word};
 use crate::execution::Execution;
-use crate::report::{Entry, Report};
+use crate::report::Report;
 
 /// With fewer rows, optimizing a kernel takes longer than it saves.
 const FEWEST_OPTIMIZED_ROWS: u64 = 20_000;
@@ -150,9 +151,8 @@ impl Stage {
             // It owns its constants, which count as stable strings.
             execution.strings.lock().push(kernel.insert(compiled).clone());
         }
-        let account = execution.report.clone().zip(steps).map(|(report, steps)| {
-            let counters = steps.iter().map(|(_, counter)| *counter).collect();
-            let steps = steps.into_iter().map(|(name, counter)| (name, counter.map(|_| 0))).collect();
+        let account = execution.report.clone().map(|report| {
+            let (steps, counters) = steps.into_iter().unzip();
             let entry = Entry { steps, compiling: started.elapsed(), code, ..Entry::default() };
             Account { report, entry: Mutex::new(entry), counters }
         });
@@ -269,7 +269,7 @@ impl Stage {
     pub fn account_rows(&self, runner: &mut Runner) {
         let Some(account) = &self.account else { return };
         for (step, counter) in account.entry.lock().steps.iter_mut().zip(&account.counters) {
-            if let (Some(rows), Some(counter)) = (&mut step.1, counter) {
+            if let (Some(rows), Some(counter)) = (&mut step.rows, counter) {
                 *rows += std::mem::take(&mut runner.state[*counter]) as u64;
             }
         }

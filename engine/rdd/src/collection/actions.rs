@@ -9,8 +9,13 @@ use sinter_core::{Error, Result};
 use super::{Compute, Data, Elements, Key, Rdd, Task};
 
 impl<T: 'static, C: Compute<Item = T>> Rdd<T, C> {
-    pub(super) fn run_on<R: Send>(&self, partitions: &[usize], body: impl Fn(&Task) -> Result<R> + Sync) -> Result<Vec<R>> {
-        let job = self.context.job();
+    pub(super) fn run_on<R: Send>(
+        &self,
+        partitions: &[usize],
+        body: impl Fn(&Task) -> Result<R> + Sync,
+    ) -> Result<Vec<R>> {
+        let mut job = self.context.job();
+        job.scheduler = job.scheduler.for_run(|| self.lineage.describe());
         self.lineage.prepare(&job)?;
         let results = job.run(&self.lineage, partitions, &body)?.into_iter().map(|(result, updates)| {
             updates.commit();
@@ -78,7 +83,8 @@ impl<T: Send + 'static, C: Compute<Item = T>> Rdd<T, C> {
         let (mut taken, mut start) = (Vec::new(), 0);
         while taken.len() < count && start < self.num_partitions() {
             let (end, wanted) = ((4 * start).clamp(1, self.num_partitions()), count - taken.len());
-            let parts = self.run_on(&(start..end).collect_vec(), |task| Ok(self.own_values(task)?.take(wanted).collect_vec()))?;
+            let parts =
+                self.run_on(&(start..end).collect_vec(), |task| Ok(self.own_values(task)?.take(wanted).collect_vec()))?;
             taken.extend(parts.into_iter().flatten().take(wanted));
             start = end;
         }
@@ -145,7 +151,8 @@ impl<K: Key, V: Data, C: Compute<Item = (K, V)>> Rdd<(K, V), C> {
             Some(partitioner) => vec![Error::catch(|| partitioner.partition(key))?],
             None => (0..self.num_partitions()).collect(),
         };
-        let matches = |task: &Task| Ok(self.own_values(task)?.filter(|pair| pair.0 == *key).map(|pair| pair.1).collect_vec());
+        let matches =
+            |task: &Task| Ok(self.own_values(task)?.filter(|pair| pair.0 == *key).map(|pair| pair.1).collect_vec());
         Ok(self.run_on(&partitions, matches)?.into_iter().concat())
     }
 }

@@ -8,6 +8,7 @@ use sinter_core::{HashSet, Result};
 use super::Partitioning;
 use super::elements::Deep;
 use super::stage::Job;
+use crate::profile::{Run, Step};
 
 /// The deepest that [`Lineage::describe`] indents, so that its text grows no faster than the lineage.
 const MOST_INDENTED: usize = 32;
@@ -91,6 +92,20 @@ impl Lineage {
             }
         }
         Ok(())
+    }
+
+    /// The RDDs that are computed in one stage with this, parents first.
+    pub(super) fn steps(&self, run: &Run) -> Vec<Step> {
+        let (mut pending, mut visited, mut steps) = (vec![self], HashSet::default(), Vec::new());
+        while let Some(node) = pending.pop() {
+            let is_read = |rdd| rdd == node.id || node.is_wide && node.parents.iter().any(|parent| parent.id == rdd);
+            let inputs = run.claim(|_, stage| stage.rdd.is_some_and(is_read));
+            let detail = format!("RDD {}, {} partitions", node.id, node.partitions);
+            steps.push(Step { name: node.name.clone(), detail, rows: None, inputs });
+            pending.extend(node.parents.iter().filter(|parent| !node.is_wide && visited.insert(parent.id)));
+        }
+        steps.reverse();
+        steps
     }
 
     pub(super) fn describe(&self) -> String {

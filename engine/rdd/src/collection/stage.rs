@@ -11,7 +11,7 @@ use sinter_core::{Error, Result, Settings};
 use super::shared::Updates;
 use super::{BlockManager, Lineage, Task};
 use crate::blocks::BLOCK_LOST;
-use crate::{Scheduler, Split, TaskContext};
+use crate::{Scheduler, Split, TaskContext, profile};
 
 /// A lost block is no fault of the task that wanted it, so it has a count of its own.
 const MOST_LOST_BLOCKS: usize = 1000;
@@ -58,8 +58,24 @@ impl Job {
         self.blocks.budget().limit() / 4 / self.scheduler.workers()
     }
 
+    fn recording<T>(&self, lineage: &Lineage, stage: impl FnOnce() -> T) -> T {
+        let Some(run) = self.scheduler.current_run() else { return stage() };
+        let budget = self.blocks.budget();
+        budget.take_peak();
+        let (used_before, started, outcome) = (budget.used(), Instant::now(), stage());
+        let (running, peak_memory) = (started.elapsed(), budget.take_peak().saturating_sub(used_before));
+        let (steps, rdd) = (lineage.steps(run), Some(lineage.id));
+        run.add_stage(profile::Stage { steps, rdd, running, peak_memory, ..Default::default() });
+        outcome
+    }
+
     /// The result of one attempt at each partition, with what that attempt added to accumulators.
-    pub fn run<R: Send>(&self, lineage: &Lineage, partitions: &[usize], body: Body<'_, R>) -> Result<Vec<(R, Updates)>> {
+    pub fn run<R: Send>(
+        &self,
+        lineage: &Lineage,
+        partitions: &[usize],
+        body: Body<'_, R>,
+    ) -> Result<Vec<(R, Updates)>> {
         let slot = |&partition| Slot { partition, is_settled: Arc::default(), progress: Mutex::new(Progress::Waiting) };
         let watchers = if self.settings.speculation { self.scheduler.workers() - 1 } else { 0 };
         let stage = Stage {
@@ -69,7 +85,7 @@ impl Job {
             splits: (0..partitions.len() + watchers).map(|index| index..index + 1).collect(),
             slots: partitions.iter().map(slot).collect(),
         };
-        self.scheduler.run_all(&stage)?;
+        self.recording(lineage, || self.scheduler.run_all(&stage))?;
         let outcomes = stage.slots.into_iter().filter_map(|slot| match slot.progress.into_inner() {
             Progress::Finished(result, updates, _) => Some(Ok((result, updates))),
             Progress::Failed(error) => Some(Err(error)),
@@ -126,9 +142,11 @@ impl<R> Stage<'_, R> {
     }
 
     fn attempt(&self, slot: &Slot<R>, number: usize, start: Option<Instant>, worker: usize) -> Result<()> {
-        let (result, updates) = Task::new(&self.job, &slot.is_settled, slot.partition, number, worker).run(self.body)?;
+        let (result, updates) =
+            Task::new(&self.job, &slot.is_settled, slot.partition, number, worker).run(self.body)?;
         if !slot.is_settled.swap(true, Relaxed) {
-            *slot.progress.lock() = Progress::Finished(result, updates, start.map_or(Duration::ZERO, |at| at.elapsed()));
+            *slot.progress.lock() =
+                Progress::Finished(result, updates, start.map_or(Duration::ZERO, |at| at.elapsed()));
         }
         Ok(())
     }
