@@ -138,7 +138,32 @@ pub(super) const FREE: &[(&str, &str, &str)] = &[
     ("spark.sql.parquet.mergeSchema", "false", "Whether a Parquet table has the columns of all its files."),
     ("spark.sql.shuffle.partitions", "200", "Kept for programs that read it. A query chooses its own partitions."),
     ("spark.sql.sources.default", "parquet", "The format of a table or file for which none is named."),
-    ("spark.sql.sources.partitionOverwriteMode", "STATIC", "With `DYNAMIC`, an overwrite replaces only the partitions that get rows."),
+    (
+        "spark.sql.sources.partitionOverwriteMode",
+        "STATIC",
+        "With `DYNAMIC`, an overwrite replaces only the partitions that get rows.",
+    ),
+    (
+        "spark.sql.streaming.checkpointLocation",
+        "",
+        "The folder under which a streaming query that names no checkpoint keeps one.",
+    ),
+    (
+        "spark.sql.streaming.multipleWatermarkPolicy",
+        "min",
+        "Whether a query's watermark is the `min` or the `max` of its inputs'.",
+    ),
+    (
+        "spark.sql.streaming.noDataMicroBatches.enabled",
+        "true",
+        "Whether a batch runs without new rows when state is due.",
+    ),
+    ("spark.sql.streaming.schemaInference", "false", "Whether a stream of files may go without a schema."),
+    (
+        "spark.sql.streaming.statefulOperator.checkCorrectness.enabled",
+        "true",
+        "Whether a chain of stateful operators that could drop rows is refused.",
+    ),
     ("spark.sql.variable.substitute", "true", "Whether `${key}` in a statement is replaced."),
     ("spark.sql.warehouse.dir", "spark-warehouse", "The folder of stored tables. It is fixed when a session starts."),
 ];

@@ -109,6 +109,11 @@ impl Execution {
     }
 
     fn run_batch(&mut self, control: &Control, start: Start, offsets: &Offsets, is_logged: bool) -> Result<()> {
+        let title = format!("Batch {} of {}", self.commit.next_batch, self.job.name.as_deref().unwrap_or("a stream"));
+        self.job.runtime.scheduler.clone().titled(Some(&title), || self.run_phases(control, start, offsets, is_logged))
+    }
+
+    fn run_phases(&mut self, control: &Control, start: Start, offsets: &Offsets, is_logged: bool) -> Result<()> {
         let (batch, mut phases) = (self.commit.next_batch, Phases { last: start.instant, millis: BTreeMap::new() });
         control.set_status(Status::WORKING);
         phases.end("latestOffset");
