@@ -79,6 +79,7 @@ impl<'a> Walk<'a> {
         self.step(token, style, steps)
     }
 
+    #[inline(always)]
     fn step(&mut self, token: Token<'a>, style: Style, steps: &[Step]) -> Scan<bool> {
         match (token, steps) {
             (Token::String(text), []) if style == Style::Bare => self.bare = Some(text.decode(self.arena)),
@@ -100,16 +101,19 @@ impl<'a> Walk<'a> {
         Ok(true)
     }
 
+    #[inline(always)]
     fn member(&mut self, wanted: &[u8], style: Style, steps: &[Step]) -> Scan<bool> {
-        let mut is_found = false;
-        while let Some(name) = self.reader.name()? {
-            let token = self.reader.value()?;
-            if is_found || !are_same(name.decode(self.arena), wanted) || matches!(token, Token::Null) {
-                self.reader.skip_rest(token)?;
+        let (mut reader, mut is_found) = (self.reader, false);
+        while let Some(name) = reader.name()? {
+            if is_found || !are_same(name.decode(self.arena), wanted) || reader.peek() == b'n' {
+                reader.skip_value()?;
             } else {
-                is_found = self.deeper(steps, |walk| walk.step(token, style, steps))?;
+                self.reader = reader;
+                is_found = self.deeper(steps, |walk| walk.next(style, steps))?;
+                reader = self.reader;
             }
         }
+        self.reader = reader;
         Ok(is_found)
     }
 

@@ -40,6 +40,22 @@ impl Dialect {
         })
     }
 
+    /// Where the string that starts `text` ends. Nothing before `end` is special.
+    #[inline(never)]
+    fn closing_quote(self, text: &[u8], mut end: usize) -> Scan<usize> {
+        loop {
+            end += match &text[end..] {
+                [byte, ..] if *byte == text[0] => return Ok(end),
+                [b'\\', b'u', digits @ ..] => code_unit(digits).map(|_| 6).ok_or(Malformed)?,
+                [b'\\', b'"' | b'\\' | b'/' | b'b' | b't' | b'n' | b'f' | b'r', ..] => 2,
+                [b'\\', other, ..] if self.any_escape || *other == b'\'' && !self.double_quotes_only => 2,
+                [..b' ', ..] if self.control_characters => 1,
+                _ => return Err(Malformed),
+            };
+            end += plain_length(&text[end..], text[0]);
+        }
+    }
+
     /// Of the functions that take no options.
     pub fn fixed() -> Self {
         Self { control_characters: true, ..Self::default() }
@@ -83,8 +99,22 @@ fn unescape(out: &mut Vec<u8>, mut raw: &[u8]) {
     out.extend_from_slice(raw);
 }
 
+#[cold]
+fn comment_length(text: &[u8]) -> Option<usize> {
+    match text {
+        [b'/', b'/', ..] => Some(memchr::memchr2(b'\n', b'\r', text).unwrap_or(text.len())),
+        [b'/', b'*', rest @ ..] => memchr::memmem::find(rest, b"*/").map(|end| end + 4),
+        _ => None,
+    }
+}
+
+#[cold]
+fn bare_name_length(text: &[u8]) -> usize {
+    text.iter().take_while(|byte| byte.is_ascii_alphanumeric() || b"_$@#*+-".contains(byte) || !byte.is_ascii()).count()
+}
+
 /// How many bytes come before the first `quote`, backslash or control character.
-#[inline]
+#[inline(always)]
 pub(super) fn plain_length(text: &[u8], quote: u8) -> usize {
     const ONES: u64 = u64::MAX / 255;
     let below = |word: u64, limit: u8| word.wrapping_sub(ONES * u64::from(limit)) & !word & (ONES << 7);
@@ -100,6 +130,16 @@ pub(super) fn plain_length(text: &[u8], quote: u8) -> usize {
     words.len() * 8 + rest.iter().take_while(|byte| **byte >= b' ' && **byte != quote && **byte != b'\\').count()
 }
 
+#[inline(always)]
+fn digit_count(text: &[u8]) -> usize {
+    const ONES: u64 = u64::MAX / 255;
+    let word = text.first_chunk().map_or(ONES * u64::from(b'0'), |word| u64::from_le_bytes(*word));
+    match (word.wrapping_sub(ONES * u64::from(b'0')) | word.wrapping_add(ONES * u64::from(0x7f - b'9'))) & ONES << 7 {
+        0 => text.iter().take_while(|byte| byte.is_ascii_digit()).count(),
+        others => others.trailing_zeros() as usize / 8,
+    }
+}
+
 /// The start of a value, which is the whole of one that is not nested.
 #[derive(Clone, Copy)]
 pub(super) enum Token<'a> {
@@ -113,6 +153,8 @@ pub(super) enum Token<'a> {
     Null,
 }
 
+/// A hot loop works on a copy, which stays in registers because whatever is not inlined takes and returns values.
+#[derive(Clone, Copy)]
 pub(super) struct Reader<'a> {
     rest: &'a [u8],
     dialect: Dialect,
@@ -121,7 +163,7 @@ pub(super) struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    #[inline]
+    #[inline(always)]
     pub fn new(text: &'a [u8], dialect: Dialect) -> Self {
         Self { rest: text, dialect, depth: 0, has_just_opened: false }
     }
@@ -132,25 +174,20 @@ impl<'a> Reader<'a> {
     }
 
     /// The next byte that is not blank, or zero at the end.
-    #[inline]
+    #[inline(always)]
     pub fn peek(&mut self) -> u8 {
-        match self.rest.first() {
-            Some(byte) if *byte > b' ' && *byte != b'/' => *byte,
-            _ => self.skip_blanks(),
-        }
-    }
-
-    fn skip_blanks(&mut self) -> u8 {
         loop {
-            let length = match self.rest {
-                [b' ' | b'\t' | b'\n' | b'\r', ..] => 1,
-                [b'/', b'/', ..] if self.dialect.comments => {
-                    memchr::memchr2(b'\n', b'\r', self.rest).unwrap_or(self.rest.len())
+            match *self.rest {
+                [byte, ..] if byte > b' ' && byte != b'/' => return byte,
+                [b' ' | b'\t' | b'\n' | b'\r', ..] => self.take(1),
+                [b'/', ..]
+                    if self.dialect.comments
+                        && let Some(length) = comment_length(self.rest) =>
+                {
+                    self.take(length)
                 }
-                [b'/', b'*', rest @ ..] if self.dialect.comments && let Some(end) = memchr::memmem::find(rest, b"*/") => end + 4,
-                other => return other.first().copied().unwrap_or(0),
+                _ => return self.rest.first().copied().unwrap_or(0),
             };
-            self.take(length);
         }
     }
 
@@ -159,22 +196,23 @@ impl<'a> Reader<'a> {
         self.rest.is_empty()
     }
 
-    #[inline]
+    #[inline(always)]
     fn take(&mut self, length: usize) -> &'a [u8] {
         let taken;
         (taken, self.rest) = self.rest.split_at(length);
         taken
     }
 
-    #[inline]
+    #[inline(always)]
     fn expect(&mut self, byte: u8) -> Scan<()> {
         (self.peek() == byte).then(|| self.rest = &self.rest[1..]).ok_or(Malformed)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn value(&mut self) -> Scan<Token<'a>> {
         match self.peek() {
-            quote @ (b'"' | b'\'') => self.string(quote).map(Token::String),
+            b'"' => self.string(b'"').map(Token::String),
+            b'\'' => self.string(b'\'').map(Token::String),
             open @ (b'{' | b'[') if self.depth < DEEPEST => {
                 self.take(1);
                 (self.depth, self.has_just_opened) = (self.depth + 1, true);
@@ -186,30 +224,21 @@ impl<'a> Reader<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn string(&mut self, quote: u8) -> Scan<Text<'a>> {
         if quote == b'\'' && self.dialect.double_quotes_only {
             return Err(Malformed);
         }
-        let (mut end, mut has_escapes) = (1, false);
-        loop {
-            end += plain_length(&self.rest[end..], quote);
-            end += match &self.rest[end..] {
-                [byte, ..] if *byte == quote => return Ok(Text { raw: &self.take(end + 1)[1..end], has_escapes }),
-                [b'\\', b'u', digits @ ..] => code_unit(digits).map(|_| 6).ok_or(Malformed)?,
-                [b'\\', b'"' | b'\\' | b'/' | b'b' | b't' | b'n' | b'f' | b'r', ..] => 2,
-                [b'\\', other, ..] if self.dialect.any_escape || *other == b'\'' && !self.dialect.double_quotes_only => 2,
-                [..b' ', ..] if self.dialect.control_characters => 1,
-                _ => return Err(Malformed),
-            };
-            has_escapes = true;
-        }
+        let plain = 1 + plain_length(&self.rest[1..], quote);
+        let has_escapes = self.rest.get(plain) != Some(&quote);
+        let end = if has_escapes { self.dialect.closing_quote(self.rest, plain)? } else { plain };
+        Ok(Text { raw: &self.take(end + 1)[1..end], has_escapes })
     }
 
-    #[inline]
+    #[inline(always)]
     fn number(&mut self, sign: usize) -> Scan<Token<'a>> {
         let text = self.rest;
-        let digits = |start: usize| match text[start..].iter().take_while(|byte| byte.is_ascii_digit()).count() {
+        let digits = |start: usize| match digit_count(&text[start..]) {
             0 => Err(Malformed),
             count => Ok(start + count),
         };
@@ -225,20 +254,23 @@ impl<'a> Reader<'a> {
         Ok(if end == whole { Token::Integer(self.take(end)) } else { Token::Float(self.take(end)) })
     }
 
+    #[inline(always)]
     fn word(&mut self) -> Scan<Token<'a>> {
         let length = self.rest.iter().skip(1).take_while(|byte| byte.is_ascii_alphanumeric() || **byte == b'_').count();
         Ok(match self.take(self.rest.len().min(length + 1)) {
             b"true" => Token::Boolean(true),
             b"false" => Token::Boolean(false),
             b"null" => Token::Null,
-            name @ (b"NaN" | b"Infinity" | b"+Infinity" | b"-Infinity" | b"+INF" | b"-INF") if self.dialect.non_numbers => {
+            name @ (b"NaN" | b"Infinity" | b"+Infinity" | b"-Infinity" | b"+INF" | b"-INF")
+                if self.dialect.non_numbers =>
+            {
                 Token::Float(name)
             }
             _ => return Err(Malformed),
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn has_more(&mut self, close: u8) -> Scan<bool> {
         let is_first = std::mem::take(&mut self.has_just_opened);
         if self.expect(close).is_ok() {
@@ -249,22 +281,24 @@ impl<'a> Reader<'a> {
     }
 
     /// Inside an array: whether a value follows.
-    #[inline]
+    #[inline(always)]
     pub fn has_element(&mut self) -> Scan<bool> {
         self.has_more(b']')
     }
 
     /// Inside an object: the name of the value that follows, if one does.
-    #[inline]
+    #[inline(always)]
     pub fn name(&mut self) -> Scan<Option<Text<'a>>> {
         if !self.has_more(b'}')? {
             return Ok(None);
         }
-        let is_letter = |byte: &&u8| byte.is_ascii_alphanumeric() || b"_$@#*+-".contains(byte) || !byte.is_ascii();
         let name = match self.peek() {
-            quote @ (b'"' | b'\'') => self.string(quote)?,
-            first if self.dialect.bare_names && is_letter(&&first) => {
-                Text { raw: self.take(self.rest.iter().take_while(is_letter).count()), has_escapes: false }
+            b'"' => self.string(b'"')?,
+            b'\'' => self.string(b'\'')?,
+            _ if self.dialect.bare_names
+                && let length @ 1.. = bare_name_length(self.rest) =>
+            {
+                Text { raw: self.take(length), has_escapes: false }
             }
             _ => return Err(Malformed),
         };
@@ -272,33 +306,45 @@ impl<'a> Reader<'a> {
     }
 
     /// Runs a step of a recursion that may go as deep as the document.
-    #[inline]
+    #[inline(always)]
     pub fn descend<T>(&mut self, step: impl FnOnce(&mut Self) -> T) -> T {
         if self.depth < 16 { step(self) } else { with_stack(|| step(self)) }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn skip_value(&mut self) -> Scan<()> {
         let token = self.value()?;
         self.skip_rest(token)
     }
 
     /// Reads to the end of the value that `token` starts, or of the array or object that the reader is in.
-    #[inline]
+    #[inline(always)]
     pub fn skip_rest(&mut self, token: Token<'a>) -> Scan<()> {
         match token {
-            Token::Object | Token::Array => self.skip_members(matches!(token, Token::Object)),
+            Token::Object | Token::Array => {
+                self.rest = self.after_members(matches!(token, Token::Object))?;
+                (self.depth, self.has_just_opened) = (self.depth - 1, false);
+                Ok(())
+            }
             _ => Ok(()),
         }
     }
 
-    fn skip_members(&mut self, is_object: bool) -> Scan<()> {
-        self.descend(|reader| {
-            while if is_object { reader.name()?.is_some() } else { reader.has_element()? } {
-                reader.skip_value()?;
+    #[inline(never)]
+    fn after_members(self, is_object: bool) -> Scan<&'a [u8]> {
+        // Under a leading one, a bit for each level that is open: whether it is an object.
+        let (mut reader, mut levels) = (self, 2 | u64::from(is_object));
+        while levels > 1 {
+            if !if levels & 1 == 1 { reader.name()?.is_some() } else { reader.has_element()? } {
+                levels >>= 1;
+            } else if let token @ (Token::Object | Token::Array) = reader.value()? {
+                match levels.leading_zeros() {
+                    0 => reader.skip_rest(token)?,
+                    _ => levels = levels << 1 | u64::from(matches!(token, Token::Object)),
+                }
             }
-            Ok(())
-        })
+        }
+        Ok(reader.rest)
     }
 }
 

@@ -9,6 +9,7 @@ use sinter_core::{Error, Result, error};
 use smallvec::SmallVec;
 
 use super::dialect::{Translation, translate};
+use super::runs::{Marked, Runs};
 use crate::text::needle::Search;
 use crate::text::utf8;
 
@@ -27,6 +28,8 @@ pub(crate) struct Regex {
     source: String,
     /// For ASCII without line breaks.
     plain: Engine,
+    /// For such texts that are short, if the pattern is simple.
+    runs: Option<Box<Runs>>,
     /// For other texts, if they need another.
     general: Option<OnceLock<Result<Engine>>>,
     pub groups: usize,
@@ -105,8 +108,11 @@ impl Regex {
         let [plain, general] =
             [true, false].map(|is_plain| translate(&source, is_plain).map_err(|cause| invalid(&source, cause)));
         let (plain, general) = (plain?, general?);
+        let engine = Engine::new(&source, &plain)?;
+        let runs = matches!(engine, Engine::Automaton(_)).then(|| Runs::new(&plain.pattern, plain.groups));
         Ok(Self {
-            plain: Engine::new(&source, &plain)?,
+            plain: engine,
+            runs: runs.flatten().map(Box::new),
             general: (plain.pattern != general.pattern).then(OnceLock::new),
             groups: plain.groups,
             names: plain.names,
@@ -123,8 +129,17 @@ impl Regex {
     }
 
     #[inline]
+    fn marked(&self, engine: &Engine, text: &str) -> Option<Marked<'_>> {
+        self.runs.as_ref().filter(|_| std::ptr::eq(engine, &self.plain))?.mark(text.as_bytes())
+    }
+
+    #[inline]
     pub fn is_match(&self, text: &str) -> Result<bool> {
-        match self.engine(text)? {
+        let engine = self.engine(text)?;
+        if let Some(marked) = self.marked(engine, text) {
+            return Ok(marked.has_match());
+        }
+        match engine {
             Engine::Literal(search, literal) => Ok(search.find(text.as_bytes(), literal).is_some()),
             Engine::Automaton(regex) => Ok(regex.is_match(text)),
             Engine::Backtracker(regex) => regex.is_match(text).map_err(gave_up),
@@ -133,7 +148,11 @@ impl Regex {
 
     #[inline]
     pub fn first(&self, text: &str) -> Result<Option<Range<usize>>> {
-        self.engine(text)?.find(text, 0, &mut Captures(SmallVec::from_elem(None, 2)))
+        let engine = self.engine(text)?;
+        match self.marked(engine, text) {
+            Some(marked) => Ok(marked.find(0).map(|group| group(0))),
+            None => engine.find(text, 0, &mut Captures(SmallVec::from_elem(None, 2))),
+        }
     }
 
     /// Whether no search can fail.
@@ -151,8 +170,16 @@ impl Regex {
     ) -> Result<()> {
         let (engine, mut from) = (self.engine(text)?, 0);
         let mut captures = Captures(SmallVec::from_elem(None, 2 * (last_group.min(self.groups) + 1)));
+        let marked = self.marked(engine, text);
+        let find = |from: usize, captures: &mut Captures| match &marked {
+            Some(marked) => Ok(marked.find(from).map(|group| {
+                (0..captures.0.len() / 2).for_each(|index| captures.set(index, Some(group(index))));
+                group(0)
+            })),
+            None => engine.find(text, from, captures),
+        };
         while from <= text.len()
-            && let Some(found) = engine.find(text, from, &mut captures)?
+            && let Some(found) = find(from, &mut captures)?
         {
             let next_character = || text.as_bytes().get(found.end).map_or(1, |first| utf8::width(*first));
             from = found.end + if found.is_empty() { next_character() } else { 0 };

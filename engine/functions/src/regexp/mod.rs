@@ -3,6 +3,7 @@
 mod class;
 mod dialect;
 mod matcher;
+mod runs;
 
 use bumpalo::Bump;
 use sinter_core::{DataType as T, Datum, Error, Result, Scalar, bail, error};
