@@ -201,7 +201,8 @@ fn parse_url(call: Call<'_>) -> Result<Expr> {
         }
         Ok(found.map_or(Datum::Null, |found| Datum::Bytes(found.as_bytes())))
     });
-    Ok(function.can_fail(fails).apply(call.args_as(&[T::String])?, T::String))
+    let args = (0..call.args.len()).map(|index| call.exact_arg(index, &T::String)).collect::<Result<_>>()?;
+    Ok(function.can_fail(fails).apply(args, T::String))
 }
 
 fn encode<'a>(arena: &'a Bump, text: &str) -> &'a [u8] {
