@@ -49,11 +49,20 @@ pub trait Table: Send + Sync {
         None
     }
 
-    /// The fields of a struct column that are also held apart, and cost nothing to ask for: each one's index, and
-    /// the position past the schema by which a scan asks for it. Such a column is NULL where its struct is.
-    fn field_columns(&self, _column: usize) -> &[(usize, usize)] {
+    /// The parts of a column that are also held apart, and cost nothing to ask for, each with the position past the
+    /// schema by which a scan asks for it. A copy is NULL where its column is.
+    fn copies(&self, _column: usize) -> &[(Part, usize)] {
         &[]
     }
+}
+
+/// What a [copy](Table::copies) holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Part {
+    /// The struct's field at this index.
+    Field(usize),
+    /// The strings that the codes stand for.
+    Text,
 }
 
 /// For the optimizer. Only `unique` and `never_null` may affect an answer; the rest are estimates.

@@ -65,6 +65,11 @@ impl Int {
         if narrowed.is_empty() { Self::constant(range.min) } else { Self { id: self.id, range: narrowed } }
     }
 
+    /// Whether both are the result of one instruction.
+    pub fn is_same_as(self, other: Int) -> bool {
+        self.id == other.id && self.id != Id::MAX
+    }
+
     /// An integer that is 0 or 1, as a condition.
     pub fn as_bool(self) -> Bool {
         self.known().map_or(Bool::Computed(self.id), |value| Bool::Known(value != 0))

@@ -102,10 +102,10 @@ impl Execution<'_> {
         let everything = demand.clone().reading(conjuncts);
         let (mut positions, columns): (Vec<_>, Vec<_>) =
             columns.iter().filter(|(_, column)| everything.needs(column)).cloned().unzip();
-        let mut fields = Vec::new();
+        let mut parts = Vec::new();
         for at in 0..columns.len() {
-            for &(index, position) in table.field_columns(positions[at]) {
-                fields.push((at, index));
+            for &(part, position) in table.copies(positions[at]) {
+                parts.push((at, part));
                 positions.push(position);
             }
         }
@@ -126,8 +126,8 @@ impl Execution<'_> {
             Some((threshold, order))
         });
         let demand = demand.reading(&rest);
-        let field_of = |at: usize| at.checked_sub(columns.len()).map(|extra| fields[extra]);
-        let is_needed = |at: &usize| demand.needs(&columns[field_of(*at).map_or(*at, |(owner, _)| owner)]);
+        let part_of = |at: usize| at.checked_sub(columns.len()).map(|extra| parts[extra]);
+        let is_needed = |at: &usize| demand.needs(&columns[part_of(*at).map_or(*at, |(owner, _)| owner)]);
         let loaded: Vec<_> = (0..positions.len()).filter(is_needed).collect();
         let source = Arc::new(TableSource { scan, criteria, threshold, loaded, simd });
         let mut pipeline = Pipeline::new(self, source.clone(), 1 + 2 * positions.len(), source.scan.max_rows());
@@ -137,8 +137,8 @@ impl Execution<'_> {
         let row = row_at(&mut pipeline.e, index, selects);
         for &at in &source.loaded {
             let (stored, first_word) = (source.scan.columns()[at].clone(), COLUMNS + 2 * at);
-            if let Some((owner, field)) = field_of(at) {
-                pipeline.e.bind_field(columns[owner].id, field, move |e| load(e, &stored, first_word, row));
+            if let Some((owner, part)) = part_of(at) {
+                pipeline.e.bind_part(columns[owner].id, part, move |e| load(e, &stored, first_word, row));
                 continue;
             }
             let is_sorted =

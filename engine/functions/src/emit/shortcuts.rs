@@ -1,10 +1,11 @@
-//! What a source may offer beside a column's value: its fields without the struct, and its codes in later rows.
+//! What a source may offer beside a column's value: its parts by themselves, and its codes in later rows.
 
 use std::rc::Rc;
 use std::sync::Arc;
 
+use sinter_core::table::Part;
 use sinter_core::{Dictionary, View};
-use sinter_jit::Ptr;
+use sinter_jit::{Int, Ptr};
 
 use super::{Data, Emitter, Subject, Value};
 use crate::{ColumnId, Expr};
@@ -20,14 +21,20 @@ type LoadAhead = Rc<dyn Fn(&mut Emitter, usize) -> Value>;
 /// They lapse when their column is bound anew.
 #[derive(Clone, Default)]
 pub(super) struct Shortcuts {
-    fields: Vec<(usize, Load)>,
+    parts: Vec<(Part, Load)>,
     ahead: Option<LoadAhead>,
 }
 
+impl Shortcuts {
+    fn part(&self, part: Part) -> Option<Load> {
+        self.parts.iter().find(|(own, _)| *own == part).map(|(_, load)| Rc::clone(load))
+    }
+}
+
 impl Emitter {
-    /// `load` gives a field of the struct in `column`, which is bound already, and NULL if the struct is.
-    pub fn bind_field(&mut self, column: ColumnId, index: usize, load: impl Fn(&mut Emitter) -> Value + 'static) {
-        self.shortcuts.entry(column).or_default().fields.push((index, Rc::new(load)));
+    /// `load` gives a part of `column`, which is bound already, and NULL if the column is.
+    pub fn bind_part(&mut self, column: ColumnId, part: Part, load: impl Fn(&mut Emitter) -> Value + 'static) {
+        self.shortcuts.entry(column).or_default().parts.push((part, Rc::new(load)));
     }
 
     /// `load` gives the code that `column`, which is bound already, has up to so many rows later.
@@ -37,8 +44,24 @@ impl Emitter {
 
     pub(super) fn field_of_source(&mut self, expr: &Expr) -> Option<Value> {
         let (base, index) = crate::collection::access::as_field(expr)?;
-        let (_, load) = self.shortcuts.get(&base.as_column()?)?.fields.iter().find(|(own, _)| *own == index)?;
-        Some(Rc::clone(load)(self))
+        let load = self.shortcuts.get(&base.as_column()?)?.part(Part::Field(index))?;
+        Some(load(self))
+    }
+
+    /// The string that `code` stands for, if it is the very code of a column whose source has the strings too.
+    pub(super) fn text_of_source(&mut self, code: Int, dictionary: &Arc<Dictionary>) -> Option<Value> {
+        let is_source = |column: ColumnId| match self.computed.get(&Subject::Column(column)) {
+            Some(Value { data: Data::Coded(own, source), .. }) => {
+                own.is_same_as(code) && Arc::ptr_eq(source, dictionary)
+            }
+            _ => false,
+        };
+        let load = self
+            .shortcuts
+            .iter()
+            .filter(|(column, _)| is_source(**column))
+            .find_map(|(_, own)| own.part(Part::Text))?;
+        Some(load(self))
     }
 
     /// Where one row's string is looked up in a large dictionary, those of the next rows are likely to be.

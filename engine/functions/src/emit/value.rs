@@ -176,6 +176,9 @@ impl Emitter {
     /// The same value with bytes in place of a code.
     pub fn decoded(&mut self, value: Value) -> Value {
         let Data::Coded(code, dictionary) = &value.data else { return value };
+        if let Some(text) = self.text_of_source(*code, dictionary) {
+            return Value { is_null: value.is_null, ..text };
+        }
         self.keep(Arc::clone(dictionary));
         let code = self.select(value.is_null, 0.into(), *code);
         let bytes = if let Some(code) = code.known() {

@@ -1,7 +1,7 @@
 //! Tables held in memory in the narrowest cells that their values allow, which kernels read in place.
 
+mod copies;
 mod disk;
-mod fields;
 mod load;
 mod profile;
 mod registry;
@@ -15,9 +15,9 @@ use std::sync::Arc;
 use parking_lot::RwLock;
 use sinter_core::memory::Reservation;
 use sinter_core::table::{
-    BATCH_ROWS, ColumnData, ColumnStatistics, Layout, Reader, Scan, ScanColumn, ScanRequest, Table,
+    BATCH_ROWS, ColumnData, ColumnStatistics, Layout, Part, Reader, Scan, ScanColumn, ScanRequest, Table,
 };
-use sinter_core::{Batch, DataType, Format, Range, Repr, Result, Schema};
+use sinter_core::{Batch, Format, Range, Result, Schema};
 
 use self::disk::Disk;
 use self::load::{Loaded, Loader};
@@ -39,8 +39,8 @@ pub struct CachedTable {
     /// Replaced when they are evicted. A scan keeps those that it started with.
     columns: Vec<RwLock<Arc<Stored>>>,
     statistics: Vec<ColumnStatistics>,
-    /// As [`Table::field_columns`], for each column. The copies stand in `columns` after the schema's own.
-    field_columns: Vec<Vec<(usize, usize)>>,
+    /// As [`Table::copies`], for each column. They stand in `columns` after the schema's own.
+    copies: Vec<Vec<(Part, usize)>>,
 }
 
 struct Stored {
@@ -122,17 +122,16 @@ impl CachedTable {
             column.segments.iter().for_each(|segment| segment.run.release());
             Ok(statistics)
         })?;
-        let mut field_columns = vec![Vec::new(); schema.len()];
+        let mut copies = vec![Vec::new(); schema.len()];
         for (position, column) in schema.iter().enumerate() {
-            let DataType::Struct(fields) = &column.data_type else { continue };
-            for index in (0..fields.len()).filter(|index| fields[*index].data_type.repr() != Repr::Bytes) {
-                field_columns[position].push((index, columns.len()));
-                columns.push(fields::copy_field(&columns[position], (fields, index), disk, context)?);
+            for (part, copy) in copies::of(&columns[position], &column.data_type, disk, context)? {
+                copies[position].push((part, columns.len()));
+                columns.push(copy);
             }
         }
         let columns = columns.into_iter().map(|column| RwLock::new(Arc::new(column))).collect();
         let (description, schema) = (format!("cached {source}"), schema.clone());
-        Ok(Self { description, schema, rows, block_rows, partitions, columns, statistics, field_columns })
+        Ok(Self { description, schema, rows, block_rows, partitions, columns, statistics, copies })
     }
 
     /// In memory and on disk.
@@ -197,8 +196,8 @@ impl Table for CachedTable {
         &self.statistics[column]
     }
 
-    fn field_columns(&self, column: usize) -> &[(usize, usize)] {
-        &self.field_columns[column]
+    fn copies(&self, column: usize) -> &[(Part, usize)] {
+        &self.copies[column]
     }
 
     fn scan(self: Arc<Self>, request: &ScanRequest<'_>) -> Result<Arc<dyn Scan>> {
