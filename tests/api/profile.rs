@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use sinter::streaming::Trigger;
 use sinter::{Session, Settings};
 
 fn page_of(work: impl FnOnce(&Session)) -> String {
@@ -45,4 +46,14 @@ fn a_path_that_cannot_be_written_is_refused_at_once() {
     let error = session.set("sinter.profile", "absent/folder/profile.html").unwrap_err();
     assert!(error.message().contains("absent/folder"), "{error}");
     assert_eq!(session.get("sinter.profile").as_deref(), Some(""));
+}
+
+#[test]
+fn a_stream_shows_its_batches() {
+    let page = page_of(|session| {
+        let rows = session.read_stream().format("rate-micro-batch").option("rowsPerBatch", 4321).load(None).unwrap();
+        let writer = rows.write_stream().format("memory").query_name("ticks").trigger(Trigger::Once);
+        writer.start().unwrap().await_termination(None).unwrap();
+    });
+    assert!(page.contains("Batch 0 of ticks") && page.contains("<b>4,321 rows</b>"), "{page}");
 }

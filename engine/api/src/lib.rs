@@ -18,6 +18,7 @@
 #[doc = include_str!("../../../docs/rust.md")]
 #[doc = include_str!("../../../docs/rdd.md")]
 #[doc = include_str!("../../../docs/streaming.md")]
+#[doc = include_str!("../../../docs/shell.md")]
 mod manual {}
 
 mod catalog;
