@@ -77,10 +77,10 @@ impl List {
         let (list, cell, stride, repr) = (self.clone(), self.item.format.cell(), self.stride(), self.data_type.repr());
         let to_array = Function::native("collected", move |arena, args| {
             let len = args[1].int() as usize;
-            // SAFETY: the arguments are a header, whose items last as long as the query.
             let bytes = if len == 0 {
                 &[]
             } else {
+                // SAFETY: the arguments are a header, whose items last as long as the query.
                 unsafe { std::slice::from_raw_parts(args[0].int() as *const u8, len * stride) }
             };
             // SAFETY: so do the bytes that the items view.

@@ -260,7 +260,7 @@ impl Expr {
     }
 
     fn rebuild(&self, rebuild: &mut Rebuild<'_>) -> Expr {
-        let key = self.is_large_and_shared().then(|| Arc::as_ptr(&self.0));
+        let key = self.is_large_and_shared().then_some(Arc::as_ptr(&self.0));
         if let Some(done) = key.and_then(|key| rebuild.done.get(&key)) {
             return done.clone();
         }
