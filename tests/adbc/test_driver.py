@@ -5,11 +5,14 @@ import decimal
 import os
 import tempfile
 import unittest
+from typing import Literal
 
 import pyarrow
 from adbc_driver_manager import dbapi
 
 PETS = pyarrow.table({"name": ["Rex", None], "legs": [4, 2]})
+Mode = Literal["create", "append", "create_append", "replace"]
+LEGS_AFTER: dict[Mode, int] = {"create": 6, "append": 12, "create_append": 18, "replace": 6}
 
 
 class DriverTest(unittest.TestCase):
@@ -37,7 +40,7 @@ class DriverTest(unittest.TestCase):
         for name, temporary in [("stored", False), ("odd `name`", True)]:
             with self.assertRaisesRegex(dbapi.Error, "TABLE_OR_VIEW_NOT_FOUND"):
                 self.cursor.adbc_ingest(name, PETS, mode="append", temporary=temporary)
-            for mode, legs in [("create", 6), ("append", 12), ("create_append", 18), ("replace", 6)]:
+            for mode, legs in LEGS_AFTER.items():
                 self.assertEqual(self.cursor.adbc_ingest(name, PETS, mode=mode, temporary=temporary), 2)
                 self.assertEqual(self.rows(f"SELECT sum(legs) FROM `{name.replace('`', '``')}`"), [(legs,)])
             with self.assertRaisesRegex(dbapi.Error, "ALREADY_EXISTS"):
