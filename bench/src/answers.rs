@@ -51,8 +51,10 @@ pub fn difference(ours: &[Row], theirs: &[Row]) -> Option<String> {
     let mut columns: Vec<_> = (0..shape(ours).1).map(|column| (is_approximate(column), column)).collect();
     columns.sort_unstable();
     let [ours, theirs] = [ours, theirs].map(|rows| {
-        let mut rows: Vec<Vec<_>> =
-            rows.iter().map(|row| columns.iter().map(|(loose, at)| Cell::of(row[*at].as_deref(), *loose)).collect()).collect();
+        let mut rows: Vec<Vec<_>> = rows
+            .iter()
+            .map(|row| columns.iter().map(|(loose, at)| Cell::of(row[*at].as_deref(), *loose)).collect())
+            .collect();
         rows.sort_by(|a, b| a.partial_cmp(b).unwrap_or(Ordering::Equal));
         rows
     });

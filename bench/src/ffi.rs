@@ -7,7 +7,8 @@ use std::{env, fs};
 use crate::peers::{Python, cache_folder, finish};
 use crate::{Options, Result, programs};
 
-const WORKLOADS: [&str; 7] = ["prepared", "rows-in", "rows-in-scanned", "rows-in-cached", "rows-out", "rows-out-cached", "batch-function"];
+const WORKLOADS: [&str; 7] =
+    ["prepared", "rows-in", "rows-in-scanned", "rows-in-cached", "rows-out", "rows-out-cached", "batch-function"];
 
 const SOURCES: [(&str, &str); 4] = [
     ("sinter.h", include_str!("../../include/sinter.h")),

@@ -9,9 +9,9 @@ use sinter::{SaveMode, Session};
 
 use crate::answers::{self, Row};
 use crate::peers::{self, Python, cache_folder};
+use crate::sql::REFERENCE;
 use crate::suite::{self, Query};
 use crate::timing::{Timing, rows_of};
-use crate::sql::REFERENCE;
 use crate::{Options, Result, report};
 
 /// The TPC-H scale whose line items take 1 GB as CSV, and how many of them take as much as JSON.
@@ -56,7 +56,9 @@ type Measured = (Timing, u64);
 impl Task {
     /// Sums up every column.
     fn read(path: PathBuf, format: &str) -> Self {
-        let total = |(name, kind)| format!("{}({name}) AS {name}", if matches!(kind, "BIGINT" | "DOUBLE") { "sum" } else { "max" });
+        let total = |(name, kind)| {
+            format!("{}({name}) AS {name}", if matches!(kind, "BIGINT" | "DOUBLE") { "sum" } else { "max" })
+        };
         let query = format!("SELECT count(*) AS n, {} FROM t", COLUMNS.map(total).join(", "));
         Self { format: format.into(), path, columns: &[], query, output: None }
     }
@@ -82,7 +84,8 @@ impl Task {
             "format": format, "path": path, "columns": columns, "query": query, "output": output,
         });
         let mut result = python.run_script(include_str!("../files.py"), &job)?;
-        let (seconds, rows) = (serde_json::from_value(result["seconds"].take())?, serde_json::from_value(result["rows"].take())?);
+        let (seconds, rows) =
+            (serde_json::from_value(result["seconds"].take())?, serde_json::from_value(result["rows"].take())?);
         Ok((Timing { seconds, rows }, serde_json::from_value(result["peak"].take())?))
     }
 
@@ -96,14 +99,19 @@ impl Task {
             timing.seconds.push(start.elapsed().as_secs_f64());
         }
         let status = fs::read_to_string("/proc/self/status")?;
-        let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB")).ok_or("no peak of memory")?;
+        let peak = status
+            .lines()
+            .find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"))
+            .ok_or("no peak of memory")?;
         Ok((timing, peak.trim().parse()?))
     }
 
     fn run(&self, session: &Session) -> sinter::Result<Vec<Row>> {
         let mut reader = session.read().format(&self.format).option("header", true).option("inferSchema", true);
         if !self.columns.is_empty() {
-            reader = reader.schema(&self.columns.iter().map(|(name, kind)| format!("{name} {kind}")).collect::<Vec<_>>().join(", "));
+            reader = reader.schema(
+                &self.columns.iter().map(|(name, kind)| format!("{name} {kind}")).collect::<Vec<_>>().join(", "),
+            );
         }
         reader.load([&self.path])?.create_or_replace_temp_view("t")?;
         let frame = session.sql(&self.query)?;
@@ -134,7 +142,8 @@ pub fn run(options: &Options) -> Result<bool> {
     if let Some(only) = &options.only {
         queries = suite::select(queries, only)?;
     }
-    let (python, peers) = (Python::install()?, peers::parse_names(options.peers.as_deref().unwrap_or("duckdb,polars"))?);
+    let (python, peers) =
+        (Python::install()?, peers::parse_names(options.peers.as_deref().unwrap_or("duckdb,polars"))?);
     if let Some(other) = peers.iter().find(|peer| !["duckdb", "polars"].contains(peer)) {
         return Err(format!("The files suite runs duckdb and polars, not {other}.").into());
     }
@@ -143,7 +152,8 @@ pub fn run(options: &Options) -> Result<bool> {
     let mut all_right = true;
     for Query { name, .. } in &queries {
         fs::create_dir_all(&outputs)?;
-        let (task, mut peaks) = (|engine: &str| Task::named(name, &folder, &outputs.join(engine).with_extension("parquet")), Vec::new());
+        let (task, mut peaks) =
+            (|engine: &str| Task::named(name, &folder, &outputs.join(engine).with_extension("parquet")), Vec::new());
         for (engine, outcomes) in &mut engines {
             let (timing, peak) = match *engine {
                 "sinter" => task(engine).on_sinter(options.runs)?,
@@ -153,15 +163,18 @@ pub fn run(options: &Options) -> Result<bool> {
             outcomes.push(Ok(timing));
         }
         println!("peak memory in {name}: {}", peaks.join(", "));
-        let (task, last) = (task("sinter"), |engine: usize| engines[engine].1.last().cloned().and_then(|outcome| outcome.ok()));
+        let (task, last) =
+            (task("sinter"), |engine: usize| engines[engine].1.last().cloned().and_then(|outcome| outcome.ok()));
         let reference = |task: Task| task.on_peer(REFERENCE, 1, &python).map(|(timing, _)| timing);
-        let (ours, theirs) = match (&task.output, engines.iter().position(|engine| engine.0 == REFERENCE).and_then(last)) {
-            (Some(output), _) => {
-                let [written, source] = [output.join("*.parquet"), task.path].map(|path| reference(Task::read(path, "parquet")));
-                (written?, source?)
-            }
-            (None, theirs) => (last(0).ok_or("no answer")?, theirs.map_or_else(|| reference(task), Ok)?),
-        };
+        let (ours, theirs) =
+            match (&task.output, engines.iter().position(|engine| engine.0 == REFERENCE).and_then(last)) {
+                (Some(output), _) => {
+                    let [written, source] =
+                        [output.join("*.parquet"), task.path].map(|path| reference(Task::read(path, "parquet")));
+                    (written?, source?)
+                }
+                (None, theirs) => (last(0).ok_or("no answer")?, theirs.map_or_else(|| reference(task), Ok)?),
+            };
         if let Some(fault) = answers::difference(&ours.rows, &theirs.rows) {
             println!("WRONG {name}: {fault}");
             all_right = false;

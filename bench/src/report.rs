@@ -17,7 +17,8 @@ pub fn best(timing: &Timing) -> f64 {
 /// The least of Sinter's leads over each peer: geometric means, over those of `queries` that both engines ran.
 fn lead(engines: &[Engine<'_>], queries: &[usize], time: fn(&Timing) -> f64) -> String {
     let over = |(_, theirs): &Engine<'_>| {
-        let ratio = |query: &usize| Some(time(theirs[*query].as_ref().ok()?) / time(engines[0].1[*query].as_ref().ok()?));
+        let ratio =
+            |query: &usize| Some(time(theirs[*query].as_ref().ok()?) / time(engines[0].1[*query].as_ref().ok()?));
         let logs: Vec<_> = queries.iter().filter_map(ratio).map(f64::ln).collect();
         (!logs.is_empty()).then(|| (logs.iter().sum::<f64>() / logs.len() as f64).exp())
     };

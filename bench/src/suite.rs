@@ -79,7 +79,9 @@ impl Suite {
     /// Each table's file, generated on first use.
     pub fn tables(self, scale: f64, python: &Python) -> Result<BTreeMap<String, PathBuf>> {
         let folder = generated(&format!("{}-{scale}", self.name), |folder| {
-            let Some(Files { tables, rows, .. }) = self.files else { return python.generate_tpc(self.name, scale, folder) };
+            let Some(Files { tables, rows, .. }) = self.files else {
+                return python.generate_tpc(self.name, scale, folder);
+            };
             let tables = parse(&tables.replace("$ROWS", &format!("{:.0}", rows * scale)))?;
             let job = |table: Query| (folder.join(table.name).with_extension("parquet"), table.peers);
             python.write_tables(&tables.into_iter().map(job).collect())

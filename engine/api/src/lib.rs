@@ -26,9 +26,9 @@ mod column;
 mod commands;
 mod frame;
 pub mod functions;
-mod literal;
 #[doc(hidden)]
 pub mod host;
+mod literal;
 mod profile;
 mod query;
 mod row;

@@ -71,7 +71,10 @@ impl From<Decimal> for Column {
         let digits = unscaled.unsigned_abs().checked_ilog10().unwrap_or(0) as u8 + 1;
         match digits.max(scale) {
             precision @ ..=MAX_PRECISION => literal(Scalar::Decimal(unscaled), DataType::Decimal(precision, scale)),
-            _ => Self::new(Err(error!("DECIMAL_PRECISION_EXCEEDS_MAX_PRECISION", "{unscaled}E-{scale} has too many digits."))),
+            _ => Self::new(Err(error!(
+                "DECIMAL_PRECISION_EXCEEDS_MAX_PRECISION",
+                "{unscaled}E-{scale} has too many digits."
+            ))),
         }
     }
 }
@@ -97,7 +100,8 @@ temporal_literals!(Date, DateTime, Timestamp, SignedDuration);
 impl Column {
     /// A constant whose type is known only at run time, and is not nested.
     pub fn literal(value: Datum<'_>, data_type: DataType) -> Self {
-        check_flat(value, &data_type).map_or_else(|error| Self::new(Err(error)), |value| literal(value.to_scalar(), data_type))
+        check_flat(value, &data_type)
+            .map_or_else(|error| Self::new(Err(error)), |value| literal(value.to_scalar(), data_type))
     }
 }
 

@@ -37,7 +37,8 @@ impl Drop for HostData {
 }
 
 pub fn required<T>(argument: Option<T>, name: &str) -> Result<T> {
-    argument.ok_or_else(|| Error::new("INVALID_PARAMETER_VALUE.NULL", format!("The argument `{name}` must not be NULL.")))
+    argument
+        .ok_or_else(|| Error::new("INVALID_PARAMETER_VALUE.NULL", format!("The argument `{name}` must not be NULL.")))
 }
 
 pub fn invalid(message: impl Into<String>) -> Error {
@@ -87,7 +88,8 @@ impl Texts {
 impl Columns {
     pub fn get(&self) -> Vec<Column> {
         // SAFETY: by this type's contract, the list holds valid handles up to a NULL.
-        let columns = (0..).take_while(|_| !self.0.is_null()).map_while(|index| unsafe { (*self.0.add(index)).as_ref() });
+        let columns =
+            (0..).take_while(|_| !self.0.is_null()).map_while(|index| unsafe { (*self.0.add(index)).as_ref() });
         columns.map(|column| column.0.clone()).collect()
     }
 }

@@ -12,7 +12,10 @@ use crate::value::SinterValue;
 /// An expression. Immutable. A mistake in it is reported when a frame that uses it is analysed.
 pub struct SinterColumn(pub(crate) Column);
 
-fn make(out: Option<&mut MaybeUninit<Option<Box<SinterColumn>>>>, build: impl FnOnce() -> Result<Column>) -> Option<Box<SinterError>> {
+fn make(
+    out: Option<&mut MaybeUninit<Option<Box<SinterColumn>>>>,
+    build: impl FnOnce() -> Result<Column>,
+) -> Option<Box<SinterError>> {
     guard(|| hand_over(out, || build().map(SinterColumn)))
 }
 
@@ -41,7 +44,10 @@ extern "C" fn sinter_column_literal(
 
 /// A SQL expression, such as "age + 1 AS next".
 #[unsafe(no_mangle)]
-extern "C" fn sinter_column_sql(sql: Text, out: Option<&mut MaybeUninit<Option<Box<SinterColumn>>>>) -> Option<Box<SinterError>> {
+extern "C" fn sinter_column_sql(
+    sql: Text,
+    out: Option<&mut MaybeUninit<Option<Box<SinterColumn>>>>,
+) -> Option<Box<SinterError>> {
     make(out, || sql.get("sql").map(functions::expr))
 }
 
@@ -104,7 +110,10 @@ extern "C" fn sinter_column_over(
     order_by: Columns,
     out: Option<&mut MaybeUninit<Option<Box<SinterColumn>>>>,
 ) -> Option<Box<SinterError>> {
-    make(out, || Ok(given(call, "call")?.over(&Window::new().partition_by(partition_by.get()).order_by(order_by.get()))))
+    make(
+        out,
+        || Ok(given(call, "call")?.over(&Window::new().partition_by(partition_by.get()).order_by(order_by.get()))),
+    )
 }
 
 #[unsafe(no_mangle)]

@@ -14,8 +14,12 @@ use crate::frame::{SinterDataFrame, usable_frame};
 use crate::session::{SinterSession, usable};
 use crate::stream;
 
-const SAVE_MODES: [(&str, SaveMode); 4] =
-    [("error", SaveMode::ErrorIfExists), ("append", SaveMode::Append), ("overwrite", SaveMode::Overwrite), ("ignore", SaveMode::Ignore)];
+const SAVE_MODES: [(&str, SaveMode); 4] = [
+    ("error", SaveMode::ErrorIfExists),
+    ("append", SaveMode::Append),
+    ("overwrite", SaveMode::Overwrite),
+    ("ignore", SaveMode::Ignore),
+];
 
 const EXPLAIN_MODES: [(&str, ExplainMode); 5] = [
     ("simple", ExplainMode::Simple),
@@ -30,7 +34,10 @@ const EXPLAIN_MODES: [(&str, ExplainMode); 5] = [
 pub struct OwnedText(*mut c_char);
 
 impl OwnedText {
-    pub fn store(out: Option<&mut MaybeUninit<Self>>, text: impl FnOnce() -> Result<String>) -> Option<Box<SinterError>> {
+    pub fn store(
+        out: Option<&mut MaybeUninit<Self>>,
+        text: impl FnOnce() -> Result<String>,
+    ) -> Option<Box<SinterError>> {
         guard(|| store(out, Self(ptr::null_mut()), || Ok(Self(c_string(&text()?).into_raw()))))
     }
 }
@@ -49,7 +56,8 @@ extern "C" fn sinter_read(
     let read = || {
         let reader = usable(session)?.read().format(format.get("format")?);
         let reader = schema.optional("schema")?.into_iter().fold(reader, |reader, schema| reader.schema(schema));
-        let reader = options.pairs("options")?.into_iter().fold(reader, |reader, [key, value]| reader.option(key, value));
+        let reader =
+            options.pairs("options")?.into_iter().fold(reader, |reader, [key, value]| reader.option(key, value));
         reader.load([path.get("path")?])
     };
     guard(|| hand_over(out, || read().map(SinterDataFrame)))

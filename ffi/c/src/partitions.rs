@@ -46,7 +46,8 @@ extern "C" fn sinter_dataframe_map_partitions(
         let call = move |partition: usize, batches: Elements<RecordBatch>| -> Result<Vec<RecordBatch>> {
             // Collected, because the host may hand the stream to another thread.
             let (batches, data) = (batches.map(Ok::<_, Error>).collect::<Vec<_>>(), &data);
-            let (mut input, mut output) = (stream::export(input_schema.clone(), batches.into_iter()), FFI_ArrowArrayStream::empty());
+            let (mut input, mut output) =
+                (stream::export(input_schema.clone(), batches.into_iter()), FFI_ArrowArrayStream::empty());
             outcome(function(data.pointer, partition, &mut input, &mut output))?;
             if output.get_next().is_none() { Ok(Vec::new()) } else { stream::read_all(stream::import(output)?) }
         };

@@ -34,7 +34,8 @@ extern "C" fn sinter_dataframe_rows(
     let start = || {
         let frame = usable_frame(frame, "frame")?;
         let (schema, rows) = (frame.schema()?, frame.rows()?);
-        let labels = schema.iter().map(|field| [c_string(&field.name), c_string(&field.data_type.to_string())]).collect();
+        let labels =
+            schema.iter().map(|field| [c_string(&field.name), c_string(&field.data_type.to_string())]).collect();
         let values = Vec::with_capacity(schema.len());
         Ok(SinterRows { rows, schema, labels, values, scratch: Vec::new(), has_row: false, failure: None })
     };
@@ -97,7 +98,11 @@ extern "C" fn sinter_rows_unsafe_row(
     let write = || {
         let SinterRows { rows, schema, scratch, .. } = required(rows, "rows")?.current()?;
         scratch.clear();
-        sinter_core::nested::write_struct(scratch, schema, &rows.values().map(|value| value.datum()).collect::<Vec<_>>());
+        sinter_core::nested::write_struct(
+            scratch,
+            schema,
+            &rows.values().map(|value| value.datum()).collect::<Vec<_>>(),
+        );
         Ok(SinterValue::viewing(SINTER_NESTED, scratch))
     };
     guard(|| store(out, SinterValue::NULL, write))

@@ -41,7 +41,11 @@ extern "C" fn sinter_read_stream(
         for [key, value] in options.pairs("options")? {
             reader = reader.option(key, value);
         }
-        schema.optional("schema")?.into_iter().fold(reader, |reader, schema| reader.schema(schema)).load(path.optional("path")?)
+        schema
+            .optional("schema")?
+            .into_iter()
+            .fold(reader, |reader, schema| reader.schema(schema))
+            .load(path.optional("path")?)
     };
     guard(|| hand_over(out, || read().map(SinterDataFrame)))
 }
@@ -139,9 +143,11 @@ extern "C" fn sinter_query_start(
 ) -> Option<Box<SinterError>> {
     let data = HostData { pointer: data, release };
     let start = move || {
-        let (frame, trigger) = (usable_frame(frame, "frame")?, trigger.optional("trigger")?.map(parse_trigger).transpose()?);
+        let (frame, trigger) =
+            (usable_frame(frame, "frame")?, trigger.optional("trigger")?.map(parse_trigger).transpose()?);
         let writer = frame.write_stream().output_mode(mode.get("mode")?.parse()?).trigger(trigger.unwrap_or_default());
-        let writer = options.pairs("options")?.into_iter().fold(writer, |writer, [key, value]| writer.option(key, value));
+        let writer =
+            options.pairs("options")?.into_iter().fold(writer, |writer, [key, value]| writer.option(key, value));
         let (session, format) = (frame.session().clone(), format.optional("format")?);
         let call = move |rows: DataFrame, batch: u64| {
             let data = &data;

@@ -89,7 +89,8 @@ fn kind_of(data_type: &DataType) -> i32 {
 }
 
 impl SinterValue {
-    pub const NULL: Self = Self { kind: SINTER_NULL, scale: 0, integer: 0, high: 0, real: 0.0, data: ptr::null(), size: 0 };
+    pub const NULL: Self =
+        Self { kind: SINTER_NULL, scale: 0, integer: 0, high: 0, real: 0.0, data: ptr::null(), size: 0 };
 
     /// Points into `bytes`, so it is only for C to read.
     #[inline]

@@ -15,5 +15,8 @@ fn the_committed_header_is_current() {
     if env::var_os("SINTER_UPDATE").is_some() {
         fs::write(HEADER, &header).unwrap();
     }
-    assert!(fs::read_to_string(HEADER).unwrap() == header, "include/sinter.h is stale; run `SINTER_UPDATE=1 tests/run`");
+    assert!(
+        fs::read_to_string(HEADER).unwrap() == header,
+        "include/sinter.h is stale; run `SINTER_UPDATE=1 tests/run`"
+    );
 }

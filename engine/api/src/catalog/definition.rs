@@ -121,9 +121,22 @@ impl ViewDefinition {
 /// In backquotes only if it needs them.
 pub(crate) fn quote_name(name: &str) -> String {
     /// After the parenthesis of `CREATE TABLE`, these would start a query or a constraint.
-    const OPENERS: [&str; 12] =
-        ["select", "from", "with", "values", "table", "map", "reduce", "constraint", "primary", "unique", "check", "foreign"];
-    let is_plain = !OPENERS.iter().any(|word| word.eq_ignore_ascii_case(name)) && name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+    const OPENERS: [&str; 12] = [
+        "select",
+        "from",
+        "with",
+        "values",
+        "table",
+        "map",
+        "reduce",
+        "constraint",
+        "primary",
+        "unique",
+        "check",
+        "foreign",
+    ];
+    let is_plain = !OPENERS.iter().any(|word| word.eq_ignore_ascii_case(name))
+        && name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
         && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
     if is_plain { name.into() } else { quote_path(&[name.into()]) }
 }

@@ -38,7 +38,9 @@ impl Runner<'_> {
                 self.warehouse.remove(&key, &replaced)?;
                 self.fill_table(&key, table, None, SaveMode::Append)
             }
-            (_, rows) if create.existing == IfExists::Replace => self.fill_table(&key, table, rows, SaveMode::Overwrite),
+            (_, rows) if create.existing == IfExists::Replace => {
+                self.fill_table(&key, table, rows, SaveMode::Overwrite)
+            }
             (_, rows) => self.fill_table(&key, table, rows, SaveMode::Append),
         }
     }

@@ -9,7 +9,7 @@ mod show;
 use std::sync::{Arc, OnceLock};
 
 pub use grouped::GroupedData;
-pub use io::{parse_schema, DataFrameReader, DataFrameWriter};
+pub use io::{DataFrameReader, DataFrameWriter, parse_schema};
 pub(crate) use results::Batches;
 pub use results::{ArrowBatches, Rows};
 use sinter_catalyst::ast::{Command, ExplainMode, IfExists, Lifetime, Plan, PlanKind};

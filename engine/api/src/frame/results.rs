@@ -133,7 +133,14 @@ pub struct ArrowBatches {
 
 impl ArrowBatches {
     pub(super) fn new(batches: Batches, fields: Schema, scheduler: Scheduler) -> Self {
-        Self { batches, schema: arrow::to_arrow_schema(&fields), fields, scheduler, wave: vec::IntoIter::default(), recycler: None }
+        Self {
+            batches,
+            schema: arrow::to_arrow_schema(&fields),
+            fields,
+            scheduler,
+            wave: vec::IntoIter::default(),
+            recycler: None,
+        }
     }
 
     pub fn schema(&self) -> &SchemaRef {

@@ -36,7 +36,8 @@ impl DataFrame {
     /// Like [`Self::show_string`], with a line for each value.
     pub fn show_vertical_string(&self, rows: usize, truncate: usize) -> Result<String> {
         let (lines, footer) = self.cells(rows, truncate)?;
-        let widest = |lines: &[Vec<String>]| lines.iter().flatten().map(|text| text.width()).fold(MIN_WIDTH, usize::max);
+        let widest =
+            |lines: &[Vec<String>]| lines.iter().flatten().map(|text| text.width()).fold(MIN_WIDTH, usize::max);
         let (name_width, value_width) = (widest(&lines[..1]), widest(&lines[1..]));
         let pad = |text: &String, width: usize| format!("{text}{}", " ".repeat(width - text.width()));
         let mut text = String::new();

@@ -74,7 +74,11 @@ fn within(field: &str, error: &Error) -> Error {
 #[inline(always)]
 pub fn field<T: FromValue>(value: Value<'_>, guess: usize, name: &str) -> Result<T> {
     value.member(|fields| {
-        if value.columns.is_some() || fields.get(guess).is_some_and(|field| *field.name == *name) { Ok(guess) } else { name.position(fields) }
+        if value.columns.is_some() || fields.get(guess).is_some_and(|field| *field.name == *name) {
+            Ok(guess)
+        } else {
+            name.position(fields)
+        }
     })
 }
 

@@ -135,15 +135,18 @@ impl<T: Encoder> Dataset<T> {
         let ((columns, fields), zone) = (self.inputs()?, self.session().environment().settings.time_zone.clone());
         let (reprs, row_type): (Vec<_>, _) =
             (fields.iter().map(|field| field.data_type.repr()).collect(), DataType::Struct(fields));
-        Ok((self.frame.select(columns), Box::new(move |batch: &Batch, rows: Range<usize>| {
-            let mut values = Vec::new();
-            let decode = |row| {
-                values.clear();
-                values.extend(reprs.iter().enumerate().map(|(column, repr)| batch.get(row, column, *repr)));
-                decode_row(&values, &row_type, &zone)
-            };
-            rows.map(decode).collect()
-        })))
+        Ok((
+            self.frame.select(columns),
+            Box::new(move |batch: &Batch, rows: Range<usize>| {
+                let mut values = Vec::new();
+                let decode = |row| {
+                    values.clear();
+                    values.extend(reprs.iter().enumerate().map(|(column, repr)| batch.get(row, column, *repr)));
+                    decode_row(&values, &row_type, &zone)
+                };
+                rows.map(decode).collect()
+            }),
+        ))
     }
 
     pub fn collect(&self) -> Result<Vec<T>> {

@@ -121,7 +121,9 @@ impl Session {
 
     /// As [`Self::dataset_of_rdd`], for batches that have the types of `schema`.
     pub fn frame_of_arrow_rdd(&self, schema: Schema, rdd: &Rdd<RecordBatch>) -> DataFrame {
-        self.frame_of_rdd(rdd.clone(), schema.clone(), move |batches, budget| batches.map(|batch| import(&batch, &schema, budget)).collect())
+        self.frame_of_rdd(rdd.clone(), schema.clone(), move |batches, budget| {
+            batches.map(|batch| import(&batch, &schema, budget)).collect()
+        })
     }
 
     fn frame_of_rdd<T: 'static>(

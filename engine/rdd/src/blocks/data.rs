@@ -30,7 +30,8 @@ pub(crate) fn estimate_bytes<T>(count: usize, samples: impl Iterator<Item: Seria
     if !std::mem::needs_drop::<T>() {
         return count * size_of::<T>().max(1);
     }
-    let sizes = samples.take(SAMPLES).map(|value| postcard::serialize_with_flavor(&value, Size::default()).unwrap_or(0));
+    let sizes =
+        samples.take(SAMPLES).map(|value| postcard::serialize_with_flavor(&value, Size::default()).unwrap_or(0));
     IS_MEASURING.set(true);
     let measure = || Ok(sizes.fold((0, 0), |(taken, total), size| (taken + 1, total + size)));
     let (taken, serialized) = sinter_core::Error::catch(measure).unwrap_or_default();

@@ -30,7 +30,15 @@ impl<T: Data> RunWriter<T> {
     /// Holds back about `buffer_bytes` at most.
     pub fn new(manager: &BlockManager, rdd: usize, level: StorageLevel, buffer_bytes: usize) -> Self {
         let block_bytes = buffer_bytes.clamp(BLOCK_BYTES.start, BLOCK_BYTES.end);
-        Self { manager: manager.clone(), rdd, level, block_bytes, pending: Vec::new(), due: FIRST_VALUES, run: Vec::new() }
+        Self {
+            manager: manager.clone(),
+            rdd,
+            level,
+            block_bytes,
+            pending: Vec::new(),
+            due: FIRST_VALUES,
+            run: Vec::new(),
+        }
     }
 
     #[inline]

@@ -109,7 +109,8 @@ impl<T: 'static, C: Compute<Item = T>> Rdd<T, C> {
             }
             let mut random = fastrand::Rng::with_seed(fastrand::Rng::with_seed(seed).u64(..) ^ partition as u64);
             Ok(values.flat_map(move |value| {
-                let copies = if with_replacement { poisson(fraction, &mut random) } else { (random.f64() < fraction).into() };
+                let copies =
+                    if with_replacement { poisson(fraction, &mut random) } else { (random.f64() < fraction).into() };
                 iter::repeat_n(value, copies)
             }))
         })
@@ -131,14 +132,17 @@ impl<T: 'static, C: Compute<Item = T>> Rdd<T, C> {
         let after = partitions.max(1).min(before);
         Rdd::new(&self.context, Node::new("coalesce", after, &[&self.lineage]), move |partition, task| {
             let (compute, task) = (compute.clone(), task.clone());
-            Ok(concatenate(slice(before as u64, partition, after).map(move |part| compute.chunks(part as usize, &task))))
+            Ok(concatenate(
+                slice(before as u64, partition, after).map(move |part| compute.chunks(part as usize, &task)),
+            ))
         })
     }
 
     /// Both must have as many partitions, and as many values in each.
     pub fn zip<U: 'static>(&self, other: &Rdd<U, impl Compute<Item = U>>) -> Rdd<(T, U)> {
         let (left, right) = (self.clone(), other.clone());
-        let node = Node::new("zip", self.num_partitions().max(other.num_partitions()), &[&self.lineage, &other.lineage]);
+        let node =
+            Node::new("zip", self.num_partitions().max(other.num_partitions()), &[&self.lineage, &other.lineage]);
         Rdd::new(&self.context, node, move |partition, task| {
             let unequal = |what| Error::new("CANNOT_ZIP_RDDS", format!("The RDDs differ in their numbers of {what}."));
             if left.num_partitions() != right.num_partitions() {
@@ -181,7 +185,10 @@ impl<T: 'static, C: Compute<Item = T>> Rdd<T, C> {
     }
 }
 
-pub(super) fn product<A: Clone, B: Clone>(left: impl IntoIterator<Item = A>, right: Vec<B>) -> impl Iterator<Item = (A, B)> {
+pub(super) fn product<A: Clone, B: Clone>(
+    left: impl IntoIterator<Item = A>,
+    right: Vec<B>,
+) -> impl Iterator<Item = (A, B)> {
     let count = right.len();
     let copies = left.into_iter().flat_map(move |value| iter::repeat_n(value, count).enumerate());
     copies.map(move |(index, value)| (value, right[index].clone()))

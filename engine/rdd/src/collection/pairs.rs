@@ -35,7 +35,9 @@ impl<K: 'static, V: 'static, C: Compute<Item = (K, V)>> Rdd<(K, V), C> {
     where
         K: Clone,
     {
-        self.fuse("flat_map_values", true, move |(key, value)| function(value).into_iter().map(move |part| (key.clone(), part)))
+        self.fuse("flat_map_values", true, move |(key, value)| {
+            function(value).into_iter().map(move |part| (key.clone(), part))
+        })
     }
 }
 
@@ -100,7 +102,9 @@ impl<K: Key, V: Data, C: Compute<Item = (K, V)>> Rdd<(K, V), C> {
     ) -> Rdd<(K, U)> {
         let (node, compute) = (self.lineage.child(name, true), self.compute.clone());
         let reducer = Reducer::new(node.id, merge);
-        Rdd::new(&self.context, node, move |partition, task| reducer.reduce(compute.values(partition, task)?, &add, task))
+        Rdd::new(&self.context, node, move |partition, task| {
+            reducer.reduce(compute.values(partition, task)?, &add, task)
+        })
     }
 
     /// Keeps the partitioner, or else the number of partitions. [`Self::reduce_by_key_with`] takes another.
@@ -126,7 +130,12 @@ impl<K: Key, V: Data, C: Compute<Item = (K, V)>> Rdd<(K, V), C> {
     ) -> Rdd<(K, U)> {
         let add = Arc::new(add);
         let first = Arc::clone(&add);
-        self.combine_by_key(self.default_partitioner(), move |value| first(zero.clone(), value), move |a, b| add(a, b), merge)
+        self.combine_by_key(
+            self.default_partitioner(),
+            move |value| first(zero.clone(), value),
+            move |a, b| add(a, b),
+            merge,
+        )
     }
 
     /// One key's values must fit in memory. To choose the partitioner, call [`Self::partition_by`] first.
@@ -138,10 +147,12 @@ impl<K: Key, V: Data, C: Compute<Item = (K, V)>> Rdd<(K, V), C> {
 
     /// Each key's values on both sides. A side that has the chosen partitioner is not shuffled.
     pub fn cogroup<W: Data>(&self, other: &Rdd<(K, W), impl Compute<Item = (K, W)>>) -> Rdd<(K, Groups<V, W>)> {
-        let known = [other.partitioner(), self.partitioner()].into_iter().flatten().max_by_key(Partitioner::num_partitions);
+        let known =
+            [other.partitioner(), self.partitioner()].into_iter().flatten().max_by_key(Partitioner::num_partitions);
         let partitioner = known.unwrap_or_else(|| self.num_partitions().max(other.num_partitions()).into());
         let (left, right) = (self.partition_by(partitioner.clone()), other.partition_by(partitioner));
-        let node = Node { parents: vec![left.lineage.clone(), right.lineage.clone()], ..left.lineage.child("cogroup", true) };
+        let node =
+            Node { parents: vec![left.lineage.clone(), right.lineage.clone()], ..left.lineage.child("cogroup", true) };
         let merge = |groups: Option<Groups<V, W>>, (more_left, more_right)| {
             let (left, right) = groups.unwrap_or_default();
             (appended(left, more_left), appended(right, more_right))
@@ -163,15 +174,24 @@ impl<K: Key, V: Data, C: Compute<Item = (K, V)>> Rdd<(K, V), C> {
         self.cogroup(other).flat_map_values(|(left, right)| product(left, right)).boxed()
     }
 
-    pub fn left_outer_join<W: Data>(&self, other: &Rdd<(K, W), impl Compute<Item = (K, W)>>) -> Rdd<(K, (V, Option<W>))> {
+    pub fn left_outer_join<W: Data>(
+        &self,
+        other: &Rdd<(K, W), impl Compute<Item = (K, W)>>,
+    ) -> Rdd<(K, (V, Option<W>))> {
         self.cogroup(other).flat_map_values(|(left, right)| product(left, padded(right))).boxed()
     }
 
-    pub fn right_outer_join<W: Data>(&self, other: &Rdd<(K, W), impl Compute<Item = (K, W)>>) -> Rdd<(K, (Option<V>, W))> {
+    pub fn right_outer_join<W: Data>(
+        &self,
+        other: &Rdd<(K, W), impl Compute<Item = (K, W)>>,
+    ) -> Rdd<(K, (Option<V>, W))> {
         self.cogroup(other).flat_map_values(|(left, right)| product(padded(left), right)).boxed()
     }
 
-    pub fn full_outer_join<W: Data>(&self, other: &Rdd<(K, W), impl Compute<Item = (K, W)>>) -> Rdd<(K, Matches<V, W>)> {
+    pub fn full_outer_join<W: Data>(
+        &self,
+        other: &Rdd<(K, W), impl Compute<Item = (K, W)>>,
+    ) -> Rdd<(K, Matches<V, W>)> {
         self.cogroup(other).flat_map_values(|(left, right)| product(padded(left), padded(right))).boxed()
     }
 

@@ -96,12 +96,15 @@ impl<T: Data, C: Compute<Item = T>> Rdd<T, C> {
     pub fn checkpoint(&self) -> Result<Rdd<T>> {
         let node = Node { parents: Vec::new(), location: None, ..self.lineage.child("checkpoint", true) };
         let runs = self.run(|task| {
-            let mut writer = RunWriter::new(&task.job().blocks, node.id, StorageLevel::DiskOnly, task.job().task_bytes() / 4);
+            let mut writer =
+                RunWriter::new(&task.job().blocks, node.id, StorageLevel::DiskOnly, task.job().task_bytes() / 4);
             writer.extend(self.own_values(task)?)?;
             writer.finish()
         })?;
         let for_good = |error: Error| match error.condition() {
-            BLOCK_LOST => Error::new("CHECKPOINT_RDD_BLOCK_ID_NOT_FOUND", "A block of a checkpoint was lost or damaged."),
+            BLOCK_LOST => {
+                Error::new("CHECKPOINT_RDD_BLOCK_ID_NOT_FOUND", "A block of a checkpoint was lost or damaged.")
+            }
             _ => error,
         };
         Ok(Rdd::new(&self.context, node, move |partition, _| {

@@ -66,13 +66,19 @@ impl Sorter {
         Ok(sorted)
     }
 
-    fn write_run<K: Data + Ord, V: Data>(self, pairs: &mut Vec<(K, V)>, out: &mut SortedRuns<K, V>, task: &Task) -> Result<()> {
+    fn write_run<K: Data + Ord, V: Data>(
+        self,
+        pairs: &mut Vec<(K, V)>,
+        out: &mut SortedRuns<K, V>,
+        task: &Task,
+    ) -> Result<()> {
         task.check()?;
         pairs.sort_by(|a, b| self.order(&a.0, &b.0));
         let stretches = pairs.chunks(pairs.len().div_ceil(self.samples_per_run).max(1));
         out.samples.extend(stretches.map(|stretch| (stretch[stretch.len() / 2].0.clone(), stretch.len() as f64)));
         let job = task.job();
-        let mut writer = RunWriter::new(&job.blocks, self.rdd, StorageLevel::MemoryAndDisk, job.task_bytes() / MERGED_RUNS);
+        let mut writer =
+            RunWriter::new(&job.blocks, self.rdd, StorageLevel::MemoryAndDisk, job.task_bytes() / MERGED_RUNS);
         let (mut fences, mut pairs) = (Vec::new(), pairs.drain(..));
         while let Some(pair) = pairs.next() {
             writer.push(pair)?;
@@ -85,7 +91,12 @@ impl Sorter {
     }
 
     /// The run's pairs after `lower`, and up to `upper`.
-    fn range<K: Data + Ord, V: Data>(self, run: &SortedRun<K, V>, lower: Option<&K>, upper: Option<&K>) -> Chunks<(K, V)> {
+    fn range<K: Data + Ord, V: Data>(
+        self,
+        run: &SortedRun<K, V>,
+        lower: Option<&K>,
+        upper: Option<&K>,
+    ) -> Chunks<(K, V)> {
         let through = move |bound: &K, keys: &[K]| keys.partition_point(|key| self.order(key, bound).is_le());
         let first = lower.map_or(0, |bound| through(bound, &run.fences));
         let end = upper.map_or(run.blocks.len(), |bound| run.blocks.len().min(through(bound, &run.fences) + 1));
@@ -107,7 +118,8 @@ impl<K: Data + Ord, V: Data, C: Compute<Item = (K, V)>> Rdd<(K, V), C> {
         let node = Node::new("sort_by_key", partitions, &[&self.lineage]);
         let samples_per_run = SAMPLES_PER_RANGE * partitions.div_ceil(self.num_partitions().max(1));
         let sorter = Sorter { rdd: node.id, ascending, partitions, samples_per_run };
-        let shuffle = Shuffle::new(&self.lineage, move |task| sorter.sort(compute.chunks(task.partition(), task)?, task));
+        let shuffle =
+            Shuffle::new(&self.lineage, move |task| sorter.sort(compute.chunks(task.partition(), task)?, task));
         let (node, bounds) = (Node { is_wide: true, store: Some(shuffle.clone()), ..node }, OnceLock::new());
         Rdd::new(&self.context, node, move |partition, task| {
             let outputs = (0..shuffle.maps()).map(|map| shuffle.output(map, task, Output::is_intact));
@@ -116,7 +128,8 @@ impl<K: Data + Ord, V: Data, C: Compute<Item = (K, V)>> Rdd<(K, V), C> {
                 let samples = outputs.iter().flat_map(|output| output.samples.iter().cloned());
                 range_bounds(samples.collect(), sorter.partitions, |a, b| sorter.order(a, b))
             });
-            let (lower, upper) = (partition.checked_sub(1).and_then(|before| bounds.get(before)), bounds.get(partition));
+            let (lower, upper) =
+                (partition.checked_sub(1).and_then(|before| bounds.get(before)), bounds.get(partition));
             let runs = outputs.iter().flat_map(|output| &output.runs).filter(|_| partition <= bounds.len());
             let ranges = runs.map(|run| Elements::new(sorter.range(run, lower, upper), task)).collect_vec();
             Ok(chunked(ranges.into_iter().kmerge_by(move |a, b| sorter.order(&a.0, &b.0).is_lt()), task))

@@ -30,7 +30,13 @@ struct Attempt {
 }
 
 impl Task {
-    pub(super) fn new(job: &Arc<Job>, is_moot: &Arc<AtomicBool>, partition: usize, number: usize, worker: usize) -> Self {
+    pub(super) fn new(
+        job: &Arc<Job>,
+        is_moot: &Arc<AtomicBool>,
+        partition: usize,
+        number: usize,
+        worker: usize,
+    ) -> Self {
         let (job, is_moot) = (Arc::clone(job), Arc::clone(is_moot));
         let (failure, updates) = Default::default();
         Self(Rc::new(Attempt { job, is_moot, partition, number, worker, failure, updates }))

@@ -87,7 +87,8 @@ impl Iterator for Lines {
                 Err(cause) => return Some(Err(cause)),
             }
         }
-        let mut text = String::from_utf8(bytes).unwrap_or_else(|invalid| String::from_utf8_lossy(invalid.as_bytes()).into());
+        let mut text =
+            String::from_utf8(bytes).unwrap_or_else(|invalid| String::from_utf8_lossy(invalid.as_bytes()).into());
         if text.contains('\r') {
             text = text.replace("\r\n", "\n").replace('\r', "\n");
         }

@@ -39,10 +39,17 @@ pub struct Filter<'a> {
 
 pub fn info(codes: Option<&HashSet<InfoCode>>) -> Result<Reader> {
     const VERSION: &str = env!("CARGO_PKG_VERSION");
-    let known = [(InfoCode::VendorName, "Sinter"), (InfoCode::VendorVersion, VERSION), (InfoCode::DriverName, "Sinter"), (InfoCode::DriverVersion, VERSION)];
+    let known = [
+        (InfoCode::VendorName, "Sinter"),
+        (InfoCode::VendorVersion, VERSION),
+        (InfoCode::DriverName, "Sinter"),
+        (InfoCode::DriverVersion, VERSION),
+    ];
     let wanted = known.iter().filter(|(code, _)| codes.is_none_or(|codes| codes.contains(code)));
     let (codes, texts): (Vec<u32>, Vec<_>) = wanted.map(|(code, text)| (u32::from(code), *text)).unzip();
-    let DataType::Union(variants, _) = GET_INFO_SCHEMA.field(1).data_type() else { return Err(Error::internal("no union")) };
+    let DataType::Union(variants, _) = GET_INFO_SCHEMA.field(1).data_type() else {
+        return Err(Error::internal("no union"));
+    };
     let mut children: Vec<_> = variants.iter().map(|(_, field)| new_empty_array(field.data_type())).collect();
     children[0] = Arc::new(StringArray::from(texts));
     let (kinds, offsets) = (vec![0; codes.len()].into(), (0..codes.len() as i32).collect());
@@ -68,7 +75,9 @@ impl Filter<'_> {
     }
 
     fn matches(&self, name: &str, pattern: Option<&str>) -> Result<bool> {
-        pattern.map_or(Ok(true), |pattern| self.session.sql_with("SELECT ? LIKE ?", [lit(name), lit(pattern)])?.collect()?[0].get(0))
+        pattern.map_or(Ok(true), |pattern| {
+            self.session.sql_with("SELECT ? LIKE ?", [lit(name), lit(pattern)])?.collect()?[0].get(0)
+        })
     }
 
     fn databases(&self) -> Result<Vec<Record>> {
@@ -86,16 +95,34 @@ impl Filter<'_> {
 
     /// Temporary views count as the current database's.
     fn tables(&self, database: &str) -> Result<Vec<Record>> {
-        let list = |what| self.session.sql(&format!("SHOW {what} IN {}", quoted([Some(database)])))?.as_dataset::<(String, String, bool)>()?.collect();
+        let list = |what| {
+            self.session
+                .sql(&format!("SHOW {what} IN {}", quoted([Some(database)])))?
+                .as_dataset::<(String, String, bool)>()?
+                .collect()
+        };
         let (views, mut records) = (list("VIEWS")?, Vec::new());
         for entry @ (namespace, name, is_temporary) in &list("TABLES")? {
-            let kind = if *is_temporary { TEMPORARY } else if views.contains(entry) { VIEW } else { TABLE };
+            let kind = if *is_temporary {
+                TEMPORARY
+            } else if views.contains(entry) {
+                VIEW
+            } else {
+                TABLE
+            };
             let is_here = !is_temporary || database == self.session.current_database();
-            if is_here && self.kinds.as_ref().is_none_or(|kinds| kinds.contains(&kind)) && self.matches(name, self.table)? {
-                let mut record = vec![("table_name", Cell::Text(name.clone())), ("table_type", Cell::Text(kind.into()))];
+            if is_here
+                && self.kinds.as_ref().is_none_or(|kinds| kinds.contains(&kind))
+                && self.matches(name, self.table)?
+            {
+                let mut record =
+                    vec![("table_name", Cell::Text(name.clone())), ("table_type", Cell::Text(kind.into()))];
                 if !matches!(self.depth, ObjectDepth::Tables) {
                     let columns = self.columns(&quoted([Some(namespace.as_str()), Some(name)]))?;
-                    record.extend([("table_columns", Cell::List(columns)), ("table_constraints", Cell::List(Vec::new()))]);
+                    record.extend([
+                        ("table_columns", Cell::List(columns)),
+                        ("table_constraints", Cell::List(Vec::new())),
+                    ]);
                 }
                 records.push(record);
             }
@@ -123,14 +150,24 @@ fn columns(fields: &Fields, records: &[&Record]) -> Result<Vec<ArrayRef>> {
     let column = |name: &str, data_type: &DataType| -> Result<ArrayRef> {
         let cells = records.iter().map(|record| record.iter().find(|(own, _)| *own == name).map(|(_, cell)| cell));
         Ok(match data_type {
-            DataType::Utf8 => Arc::new(StringArray::from_iter(cells.map(|cell| if let Cell::Text(text) = cell? { Some(text) } else { None }))),
-            DataType::Int32 => Arc::new(Int32Array::from_iter(cells.map(|cell| if let Cell::Number(n) = cell? { Some(*n) } else { None }))),
+            DataType::Utf8 => Arc::new(StringArray::from_iter(
+                cells.map(|cell| if let Cell::Text(text) = cell? { Some(text) } else { None }),
+            )),
+            DataType::Int32 => Arc::new(Int32Array::from_iter(
+                cells.map(|cell| if let Cell::Number(n) = cell? { Some(*n) } else { None }),
+            )),
             DataType::List(item) if let DataType::Struct(parts) = item.data_type() => {
-                let lists: Vec<_> = cells.map(|cell| if let Cell::List(list) = cell? { Some(list) } else { None }).collect();
+                let lists: Vec<_> =
+                    cells.map(|cell| if let Cell::List(list) = cell? { Some(list) } else { None }).collect();
                 let items = columns(parts, &lists.iter().flatten().copied().flatten().collect::<Vec<_>>())?;
                 let items = StructArray::try_new(parts.clone(), items, None).map_err(Error::internal)?;
                 let offsets = OffsetBuffer::from_lengths(lists.iter().map(|list| list.map_or(0, Vec::len)));
-                Arc::new(ListArray::new(item.clone(), offsets, Arc::new(items), Some(lists.iter().map(Option::is_some).collect())))
+                Arc::new(ListArray::new(
+                    item.clone(),
+                    offsets,
+                    Arc::new(items),
+                    Some(lists.iter().map(Option::is_some).collect()),
+                ))
             }
             _ => new_null_array(data_type, records.len()),
         })

@@ -103,7 +103,10 @@ impl Driver for SinterDriver {
         self.new_database_with_opts([])
     }
 
-    fn new_database_with_opts(&mut self, options: impl IntoIterator<Item = (OptionDatabase, OptionValue)>) -> Result<Self::DatabaseType> {
+    fn new_database_with_opts(
+        &mut self,
+        options: impl IntoIterator<Item = (OptionDatabase, OptionValue)>,
+    ) -> Result<Self::DatabaseType> {
         let mut settings = engine(Settings::from_environment)?;
         for (key, value) in options {
             let value = option_text(value)?;
@@ -141,7 +144,10 @@ impl Database for Handle<AsDatabase> {
         Ok(Handle(self.0.clone(), AsConnection))
     }
 
-    fn new_connection_with_opts(&self, options: impl IntoIterator<Item = (OptionConnection, OptionValue)>) -> Result<Self::ConnectionType> {
+    fn new_connection_with_opts(
+        &self,
+        options: impl IntoIterator<Item = (OptionConnection, OptionValue)>,
+    ) -> Result<Self::ConnectionType> {
         let mut connection = self.new_connection()?;
         options.into_iter().try_for_each(|(key, value)| connection.set_option(key, value)).map(|()| connection)
     }
@@ -153,7 +159,9 @@ impl Optionable for Handle<AsConnection> {
     fn set_option(&mut self, key: OptionConnection, value: OptionValue) -> Result<()> {
         match (key, option_text(value)?.as_str()) {
             (OptionConnection::AutoCommit, "true") | (OptionConnection::CurrentCatalog, CATALOG) => Ok(()),
-            (OptionConnection::CurrentSchema, name) => engine(|| self.0.sql(&format!("USE {}", quoted([Some(name)]))).map(drop)),
+            (OptionConnection::CurrentSchema, name) => {
+                engine(|| self.0.sql(&format!("USE {}", quoted([Some(name)]))).map(drop))
+            }
             (key, value) => unsupported(format_args!("{} = {value}", key.as_ref())),
         }
     }

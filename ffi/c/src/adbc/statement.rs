@@ -57,12 +57,18 @@ impl SinterStatement {
             Some(constants::ADBC_INGEST_OPTION_MODE_REPLACE) => (SaveMode::Overwrite, false),
             Some(other) => return unsupported(format_args!("the mode {other}")),
         };
-        let name = quoted([self.option(&OptionStatement::TargetCatalog), self.option(&OptionStatement::TargetDbSchema), Some(table)]);
+        let name = quoted([
+            self.option(&OptionStatement::TargetCatalog),
+            self.option(&OptionStatement::TargetDbSchema),
+            Some(table),
+        ]);
         engine(|| {
             let existing = if must_exist { Some(self.session.table(&name)?) } else { self.session.table(&name).ok() };
             match (self.option(&OptionStatement::Temporary) == Some("true"), mode, existing) {
                 (false, ..) => rows.write().mode(mode).save_as_table(&name),
-                (true, SaveMode::Append, Some(old)) => old.union_by_name(rows, false).cache()?.create_or_replace_temp_view(&name),
+                (true, SaveMode::Append, Some(old)) => {
+                    old.union_by_name(rows, false).cache()?.create_or_replace_temp_view(&name)
+                }
                 (true, SaveMode::Overwrite, _) => rows.create_or_replace_temp_view(&name),
                 (true, ..) => rows.create_temp_view(&name),
             }?;
@@ -76,7 +82,9 @@ impl Optionable for SinterStatement {
 
     fn set_option(&mut self, key: OptionStatement, value: OptionValue) -> Result<()> {
         use OptionStatement::{IngestMode, TargetCatalog, TargetDbSchema, TargetTable, Temporary};
-        if !matches!(key, IngestMode | TargetCatalog | TargetDbSchema | TargetTable | Temporary) && key.as_ref() != BIND_BY_NAME {
+        if !matches!(key, IngestMode | TargetCatalog | TargetDbSchema | TargetTable | Temporary)
+            && key.as_ref() != BIND_BY_NAME
+        {
             return unsupported(format_args!("the option {}", key.as_ref()));
         }
         self.options.retain(|(other, _)| *other != key);
@@ -111,13 +119,17 @@ impl Statement for SinterStatement {
             [only] => only.clone(),
             _ => merged.or_else(|_| unsupported("results whose types depend on their parameters"))?.into(),
         };
-        let batches = frames.into_iter().flat_map(|frame| -> Box<dyn Iterator<Item = engine::Result<RecordBatch>> + Send> {
-            match frame.to_arrow() {
-                Ok(batches) => Box::new(batches),
-                Err(error) => Box::new(iter::once(Err(error))),
-            }
-        });
-        Ok(Box::new(RecordBatchIterator::new(batches.map(|batch| batch.map_err(|error| ArrowError::ExternalError(error.into()))), schema)))
+        let batches =
+            frames.into_iter().flat_map(|frame| -> Box<dyn Iterator<Item = engine::Result<RecordBatch>> + Send> {
+                match frame.to_arrow() {
+                    Ok(batches) => Box::new(batches),
+                    Err(error) => Box::new(iter::once(Err(error))),
+                }
+            });
+        Ok(Box::new(RecordBatchIterator::new(
+            batches.map(|batch| batch.map_err(|error| ArrowError::ExternalError(error.into()))),
+            schema,
+        )))
     }
 
     fn execute_update(&mut self) -> Result<Option<i64>> {
@@ -125,7 +137,8 @@ impl Statement for SinterStatement {
             return self.ingest(table).map(Some);
         }
         let frames = self.frames()?;
-        engine(|| frames.iter().try_for_each(|frame| frame.to_arrow()?.try_for_each(|batch| batch.map(drop)))).map(|()| None)
+        engine(|| frames.iter().try_for_each(|frame| frame.to_arrow()?.try_for_each(|batch| batch.map(drop))))
+            .map(|()| None)
     }
 
     /// Finding a statement's columns would run it, were it a command.

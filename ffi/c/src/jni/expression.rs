@@ -29,7 +29,9 @@ impl Reader<'_> {
     }
 
     pub fn sort_keys(&mut self) -> Result<Vec<SortKey>> {
-        self.list(|keys| keys.tuple(|key| Ok(SortKey { expr: key.expr()?, descending: key.flag()?, nulls_first: key.flag()? })))
+        self.list(|keys| {
+            keys.tuple(|key| Ok(SortKey { expr: key.expr()?, descending: key.flag()?, nulls_first: key.flag()? }))
+        })
     }
 
     pub fn expr(&mut self) -> Result<Expr> {

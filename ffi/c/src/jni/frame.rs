@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use engine::{DataFrame, ExplainMode, JoinKind, SaveMode, Session, host};
-use sinter_catalyst::ast::{Command, Grouping, GroupingItem, IfExists, Join, JoinConstraint, Lifetime, PlanKind, Select};
+use sinter_catalyst::ast::{
+    Command, Grouping, GroupingItem, IfExists, Join, JoinConstraint, Lifetime, PlanKind, Select,
+};
 use sinter_catalyst::parser;
 use sinter_core::Result;
 
@@ -14,9 +16,8 @@ use super::{Reply, rows};
 pub fn source(session: &Session, operation: &str, args: &mut Reader<'_>) -> Result<DataFrame> {
     match operation {
         "sql" => session.sql_with(args.text()?, args.columns()?),
-        "sqlNamed" => {
-            session.sql_with_named(args.text()?, args.list(|pairs| pairs.tuple(|pair| Ok((pair.text()?, pair.column()?))))?)
-        }
+        "sqlNamed" => session
+            .sql_with_named(args.text()?, args.list(|pairs| pairs.tuple(|pair| Ok((pair.text()?, pair.column()?))))?),
         "table" => session.table(args.text()?),
         "function" => host::bind(session, PlanKind::TableFunction(args.name()?, args.exprs()?).into()),
         "read" => {
@@ -59,7 +60,9 @@ pub fn transform(operation: &str, frame: &DataFrame, args: &mut Reader<'_>) -> R
             Ok(Select { grouping: Some(Grouping::By(vec![GroupingItem::SetsOver(keys, sets)])), ..select })
         }),
         "unpivot" => frame.unpivot(args.columns()?, args.columns()?, args.text()?, args.text()?),
-        "sort" => host::then(frame, |input| Ok(PlanKind::Sort { input, keys: args.sort_keys()?, global: args.flag()? })),
+        "sort" => {
+            host::then(frame, |input| Ok(PlanKind::Sort { input, keys: args.sort_keys()?, global: args.flag()? }))
+        }
         "limit" => host::then(frame, |input| Ok(PlanKind::Limit { input, count: args.expr()? })),
         "offset" => host::then(frame, |input| Ok(PlanKind::Offset { input, count: args.expr()? })),
         "distinct" => frame.drop_duplicates(args.list(Reader::text)?),

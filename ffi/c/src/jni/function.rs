@@ -48,12 +48,11 @@ impl UserFunction for JavaFunction {
         let callback = self.binder.call(Action::Bind, Some(&types))?.ok_or_else(malformed)?;
         let body = Body { callback, parameters: parameters.clone(), result: [self.result.clone()] };
         let shares = self.is_deterministic && self.is_stateless;
-        let batched = BatchFunction::of_values(parameters, self.result.clone(), move |rows, columns, out| {
-            match columns {
+        let batched =
+            BatchFunction::of_values(parameters, self.result.clone(), move |rows, columns, out| match columns {
                 [texts] if shares && seem_to_share_bytes(texts) => body.call_for_each_entry(texts, out),
                 _ => body.call(rows, columns, |reply| body.results(&reply).try_for_each(|value| out.push(value))),
-            }
-        });
+            });
         let function = host::batched_function("udf", batched);
         let function = function.detail(&self.label).may_be_null(self.result.nullable);
         let function = if self.is_deterministic { function } else { function.nondeterministic() };
@@ -108,5 +107,6 @@ fn place(value: &Datum<'_>) -> Option<(usize, usize)> {
 
 /// Values with bytes of their own lie one after another, and those of a dictionary do not.
 fn seem_to_share_bytes(values: &[Datum<'_>]) -> bool {
-    values.len() >= ROWS_PER_CALL && !values.iter().rev().take(16).filter_map(place).is_sorted_by(|later, earlier| later > earlier)
+    values.len() >= ROWS_PER_CALL
+        && !values.iter().rev().take(16).filter_map(place).is_sorted_by(|later, earlier| later > earlier)
 }

@@ -85,7 +85,10 @@ impl Attempt {
         let objects = Objects { chunk: Arc::new(chunk), bytes };
         // Objects that cannot be serialized stay as they are.
         let moved = is_crowded.then(|| objects.chunk.call_for_bytes(Action::Serialize, None).ok()).flatten();
-        Ok(Some((bucket, moved.map_or_else(|| Chunk::Objects(Arc::new(objects)), |bytes| Chunk::Serialized(bytes.into())))))
+        Ok(Some((
+            bucket,
+            moved.map_or_else(|| Chunk::Objects(Arc::new(objects)), |bytes| Chunk::Serialized(bytes.into())),
+        )))
     }
 }
 

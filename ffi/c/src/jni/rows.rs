@@ -107,7 +107,10 @@ pub fn decode(block: &[u8], fields: &[Field], budget: &Budget) -> Result<Batch> 
     let builders = fields.iter().map(|field| ColumnBuilder::with_capacity(&field.data_type, rows, budget));
     let mut builders = builders.collect::<Result<Vec<_>>>()?;
     for row in each_row(block) {
-        builders.iter_mut().zip(Struct::new(row, fields).iter()).try_for_each(|(builder, value)| builder.push(value))?;
+        builders
+            .iter_mut()
+            .zip(Struct::new(row, fields).iter())
+            .try_for_each(|(builder, value)| builder.push(value))?;
     }
     Ok(Batch { rows, columns: builders.into_iter().map(ColumnBuilder::finish).collect::<Result<_>>()? })
 }
@@ -194,7 +197,13 @@ pub fn serve(caller: &Caller, operation: &str, args: &mut Reader<'_>) -> Result<
         "open" => {
             let frame = args.handle::<DataFrame>()?;
             let (waves, schema, scheduler) = (Waves::of(&frame)?, frame.schema()?, host::scheduler(&caller.session));
-            caller.keep(Mutex::new(Cursor { waves, schema, scheduler, pieces: VecDeque::new(), blocks: VecDeque::new() }))
+            caller.keep(Mutex::new(Cursor {
+                waves,
+                schema,
+                scheduler,
+                pieces: VecDeque::new(),
+                blocks: VecDeque::new(),
+            }))
         }
         "next" => Ok(args.handle::<Mutex<Cursor>>()?.lock().next_block()?.map_or(Reply::Nothing, Reply::Bytes)),
         "hold" => {
@@ -205,7 +214,9 @@ pub fn serve(caller: &Caller, operation: &str, args: &mut Reader<'_>) -> Result<
             }
             caller.keep(held)
         }
-        "sizes" => Ok(Reply::of(args.handle::<Held>()?.pieces.iter().map(|(_, rows)| rows.len() as i64).collect::<Vec<_>>())),
+        "sizes" => {
+            Ok(Reply::of(args.handle::<Held>()?.pieces.iter().map(|(_, rows)| rows.len() as i64).collect::<Vec<_>>()))
+        }
         "piece" => {
             let held = args.handle::<Held>()?;
             let (batch, rows) = held.pieces.get(args.count()?).ok_or_else(malformed)?;

@@ -16,8 +16,15 @@ struct JavaGroups(Global);
 
 // SAFETY: `GroupStates` writes each row with the encoder of the output's schema.
 unsafe impl GroupFunction for JavaGroups {
-    fn call(&self, key: &[u8], rows: &[&[u8]], state: &mut GroupState<Vec<u8>>, output: &mut dyn FnMut(&[u8])) -> Result<()> {
-        let facts = (state.has_timed_out(), state.processing_time(), state.watermark(), state.get().map(|old| Bytes(old)));
+    fn call(
+        &self,
+        key: &[u8],
+        rows: &[&[u8]],
+        state: &mut GroupState<Vec<u8>>,
+        output: &mut dyn FnMut(&[u8]),
+    ) -> Result<()> {
+        let facts =
+            (state.has_timed_out(), state.processing_time(), state.watermark(), state.get().map(|old| Bytes(old)));
         let rows: Vec<_> = rows.iter().copied().map(Bytes).collect();
         let reply = self.0.call_for_bytes(Action::Apply, Some(&(Bytes(key), rows, facts).encoded()))?;
         Reader::plain(&reply).tuple(|reply| {
@@ -26,7 +33,9 @@ unsafe impl GroupFunction for JavaGroups {
                 Some(value) => state.update(value.to_vec()),
                 None => drop(state.remove()),
             }
-            reply.optional(Reader::count)?.map_or(Ok(()), |span| state.set_timeout_duration(Duration::from_millis(span as u64)))?;
+            reply
+                .optional(Reader::count)?
+                .map_or(Ok(()), |span| state.set_timeout_duration(Duration::from_millis(span as u64)))?;
             reply.optional(Reader::int)?.map_or(Ok(()), |time| state.set_timeout_timestamp(time))
         })
     }
@@ -95,7 +104,9 @@ fn ask(operation: &str, query: &StreamingQuery, args: &mut Reader<'_>) -> Result
         "isActive" => Reply::of(query.is_active()),
         "status" => Reply::of(query.status().json()),
         "lastProgress" => Reply::of(query.last_progress().map(|progress| progress.json())),
-        "recentProgress" => Reply::of(query.recent_progress().iter().map(|progress| progress.json()).collect::<Vec<_>>()),
+        "recentProgress" => {
+            Reply::of(query.recent_progress().iter().map(|progress| progress.json()).collect::<Vec<_>>())
+        }
         "explain" => Reply::of(query.explain()),
         "stop" => Reply::after(|| query.stop()),
         "await" => Reply::of(query.await_termination(Some(millis(args)?))?),

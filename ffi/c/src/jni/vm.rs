@@ -229,14 +229,20 @@ impl Global {
     /// Calls this `Callback` for bytes.
     pub fn call_for_bytes(&self, action: Action, payload: Option<&[u8]>) -> Result<Vec<u8>> {
         // SAFETY: `Native.invoke` has checked the class.
-        on_known_stack(|| Ok(self.invoke(action, payload, true)?.map(|bytes| unsafe { bytes.bytes() }).unwrap_or_default()))
+        on_known_stack(|| {
+            Ok(self.invoke(action, payload, true)?.map(|bytes| unsafe { bytes.bytes() }).unwrap_or_default())
+        })
     }
 
     fn invoke(&self, action: Action, payload: Option<&[u8]>, wants_bytes: bool) -> Result<Option<Local>> {
         let (env, bridge) = (Env::current()?, bridge()?);
         let payload = payload.map(|bytes| env.bytes(bytes)).transpose()?;
-        let arguments =
-            [jvalue { l: self.0 }, jvalue { i: action as jint }, jvalue { l: raw(payload.as_ref()) }, jvalue { z: wants_bytes }];
+        let arguments = [
+            jvalue { l: self.0 },
+            jvalue { i: action as jint },
+            jvalue { l: raw(payload.as_ref()) },
+            jvalue { z: wants_bytes },
+        ];
         // SAFETY: these are the method's parameters.
         let result = unsafe { jni!(env, CallStaticObjectMethodA, bridge.class, bridge.invoke, arguments.as_ptr()) };
         env.check().map(|()| env.local(result))
@@ -300,7 +306,9 @@ pub unsafe extern "system" fn Java_dev_sinter_internal_Native_call(
     let object = |index: usize| {
         let missing = || Error::internal("a request without its objects");
         // SAFETY: the JVM checks the index of an array that is not null.
-        let object = unsafe { jni!(env, GetObjectArrayElement, NonNull::new(objects).ok_or_else(missing)?.as_ptr(), index as jint) };
+        let object = unsafe {
+            jni!(env, GetObjectArrayElement, NonNull::new(objects).ok_or_else(missing)?.as_ptr(), index as jint)
+        };
         env.check()?;
         env.local(object).ok_or_else(missing)?.keep()
     };

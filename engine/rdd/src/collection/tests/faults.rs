@@ -83,7 +83,8 @@ fn random_faults_change_neither_answers_nor_accumulators() -> Result<()> {
             let blocks = context.block_manager().clone();
             move |n: i64| {
                 let Some(seed) = seed.filter(|_| n % 64 == 0 && task().attempt() < 2) else { return };
-                let mut random = fastrand::Rng::with_seed(seed << 40 ^ salt << 32 ^ (n as u64) << 2 ^ task().attempt() as u64);
+                let mut random =
+                    fastrand::Rng::with_seed(seed << 40 ^ salt << 32 ^ (n as u64) << 2 ^ task().attempt() as u64);
                 match random.u8(..40) {
                     0 => task().fail(Error::new("INJECTED", "a fault")),
                     1 => random.choice(blocks.blocks()).into_iter().for_each(|block| blocks.remove(block.id)),
@@ -114,7 +115,8 @@ fn a_panic_fails_its_job_with_its_message_and_partition() {
 
 #[test]
 fn a_speculative_copy_overtakes_a_straggler() -> Result<()> {
-    let (context, seen) = (context_with(usize::MAX, Settings { speculation: true, ..Settings::default() }), Accumulator::new(0));
+    let (context, seen) =
+        (context_with(usize::MAX, Settings { speculation: true, ..Settings::default() }), Accumulator::new(0));
     context.range(0..40, 4).foreach(|n| {
         seen.add(1);
         while n == 35 && task().attempt() == 0 && task().check().is_ok() {

@@ -31,7 +31,10 @@ fn actions() -> Result<()> {
     assert_eq!(digits, (1..=100).join(""));
     assert_eq!(numbers.map(|n| n % 3).count_by_value()?, [(0, 33), (1, 34), (2, 33)].into());
     let nothing = numbers.filter(|_| false);
-    assert_eq!((nothing.first()?, nothing.reduce(i32::max).unwrap_err().condition()), (None, "EMPTY_COLLECTION_NOT_ALLOWED"));
+    assert_eq!(
+        (nothing.first()?, nothing.reduce(i32::max).unwrap_err().condition()),
+        (None, "EMPTY_COLLECTION_NOT_ALLOWED")
+    );
     Ok(())
 }
 
