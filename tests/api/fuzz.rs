@@ -46,8 +46,10 @@ fn parquet() -> Result<()> {
         "id / 3 AS double, CAST(id AS DECIMAL(30, 2)) AS wide, timestamp_seconds(id) AS time",
         "array(id, NULL) AS list, map(string(id % 4), named_struct('a', array(string(id)))) AS nested",
     ];
-    for (columns, codec) in columns.iter().flat_map(|list| ["none", "snappy", "zstd", "lz4"].map(|codec| (list, codec))) {
-        let (path, rows) = (folder.path().join(seeds.len().to_string()), session.sql(&format!("SELECT {columns} FROM range(150)"))?);
+    for (columns, codec) in columns.iter().flat_map(|list| ["none", "snappy", "zstd", "lz4"].map(|codec| (list, codec)))
+    {
+        let (path, rows) =
+            (folder.path().join(seeds.len().to_string()), session.sql(&format!("SELECT {columns} FROM range(150)"))?);
         rows.write().option("compression", codec).parquet(&path)?;
         let files = path.read_dir().unwrap().map(|entry| fs::read(entry.unwrap().path()).unwrap());
         seeds.extend(files.filter(|bytes| !bytes.is_empty()));

@@ -35,7 +35,13 @@ pub fn parquet(bytes: &[u8]) -> Result<()> {
 
 fn pick_rows(table: Arc<dyn Table>, context: &Context<'_>) -> Result<()> {
     let (columns, Context { settings, budget, parallel }) = ((0..table.schema().len()).collect::<Vec<_>>(), *context);
-    let scan = table.scan(&ScanRequest { columns: &columns, trust_statistics: true, budget, simd: settings.simd, parallel })?;
+    let scan = table.scan(&ScanRequest {
+        columns: &columns,
+        trust_statistics: true,
+        budget,
+        simd: settings.simd,
+        parallel,
+    })?;
     let mut reader = Arc::clone(&scan).reader()?;
     for morsel in scan.partitions().into_iter().flatten() {
         reader.open(morsel)?;

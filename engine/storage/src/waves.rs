@@ -44,8 +44,10 @@ impl<'a> Waves<'a> {
     /// The columns at `positions`, under the names of `schema`, which has their types.
     pub fn select(mut self, positions: Vec<usize>, schema: Schema) -> Self {
         Self::new(schema, std::mem::take(&mut self.inputs), move || {
-            let select =
-                |batch: Batch| Batch { columns: positions.iter().map(|at| batch.columns[*at].clone()).collect(), ..batch };
+            let select = |batch: Batch| Batch {
+                columns: positions.iter().map(|at| batch.columns[*at].clone()).collect(),
+                ..batch
+            };
             Ok((self.source)()?.into_iter().map(select).collect())
         })
     }

@@ -18,9 +18,7 @@ enum Need {
 struct Needs(HashMap<ColumnId, Need>);
 
 pub(super) fn narrow_scans(query: Query) -> Query {
-    let reads_structs = |operator: &Operator| {
-        matches!(operator, Operator::Scan { columns, .. } if columns.iter().any(|(_, column)| has_fields(&column.data_type)))
-    };
+    let reads_structs = |operator: &Operator| matches!(operator, Operator::Scan { columns, .. } if columns.iter().any(|(_, column)| has_fields(&column.data_type)));
     if !query.any_operator(reads_structs) {
         return query;
     }
@@ -48,9 +46,10 @@ impl Needs {
     /// The operators above `plan` must have been visited.
     fn visit(&mut self, plan: &Plan) {
         match plan.operator() {
-            Operator::Project(columns) => {
-                columns.iter().filter(|column| !column.is_passed()).for_each(|column| self.define(&column.attribute, &column.expr))
-            }
+            Operator::Project(columns) => columns
+                .iter()
+                .filter(|column| !column.is_passed())
+                .for_each(|column| self.define(&column.attribute, &column.expr)),
             Operator::Generate { array, element, .. } => self.define(element, array),
             operator if operator.reads_by_position() => plan.inputs().iter().for_each(|input| self.read_whole(input)),
             operator => operator.for_each_expr(|expr| self.read(expr, Need::All)),

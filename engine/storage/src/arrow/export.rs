@@ -32,7 +32,13 @@ pub fn to_record_batch_in(
     arrow_schema: &SchemaRef,
     recycler: Option<&Recycler>,
 ) -> Result<RecordBatch> {
-    assemble(batch.rows, batch.columns.iter().map(|column| Cells::of(column, batch.rows)), schema, arrow_schema, recycler)
+    assemble(
+        batch.rows,
+        batch.columns.iter().map(|column| Cells::of(column, batch.rows)),
+        schema,
+        arrow_schema,
+        recycler,
+    )
 }
 
 pub(crate) fn cells_to_record_batch<'a>(
@@ -52,7 +58,8 @@ fn assemble<'a>(
     recycler: Option<&Recycler>,
 ) -> Result<RecordBatch> {
     let columns = columns.zip(schema.iter()).zip(arrow_schema.fields());
-    let arrays = columns.map(|((cells, field), arrow)| to_array_in(cells, &field.data_type, arrow.data_type(), recycler));
+    let arrays =
+        columns.map(|((cells, field), arrow)| to_array_in(cells, &field.data_type, arrow.data_type(), recycler));
     let options = RecordBatchOptions::new().with_row_count(Some(rows));
     RecordBatch::try_new_with_options(arrow_schema.clone(), arrays.collect::<Result<_>>()?, &options).map_err(invalid)
 }
@@ -61,7 +68,12 @@ pub(crate) fn to_array(source: Cells<'_>, data_type: &DataType, arrow: &Arrow) -
     to_array_in(source, data_type, arrow, None)
 }
 
-fn to_array_in(source: Cells<'_>, data_type: &DataType, arrow: &Arrow, recycler: Option<&Recycler>) -> Result<ArrayRef> {
+fn to_array_in(
+    source: Cells<'_>,
+    data_type: &DataType,
+    arrow: &Arrow,
+    recycler: Option<&Recycler>,
+) -> Result<ArrayRef> {
     let rows = source.rows();
     Ok(match data_type {
         DataType::Null => Arc::new(NullArray::new(rows)),
@@ -78,7 +90,9 @@ fn to_array_in(source: Cells<'_>, data_type: &DataType, arrow: &Arrow, recycler:
         DataType::Double => source.primitive::<Float64Type>(arrow, recycler)?,
         DataType::Decimal(..) => source.primitive::<Decimal128Type>(arrow, recycler)?,
         DataType::Date => source.primitive::<Date32Type>(arrow, recycler)?,
-        DataType::Timestamp | DataType::TimestampNtz => source.primitive::<TimestampMicrosecondType>(arrow, recycler)?,
+        DataType::Timestamp | DataType::TimestampNtz => {
+            source.primitive::<TimestampMicrosecondType>(arrow, recycler)?
+        }
         DataType::YearMonthInterval(..) => source.primitive::<IntervalYearMonthType>(arrow, recycler)?,
         DataType::DayTimeInterval(..) => source.primitive::<DurationMicrosecondType>(arrow, recycler)?,
         DataType::String | DataType::Char(_) | DataType::Varchar(_) => Arc::new(to_text(source.binary(recycler)?)?),
@@ -164,7 +178,11 @@ impl<'a> Cells<'a> {
         }
     }
 
-    fn primitive<T: ArrowPrimitiveType<Native: Pod>>(&self, arrow: &Arrow, recycler: Option<&Recycler>) -> Result<ArrayRef> {
+    fn primitive<T: ArrowPrimitiveType<Native: Pod>>(
+        &self,
+        arrow: &Arrow,
+        recycler: Option<&Recycler>,
+    ) -> Result<ArrayRef> {
         let nulls = self.nulls();
         let values = filled(recycler, self.rows(), |values: &mut [T::Native]| {
             self.write_numbers(values);

@@ -69,7 +69,8 @@ impl<'a> Block<'a> {
         };
         let [version, rows, count, size]: Header = bytemuck::pod_read_unaligned(take(size_of::<Header>())?);
         let (rows, size) = (rows as usize, size as usize);
-        if version != VERSION || count as usize != types.len() || !(1..=sinter_core::table::BATCH_ROWS).contains(&rows) {
+        if version != VERSION || count as usize != types.len() || !(1..=sinter_core::table::BATCH_ROWS).contains(&rows)
+        {
             return Err(damaged());
         }
         let descriptors = take(types.len() * size_of::<Descriptor>())?.chunks(size_of::<Descriptor>());

@@ -154,10 +154,18 @@ impl Table for BlockStore {
 
     fn scan(self: Arc<Self>, request: &ScanRequest<'_>) -> Result<Arc<dyn Scan>> {
         let contents = self.contents.lock();
-        let format = |at: usize| contents.formats.get(at).cloned().unwrap_or(Format::of_type(&self.schema[at].data_type, false));
+        let format =
+            |at: usize| contents.formats.get(at).cloned().unwrap_or(Format::of_type(&self.schema[at].data_type, false));
         let columns = request.columns.iter().map(|at| plain_column(format(*at))).collect();
         let (rows, chunks, positions) = (contents.rows, contents.chunks.len(), request.columns.to_vec());
-        Ok(Arc::new(BlockScan { store: Arc::clone(&self), positions, columns, rows, chunks, budget: request.budget.clone() }))
+        Ok(Arc::new(BlockScan {
+            store: Arc::clone(&self),
+            positions,
+            columns,
+            rows,
+            chunks,
+            budget: request.budget.clone(),
+        }))
     }
 }
 
@@ -220,7 +228,8 @@ unsafe impl Reader for BlockReader {
             start..start + part.len()
         };
         self.stored.clear();
-        self.stored.extend(block.columns.into_iter().map(|stored| (stored.format, [stored.cells, stored.bytes].map(place))));
+        self.stored
+            .extend(block.columns.into_iter().map(|stored| (stored.format, [stored.cells, stored.bytes].map(place))));
         self.next += block.size;
         Ok(block.rows)
     }

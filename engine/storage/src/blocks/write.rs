@@ -84,8 +84,14 @@ impl BlockWriter {
     }
 
     /// Sends each row to its partition in `targets`, or else to the first. `emit` gets the blocks that fill up.
-    pub fn write(&mut self, batch: &Batch, targets: Option<&[u32]>, emit: &mut dyn FnMut(usize, Vec<u8>)) -> Result<()> {
-        let pending_format = |format: &Format| if has_bytes(format) { Format::int(LENGTHS, true) } else { format.clone() };
+    pub fn write(
+        &mut self,
+        batch: &Batch,
+        targets: Option<&[u32]>,
+        emit: &mut dyn FnMut(usize, Vec<u8>),
+    ) -> Result<()> {
+        let pending_format =
+            |format: &Format| if has_bytes(format) { Format::int(LENGTHS, true) } else { format.clone() };
         self.formats = batch.columns.iter().map(|column| pending_format(column.format())).collect();
         let mut values: Vec<Vec<Option<&[u8]>>> = vec![Vec::new(); batch.columns.len()];
         for (column, values) in batch.columns.iter().zip(&mut values).filter(|(column, _)| has_bytes(column.format())) {
@@ -127,7 +133,8 @@ impl BlockWriter {
         let mut held = 0;
         for partition in 0..self.partitions.len() {
             let pending = &self.partitions[partition];
-            let size = pending.columns.iter().map(|column| size_of_val(&column.cells[..]) + column.bytes.len()).sum::<usize>();
+            let size =
+                pending.columns.iter().map(|column| size_of_val(&column.cells[..]) + column.bytes.len()).sum::<usize>();
             if pending.rows >= ENOUGH_ROWS || size >= ENOUGH_BYTES {
                 self.flush(partition, emit)?;
             } else {

@@ -50,7 +50,10 @@ impl Disk {
 
     fn failure(&self, cause: io::Error) -> Error {
         let folder = self.folder.display();
-        error!("SPILL_FAILED", "Could not spill a cached table to {folder}: {cause}. `spark.local.dir` names the folder.")
+        error!(
+            "SPILL_FAILED",
+            "Could not spill a cached table to {folder}: {cause}. `spark.local.dir` names the folder."
+        )
     }
 }
 

@@ -73,7 +73,14 @@ pub(super) struct Loader<'a> {
 
 impl<'a> Loader<'a> {
     /// `rows` is an estimate.
-    pub fn new(schema: &Schema, columns: &[ScanColumn], rows: u64, max_rows: u64, disk: &'a Disk, context: &Context<'a>) -> Self {
+    pub fn new(
+        schema: &Schema,
+        columns: &[ScanColumn],
+        rows: u64,
+        max_rows: u64,
+        disk: &'a Disk,
+        context: &Context<'a>,
+    ) -> Self {
         let Context { budget, parallel, settings } = *context;
         let row_bytes = columns.iter().map(|column| column.format.cell().width).sum::<usize>();
         let columns = columns.iter().zip(schema.iter()).map(|(column, field)| SharedColumn {
@@ -85,8 +92,14 @@ impl<'a> Loader<'a> {
         let block_bytes = BLOCK_BYTES.min(budget.limit() / (16 * parallel.workers()));
         let block_rows = (block_bytes / row_bytes.max(1) / BATCH_ROWS * BATCH_ROWS).clamp(BATCH_ROWS, BLOCK_ROWS);
         let block_rows = block_rows.min(max_rows.try_into().unwrap_or(usize::MAX));
-        let job = Job { columns: columns.collect(), rows, block_rows, block_bytes, budget, simd: Simd::new(settings.simd) };
-        Self { job, parallel, stages: (0..parallel.workers()).map(|_| Mutex::default()).collect(), partitions: Vec::new() }
+        let job =
+            Job { columns: columns.collect(), rows, block_rows, block_bytes, budget, simd: Simd::new(settings.simd) };
+        Self {
+            job,
+            parallel,
+            stages: (0..parallel.workers()).map(|_| Mutex::default()).collect(),
+            partitions: Vec::new(),
+        }
     }
 
     /// Appends each partition of a scan of about `rows` rows to the partition of the same number.
@@ -103,7 +116,8 @@ impl<'a> Loader<'a> {
         let cursors: Vec<Mutex<Option<Cursor>>> = self.stages.iter().map(|_| Mutex::default()).collect();
         let outputs: Vec<Mutex<Vec<Block>>> = tasks.iter().map(|_| Mutex::default()).collect();
         self.parallel.run(tasks.len(), &|task, worker| {
-            let (mut cursor, mut stage, mut blocks) = (cursors[worker].lock(), self.stages[worker].lock(), outputs[task].lock());
+            let (mut cursor, mut stage, mut blocks) =
+                (cursors[worker].lock(), self.stages[worker].lock(), outputs[task].lock());
             let cursor = or_try_insert(&mut cursor, || Cursor::new(scan, job.budget))?;
             let stage = or_try_insert(&mut stage, || Stage::new(job, worker))?;
             for morsel in tasks[task].1.clone() {
@@ -118,13 +132,19 @@ impl<'a> Loader<'a> {
             Ok(())
         })?;
         self.partitions.resize_with(partitions.len(), Vec::new);
-        tasks.iter().zip(outputs).for_each(|((partition, _), blocks)| self.partitions[*partition].extend(blocks.into_inner()));
+        tasks
+            .iter()
+            .zip(outputs)
+            .for_each(|((partition, _), blocks)| self.partitions[*partition].extend(blocks.into_inner()));
         Ok(())
     }
 
     pub fn finish(self) -> Loaded {
-        let start =
-            |column: SharedColumn<'_>| LoadedColumn { format: column.format, drafts: Vec::new(), interners: Vec::new() };
+        let start = |column: SharedColumn<'_>| LoadedColumn {
+            format: column.format,
+            drafts: Vec::new(),
+            interners: Vec::new(),
+        };
         let mut columns: Vec<LoadedColumn> = self.job.columns.into_iter().map(start).collect();
         let (mut block_rows, partitions) = (Vec::new(), consecutive(self.partitions.iter().map(Vec::len)));
         for Block { rows, drafts } in self.partitions.into_iter().flatten() {
@@ -134,7 +154,9 @@ impl<'a> Loader<'a> {
         for stage in self.stages {
             let mut staged = stage.into_inner().into_iter().flat_map(|stage| stage.columns);
             for column in &mut columns {
-                column.interners.push(staged.next().map_or_else(|| Interner::new(self.job.budget), |staged| staged.interner));
+                column
+                    .interners
+                    .push(staged.next().map_or_else(|| Interner::new(self.job.budget), |staged| staged.interner));
             }
         }
         Loaded { block_rows, partitions, columns }

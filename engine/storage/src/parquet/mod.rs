@@ -115,7 +115,8 @@ impl ParquetFiles {
     pub fn keep_groups_within(&mut self, ranges: &[std::ops::Range<u64>]) {
         self.groups.retain(|id| {
             let chunks = &self.footers[id.file].groups[id.group].chunks;
-            let middle = chunks.first().map_or(0, |first| first.start) + chunks.iter().map(|chunk| chunk.len).sum::<u64>() / 2;
+            let middle =
+                chunks.first().map_or(0, |first| first.start) + chunks.iter().map(|chunk| chunk.len).sum::<u64>() / 2;
             ranges[id.file].contains(&middle.min(self.files[id.file].len - 1))
         });
     }

@@ -11,6 +11,7 @@ mod table;
 
 use std::sync::Arc;
 
+pub use file::Fetch;
 pub(crate) use file::{DataFile, NO_HINT, OpenFile, damaged, unreadable};
 pub use format::FILE_FORMATS;
 pub(crate) use format::FileFormat;
@@ -21,7 +22,6 @@ pub(crate) use schemas::{check_unique_names, merge_schemas, nullable, same_name}
 pub use sinter_core::Options;
 use sinter_core::table::Table;
 use sinter_core::{Field, Result, Schema, Settings, bail};
-pub use file::Fetch;
 pub use splits::{Split, open_splits};
 pub(crate) use table::{FileScan, Files};
 

@@ -24,19 +24,32 @@ pub struct Split {
 }
 
 /// The table has the `stored` columns and then the `partitioning` ones, whose names must differ from those.
-pub fn open_splits(splits: &[Split], stored: Schema, partitioning: &[Field], context: &Context<'_>) -> Result<Arc<dyn Table>> {
+pub fn open_splits(
+    splits: &[Split],
+    stored: Schema,
+    partitioning: &[Field],
+    context: &Context<'_>,
+) -> Result<Arc<dyn Table>> {
     let file = |split: &Split| match &split.remote {
         Some((len, fetch)) => Ok(DataFile::fetched(split.path.clone(), *len, Arc::clone(fetch))),
         None => split.path.metadata().map(|metadata| DataFile::new(split.path.clone(), &metadata)).map_err(|cause| {
             let cause = unreadable(cause);
-            sinter_core::error!(cause.condition(), "Encountered error while reading file {}. {}", split.path.display(), cause.message())
+            sinter_core::error!(
+                cause.condition(),
+                "Encountered error while reading file {}. {}",
+                split.path.display(),
+                cause.message()
+            )
         }),
     };
     let files: Arc<[DataFile]> = splits.iter().map(file).collect::<Result<_>>()?;
     let mut parquet = ParquetFiles::open(Arc::clone(&files), &Options::default(), Some(stored), context)?;
     parquet.keep_groups_within(&splits.iter().map(|split| split.bytes.clone()).collect::<Vec<_>>());
     let column = |(at, field): (usize, &Field)| {
-        PartitionColumn::of_values(field.clone(), splits.iter().map(|split| split.partition_values[at].clone()).collect())
+        PartitionColumn::of_values(
+            field.clone(),
+            splits.iter().map(|split| split.partition_values[at].clone()).collect(),
+        )
     };
     let partitions = partitioning.iter().enumerate().map(column).collect();
     Ok(Arc::new(FileTable::new("parquet splits".into(), files, Arc::new(parquet), partitions, true)))

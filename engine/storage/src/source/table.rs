@@ -136,7 +136,11 @@ impl Table for NarrowedTable {
 }
 
 impl FileTable {
-    fn scan_fields(self: Arc<Self>, request: &ScanRequest<'_>, narrowed: &HashMap<usize, DataType>) -> Result<Arc<dyn Scan>> {
+    fn scan_fields(
+        self: Arc<Self>,
+        request: &ScanRequest<'_>,
+        narrowed: &HashMap<usize, DataType>,
+    ) -> Result<Arc<dyn Scan>> {
         // A file may be pruned or counted without being opened, so each is checked here.
         self.files.iter().try_for_each(|file| file.check().map_err(|error| file.blame(error)))?;
         let (mut stored_columns, mut types) = (Vec::new(), Vec::new());

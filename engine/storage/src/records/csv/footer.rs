@@ -55,5 +55,7 @@ fn is_total(csv: &Csv, line: &[u8]) -> bool {
     let fields = super::sniff::sample(line, &csv.dialect.options).pop().unwrap_or_default();
     let mut filled = fields.iter().filter(|field| !field.is_empty());
     let label = filled.next().map(|label| String::from_utf8_lossy(label).to_lowercase()).unwrap_or_default();
-    TOTAL_LABELS.contains(&label.trim_end_matches(':')) && filled.clone().count() > 0 && filled.all(|field| is_value(field))
+    TOTAL_LABELS.contains(&label.trim_end_matches(':'))
+        && filled.clone().count() > 0
+        && filled.all(|field| is_value(field))
 }

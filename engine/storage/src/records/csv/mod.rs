@@ -110,7 +110,8 @@ fn open_as(
     declared: Option<Schema>,
     context: &Context<'_>,
 ) -> Result<Arc<dyn Files>> {
-    let (mut pieces, dialect) = (Pieces::new(files, TextOptions::new(options)?)?, Dialect::new(options, context.settings)?);
+    let (mut pieces, dialect) =
+        (Pieces::new(files, TextOptions::new(options)?)?, Dialect::new(options, context.settings)?);
     let (has_header, is_sniffed) = (options.flag("header", false)?, titles.is_some());
     let corrupt =
         declared.as_ref().map(|schema| dialect.options.common.corrupt_position(schema)).transpose()?.flatten();

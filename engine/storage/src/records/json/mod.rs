@@ -83,7 +83,10 @@ fn infer(
         let (mut inferred, mut flat, mut records) = (Inferred::default(), FlatRecords::new(), 0);
         start(input)?;
         while !input.text().is_empty() || input.fill()? {
-            if may_skip && !input.text().is_empty() && let Some(next) = familiar_record(&mut flat, input.padded_text()) {
+            if may_skip
+                && !input.text().is_empty()
+                && let Some(next) = familiar_record(&mut flat, input.padded_text())
+            {
                 records += 1;
                 input.consume(next);
                 continue;
@@ -177,18 +180,25 @@ impl FlatRows {
     fn parse(&mut self, text: &[u8], at: usize, columns: &mut [TypeCells], row: usize) -> Option<usize> {
         let Self { json, fields, corrupt, members, last_set, records } = self;
         let target = |name: &[u8]| {
-            let column = fields.iter().position(|field| field.name.as_bytes() == name).filter(|at| Some(*at) != *corrupt)?;
+            let column =
+                fields.iter().position(|field| field.name.as_bytes() == name).filter(|at| Some(*at) != *corrupt)?;
             Some((column, fields[column].data_type.clone(), fields[column].data_type.range().unwrap_or(Range::ALL)))
         };
         *records += 1;
         let (record, mut unset) = (*records, columns.len());
-        let next = members.read(text, at, target, #[inline(always)] |target, token| {
-            if let Some((column, data_type, range)) = target {
-                columns[*column].set(row, json.value(token, data_type, *range, text)?);
-                unset -= usize::from(std::mem::replace(&mut last_set[*column], record) != record);
-            }
-            Some(())
-        })?;
+        let next = members.read(
+            text,
+            at,
+            target,
+            #[inline(always)]
+            |target, token| {
+                if let Some((column, data_type, range)) = target {
+                    columns[*column].set(row, json.value(token, data_type, *range, text)?);
+                    unset -= usize::from(std::mem::replace(&mut last_set[*column], record) != record);
+                }
+                Some(())
+            },
+        )?;
         if unset > 0 {
             let missing = columns.iter_mut().zip(&*last_set).filter(|(_, last)| **last != record);
             missing.for_each(|(column, _)| column.set(row, Datum::Null));
@@ -206,8 +216,12 @@ impl Json {
             (_, Token::Null) => Datum::Null,
             (T::String, Token::String(text) | Token::Number(text, _)) => Datum::Bytes(text),
             (T::Boolean, Token::Boolean(value)) => value.into(),
-            (T::Byte | T::Short | T::Int | T::Long, Token::Number(text, _)) => Datum::Int(Number::parse(text, block)?.integer(range)?),
-            (T::Decimal(_, scale), Token::Number(text, _)) => Datum::Decimal(Number::parse(text, block)?.decimal(range, *scale)?),
+            (T::Byte | T::Short | T::Int | T::Long, Token::Number(text, _)) => {
+                Datum::Int(Number::parse(text, block)?.integer(range)?)
+            }
+            (T::Decimal(_, scale), Token::Number(text, _)) => {
+                Datum::Decimal(Number::parse(text, block)?.decimal(range, *scale)?)
+            }
             (T::Double, Token::Number(text, _)) => {
                 let exact = Number::parse(text, block).and_then(Number::double);
                 Datum::Float(exact.or_else(|| str::from_utf8(text).ok()?.parse().ok())?)
@@ -271,7 +285,9 @@ impl JsonRows {
         (self.given, self.rows) = (0, 0);
         let (mut at, mut values, width) = (0, Vec::new(), self.fields.len());
         while self.rows < PARSED_ROWS && at < input.text().len() {
-            if has_plain_lines(&input.options) && let Some(next) = self.flat.parse(input.padded_text(), at, &mut self.columns, self.rows) {
+            if has_plain_lines(&input.options)
+                && let Some(next) = self.flat.parse(input.padded_text(), at, &mut self.columns, self.rows)
+            {
                 (self.rows, at) = (self.rows + 1, next);
                 continue;
             }
@@ -281,7 +297,9 @@ impl JsonRows {
             let mut parsed = self.parser.parse(&self.arena, record, &mut values);
             match (parsed.is_malformed, self.json.policy, self.corrupt) {
                 (true, policy, _) if policy.fails() => return Err(self.fault(input, at, len)),
-                (_, Policy::Lossless, _) if parsed.has_more => return Err(not_json(input, at, len, &self.json.options)),
+                (_, Policy::Lossless, _) if parsed.has_more => {
+                    return Err(not_json(input, at, len, &self.json.options));
+                }
                 (true, Policy::Spark(ParseMode::DropMalformed), _) => parsed.rows = 0,
                 (is_malformed, _, Some(corrupt)) => {
                     let text = if is_malformed { Datum::Bytes(record) } else { Datum::Null };
