@@ -42,9 +42,7 @@ private final case class SinterExec(operator: Operator, subqueryExpressions: Seq
   override def verboseString(maxFields: Int): String = renamed(original.verboseString(maxFields))
 
   override def verboseStringWithOperatorId(): String =
-    original
-      .verboseStringWithOperatorId()
-      .replaceFirst(".*\n", java.util.regex.Matcher.quoteReplacement(formattedNodeName) + "\n")
+    "\n" + formattedNodeName + original.verboseStringWithOperatorId().stripLeading().dropWhile(_ != '\n')
 
   override def innerChildren: Seq[SparkPlan] = subqueries
 
