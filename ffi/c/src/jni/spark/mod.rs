@@ -40,7 +40,10 @@ pub fn serve(operation: &str, args: &mut Reader<'_>) -> Result<Reply> {
         "open" => args.handle::<Task>()?.open(args)?.into(),
         "next" => args.handle::<Task>()?.next()?.map_or(Reply::Nothing, Reply::Bytes),
         "spill" => Reply::of(args.handle::<Task>()?.spill()? as i64),
-        "cancel" => args.handle::<Task>()?.cancel().into(),
+        "cancel" => {
+            args.handle::<Task>()?.cancel();
+            Reply::Nothing
+        }
         "measure" => Reply::of(args.handle::<Task>()?.measure()),
         _ => return Err(malformed()),
     })

@@ -132,11 +132,11 @@ impl Task {
 
     /// The rows that were given, the peak of memory, the bytes that were spilled, and the rows of each source and of
     /// each metered operator.
-    pub fn measure(&self) -> Option<(i64, i64, i64, Vec<i64>, Vec<i64>)> {
+    pub fn measure(&self) -> Option<impl Write + use<>> {
         let running = self.running.try_lock()?;
         let Running { output, meter, source_rows } = running.as_ref()?;
         let spilled = meter.spilled_bytes() + self.inputs.iter().map(|input| input.spilled_bytes()).sum::<u64>();
-        let operator_rows = meter.rows().map(|rows| rows as i64).collect();
+        let operator_rows: Vec<_> = meter.rows().map(|rows| rows as i64).collect();
         Some((output.rows as i64, self.budget.take_peak() as i64, spilled as i64, source_rows.clone(), operator_rows))
     }
 }

@@ -40,6 +40,7 @@ private final class Cluster(settings: (String, String)*) extends AutoCloseable {
           "spark.executor.cores" -> "1",
           "spark.executor.memory" -> "700m",
           "spark.cores.max" -> "2",
+          "spark.buffer.pageSize" -> "2m",
           "spark.scheduler.minRegisteredResourcesRatio" -> "1",
           "spark.scheduler.maxRegisteredResourcesWaitingTime" -> "180s",
           "spark.shuffle.io.maxRetries" -> "0"

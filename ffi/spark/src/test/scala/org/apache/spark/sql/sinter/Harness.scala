@@ -44,6 +44,7 @@ private object Harness extends AdaptiveSparkPlanHelper {
           "spark.driver.host" -> "127.0.0.1",
           "spark.driver.bindAddress" -> "127.0.0.1",
           "spark.ui.enabled" -> "false",
+          "spark.sql.ui.retainedExecutions" -> "10",
           "spark.sql.session.timeZone" -> "UTC",
           "spark.sql.shuffle.partitions" -> "5",
           "spark.sql.warehouse.dir" -> folder().toString
