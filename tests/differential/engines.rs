@@ -62,8 +62,8 @@ pub struct Variant {
 }
 
 impl Variant {
-    /// First the plainest way, or else Spark, which the others are compared with.
-    pub fn all(choices: &mut Choices, case: &Case, has_spark: bool) -> [Self; 4] {
+    /// First the plainest way, which the others are compared with.
+    pub fn all(choices: &mut Choices, case: &Case) -> [Self; 4] {
         let ansi = case.seed.is_multiple_of(2);
         // Without these, a correlated subquery pairs every row with every other.
         let is_needed = |name| case.most_rows > 1000 && matches!(name, "push_predicates" | "lift_correlations");
@@ -87,7 +87,11 @@ impl Variant {
             disabled: optional().filter(|_| choices.one_in(4)).collect(),
             ..usual(choices.pick(&[Storage::View, Storage::Parquet, Storage::Cached]))
         };
-        [if has_spark { usual(Storage::Spark) } else { plain }, usual(Storage::Cached), usual(Storage::Parquet), mixed]
+        [plain, usual(Storage::Cached), usual(Storage::Parquet), mixed]
+    }
+
+    pub fn in_spark(&self) -> Self {
+        Self { storage: Storage::Spark, ..self.clone() }
     }
 
     pub fn settings(&self) -> [String; 7] {

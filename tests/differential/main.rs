@@ -139,7 +139,10 @@ fn every_way_of_running_a_query_agrees() {
         let mut engines = Engines::new(&case.tables, spark.as_ref());
         for mut choices in case.query_choices() {
             let query = queries::query(&mut choices, &case.tables);
-            let [reference, others @ ..] = &Variant::all(&mut choices, &case, spark.is_some());
+            let [plain, others @ ..] = &Variant::all(&mut choices, &case);
+            // Where a query fails as it is written, it is chance whether Spark's plan gets around the row.
+            let asks_spark = spark.is_some() && !engines.run(plain, &query).is_err_and(|error| is_avoidable(&error));
+            let reference = &if asks_spark { plain.in_spark() } else { plain.clone() };
             let expected = engines.run(reference, &query);
             answered += u64::from(expected.is_ok());
             with_rows += u64::from(expected.as_ref().is_ok_and(|lines| lines.len() > 1));

@@ -5,7 +5,7 @@ use std::cell::Cell;
 use bumpalo::Bump;
 use jiff::tz::TimeZone;
 use sinter_core::nested::{Array, CalendarInterval, Map, Struct};
-use sinter_core::{DataType, DataType as T, Datum};
+use sinter_core::{DataType, DataType as T, Datum, with_stack};
 
 pub(crate) use super::digits::write_padded;
 use super::digits::{END, decimal_text, integer_text};
@@ -40,8 +40,10 @@ pub fn pretty_text(value: Datum<'_>, data_type: &DataType, zone: &TimeZone) -> S
 }
 
 fn write_value(out: &mut Vec<u8>, value: Datum<'_>, data_type: &DataType, zone: &TimeZone, pretty: bool) {
-    let write_part =
-        |out: &mut Vec<u8>, part: Datum<'_>, part_type: &DataType| write_value(out, part, part_type, zone, pretty);
+    let write_part = |out: &mut Vec<u8>, part: Datum<'_>, part_type: &DataType| {
+        let mut write = || write_value(out, part, part_type, zone, pretty);
+        if part_type.is_nested() { with_stack(write) } else { write() }
+    };
     match (value, data_type) {
         (Datum::Null, _) => out.extend_from_slice(if pretty { b"NULL" } else { b"null" }),
         (Datum::Bytes(bytes), T::Binary) if pretty => {
