@@ -9,9 +9,13 @@ use arrow_array::ffi_stream::FFI_ArrowArrayStream;
 use arrow_array::{Array, ArrayRef, RecordBatch, RecordBatchReader, StructArray};
 use arrow_schema::{ArrowError, Schema, SchemaRef};
 use engine::{DataFrame, Error, Result, Session};
+use sinter_core::with_stack_for;
 
 use crate::error::c_string;
 use crate::{argument, foreign};
+
+/// The `arrow` crate recurses through types, and the deepest take it this much.
+const ARROW_STACK: usize = 400 << 10;
 
 struct State {
     schema: SchemaRef,
@@ -75,13 +79,12 @@ pub fn copy(session: &Session, reader: impl RecordBatchReader) -> Result<DataFra
 }
 
 pub fn export_schema(schema: &Schema) -> Result<FFI_ArrowSchema> {
-    schema
-        .try_into()
+    with_stack_for(ARROW_STACK, || schema.try_into())
         .map_err(|error| Error::unsupported(format_args!("these columns in Arrow's C interface ({error})")))
 }
 
 pub fn export_batch(batch: RecordBatch) -> FFI_ArrowArray {
-    FFI_ArrowArray::new(&StructArray::from(batch).into_data())
+    with_stack_for(ARROW_STACK, || FFI_ArrowArray::new(&StructArray::from(batch).into_data()))
 }
 
 pub fn export(
