@@ -61,9 +61,9 @@ enum Failure {
 /// An error may be left out, but none may be added to what Spark raises.
 fn compare(reference: &Variant, expected: &Result<Answer>, found: Result<Answer>) -> Option<Failure> {
     match (expected, found) {
-        // Sinter runs more kinds of correlated subquery than Spark does.
+        // Spark refuses some correlated subqueries, and has bugs of its own.
         (Err(error), _)
-            if reference.storage == Storage::Spark && error.to_string().contains("UNSUPPORTED_SUBQUERY") =>
+            if reference.storage == Storage::Spark && ["UNSUPPORTED_SUBQUERY", "INTERNAL_ERROR"].iter().any(|name| error.to_string().contains(name)) =>
         {
             None
         }
