@@ -100,7 +100,9 @@ impl Values<'_> {
     fn value(&mut self, kind: Type) -> String {
         match kind {
             Type::Integer => self.integer(),
-            Type::Text if !self.is_wild() => format!("concat('{}', {})", self.choices.pick(&["", "", "a"]), self.number()),
+            Type::Text if !self.is_wild() => {
+                format!("concat('{}', {})", self.choices.pick(&["", "", "a"]), self.number())
+            }
             Type::Text if self.choices.one_in(4) => self.among(&[
                 "''",
                 "'a'",
@@ -138,7 +140,11 @@ impl Values<'_> {
             }
             Type::Timestamp => {
                 let step = self.choices.pick(&["86400000000", "1", "3600000000", "999999999"]);
-                format!("timestamp_micros({} + {} * {step}L)", self.choices.pick(&["1582588800000000", "-5"]), self.number())
+                format!(
+                    "timestamp_micros({} + {} * {step}L)",
+                    self.choices.pick(&["1582588800000000", "-5"]),
+                    self.number()
+                )
             }
             Type::Boolean => format!("{} % 2 = 0", self.number()),
             Type::Array => format!("slice(array(int({}), 2, NULL, 1), 1, int({} % 5))", self.number(), self.number()),

@@ -3,8 +3,10 @@
 use crate::data::Type::{self, Array, Boolean, Date, Decimal, Double, Integer, Struct, Text, Timestamp};
 use crate::queries::{Generator, Source};
 
-const COMMON_TYPES: [Type; 15] =
-    [Integer, Integer, Integer, Integer, Integer, Text, Text, Text, Decimal, Double, Date, Timestamp, Boolean, Array, Struct];
+const COMMON_TYPES: [Type; 15] = [
+    Integer, Integer, Integer, Integer, Integer, Text, Text, Text, Decimal, Double, Date, Timestamp, Boolean, Array,
+    Struct,
+];
 
 /// `{I}` stands for an integer expression, and so on for text, numerics, floats, dates (`E`), moments, booleans, arrays and
 /// records. `{=}` is a comparison, and `{i}` and `{t}` are literals.
@@ -95,7 +97,9 @@ fn forms(kind: Type) -> &'static [&'static str] {
             "try_cast({I} AS DECIMAL(12, 1))",
         ],
         Double => &["({F} + {F})", "({F} * 2)", "(- {F})", "abs({F})", "double({I} % 100)", "nanvl({F}, 0.5D)"],
-        Date => &["date_add({E}, int({I} % 40))", "trunc({E}, 'month')", "add_months({E}, 1)", "date({M})", "last_day({E})"],
+        Date => {
+            &["date_add({E}, int({I} % 40))", "trunc({E}, 'month')", "add_months({E}, 1)", "date({M})", "last_day({E})"]
+        }
         Timestamp => &["timestamp({E})", "date_trunc('hour', {M})", "({M} + INTERVAL 90 MINUTES)"],
         Boolean => &[
             "({B} AND {B})",
@@ -237,11 +241,15 @@ impl Generator<'_> {
                 let forms = ["sort_array(collect_list(int({I} % 9))~)", "sort_array(collect_set(int({I} % 9))~)"];
                 if source.rows < 1000 { (self.choices.pick(&forms), Array) } else { ("bit_and({I})~", Integer) }
             }
-            15 if suffix.is_empty() && let Some(key) = unique => {
+            15 if suffix.is_empty()
+                && let Some(key) = unique =>
+            {
                 picked = format!("{}(#, {})~", self.choices.pick(&["min_by", "max_by"]), key.name);
                 (&picked[..], kind)
             }
-            16 if suffix.is_empty() => (self.choices.pick(&["median({I} % 1000)~", "rint(var_pop({I} % 9)~ * 1.2345D)"]), Double),
+            16 if suffix.is_empty() => {
+                (self.choices.pick(&["median({I} % 1000)~", "rint(var_pop({I} % 9)~ * 1.2345D)"]), Double)
+            }
             11 => ("sum({I})~", Integer),
             _ => ("sum({I} % 1000)~", Integer),
         };

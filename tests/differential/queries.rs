@@ -45,7 +45,12 @@ pub fn query(choices: &mut Choices, tables: &[Table]) -> Query {
     if generator.choices.one_in(30) {
         let start = generator.relation(0);
         let [number, text] = [Type::Integer, Type::Text].map(|kind| generator.column(&start, kind));
-        let first = select("", &[(format!("bigint({number} % 7)"), Type::Integer), (text, Type::Text)], &start.text, 3 * start.rows);
+        let first = select(
+            "",
+            &[(format!("bigint({number} % 7)"), Type::Integer), (text, Type::Text)],
+            &start.text,
+            3 * start.rows,
+        );
         with = format!("WITH RECURSIVE w AS ({} UNION ALL SELECT c0 + 5, c1 || c0 FROM w WHERE c0 < 4) ", first.text);
         generator.tables.extend(std::iter::repeat_n(Source { text: "w".into(), ..first }, 3));
     } else if generator.choices.one_in(6) {
@@ -138,7 +143,12 @@ impl Generator<'_> {
         // Peers differ in their other values, which a row number must therefore leave out.
         let function = self.choices.pick(&["rank", "row_number", "dense_rank"]);
         let kept = if function == "row_number" { (key, kinds[1]) } else { (value, kinds[2]) };
-        let ranked = select("", &[kept, (format!("{function}() OVER ({partition}{order})"), Type::Integer)], &source.text, source.rows);
+        let ranked = select(
+            "",
+            &[kept, (format!("{function}() OVER ({partition}{order})"), Type::Integer)],
+            &source.text,
+            source.rows,
+        );
         let test = self.choices.pick(&["= 1", "<= 2", "< 4", "<= 300", "= 2"]);
         Source { text: format!("SELECT * FROM ({}) ranked WHERE c1 {test}", ranked.text), ..ranked }
     }

@@ -105,11 +105,13 @@ impl Execution<'_> {
             None => (self.relay(&plan.input().clone().project(inputs.clone()))?, (0..inputs.len()).collect()),
         };
         let computation = |call: &Named| {
-            let position = |argument: &Expr| inputs.iter().position(|input| input.expr == *argument).map(|at| positions[at]);
+            let position =
+                |argument: &Expr| inputs.iter().position(|input| input.expr == *argument).map(|at| positions[at]);
             let arguments = call.expr.args().iter().map(position).collect::<Option<_>>()?;
             Some(Computation { function: function_of(&call.expr)?, arguments })
         };
-        let (computations, mut pipelines): (Vec<_>, Vec<_>) = (calls.iter().filter_map(computation).collect(), Vec::new());
+        let (computations, mut pipelines): (Vec<_>, Vec<_>) =
+            (calls.iter().filter_map(computation).collect(), Vec::new());
         for table in tables {
             let read = positions.iter().copied().zip(&inputs[..passed]).chain((table.schema().len()..).zip(&calls));
             let read: Vec<(usize, Attribute)> = read.map(|(at, column)| (at, column.attribute.clone())).collect();

@@ -10,11 +10,11 @@ use sinter_core::table::Table;
 use sinter_core::{Error, HashMap, KeepAlive, Parallel, Result, with_stack};
 use sinter_functions::{ColumnId, Expr};
 
-use crate::{Meter, Runtime};
 use crate::batched::{hoist, is_batched};
 use crate::demand::Demand;
 use crate::pipeline::Flow;
 use crate::report::Report;
+use crate::{Meter, Runtime};
 
 /// What each worker may need for its readers and writers.
 const LARGEST_MARGIN: usize = 64 << 20;

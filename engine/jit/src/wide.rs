@@ -48,8 +48,8 @@ impl Builder {
     }
 
     pub(crate) fn divide_wide(&mut self, quotient: bool, a: Int, b: Int) -> Int {
-        let (narrow, wide): (fn(&mut Self, Int, Int) -> Int, *const ()) =
-            if quotient { (Self::divide, divide as _) } else { (Self::remainder, remainder as _) };
+        let narrow: fn(&mut Self, Int, Int) -> Int = if quotient { Self::divide } else { Self::remainder };
+        let wide = if quotient { divide as *const () } else { remainder as _ };
         self.narrow_if_possible(a, b, narrow, |builder| builder.call_wide(wide, a, b).0)
     }
 

@@ -21,5 +21,6 @@ pub(super) fn check_constants(query: &Query) -> Result<()> {
 
 /// Spark leaves `raise_error` and users' functions until a row reaches them.
 fn is_plain(constant: &Expr) -> bool {
-    !constant.is_costly() || constant.as_call().is_some_and(|call| call.name() == "cast") && !constant.args()[0].is_costly()
+    !constant.is_costly()
+        || constant.as_call().is_some_and(|call| call.name() == "cast") && !constant.args()[0].is_costly()
 }

@@ -36,7 +36,9 @@ pub fn plan(query: Query, context: &Context) -> Result<Query> {
     }
     let scalars = query.scalars.iter().map(|plan| planner.tree(plan)).collect();
     let query = Query { root: planner.tree(&query.root), scalars, shared: planner.shared };
-    Ok(fields::narrow_scans(prune(inline_shared(query)).map_plans(|plan, shared| lower::lower(plan, Estimator { shared }))))
+    Ok(fields::narrow_scans(
+        prune(inline_shared(query)).map_plans(|plan, shared| lower::lower(plan, Estimator { shared })),
+    ))
 }
 
 struct Planner<'a> {

@@ -49,7 +49,11 @@ impl Budget {
     }
 
     fn of(limit: usize, pool: Arc<Pool>, lender: Option<Box<Lender>>) -> Self {
-        Self { account: Arc::new(Account { limit: limit.into(), used: 0.into(), peak: 0.into(), pool, lender }), margin: 0, backing: None }
+        Self {
+            account: Arc::new(Account { limit: limit.into(), used: 0.into(), peak: 0.into(), pool, lender }),
+            margin: 0,
+            backing: None,
+        }
     }
 
     /// A new budget that shares this one's idle blocks, and asks `lender` before each charge.

@@ -32,7 +32,8 @@ impl Settings {
         // SAFETY: `geteuid` has no arguments and cannot fail.
         let id = unsafe { libc::geteuid() }.to_string();
         let users = fs::read_to_string("/etc/passwd").unwrap_or_default();
-        let listed = users.lines().find(|line| line.split(':').nth(2) == Some(&id)).and_then(|line| line.split(':').next());
+        let listed =
+            users.lines().find(|line| line.split(':').nth(2) == Some(&id)).and_then(|line| line.split(':').next());
         listed.map(String::from).or_else(|| env::var("USER").ok()).unwrap_or(id)
     }
 

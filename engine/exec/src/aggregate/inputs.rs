@@ -25,7 +25,9 @@ impl Inputs {
         let mut inputs = Self::default();
         for (accumulator, args, filter) in calls {
             let only_if = |condition: Option<&Expr>, expr: &Expr| match condition {
-                Some(condition) => Expr::case([(condition.clone(), expr.clone())], Expr::null(expr.data_type().clone())),
+                Some(condition) => {
+                    Expr::case([(condition.clone(), expr.clone())], Expr::null(expr.data_type().clone()))
+                }
                 None => expr.clone(),
             };
             let args: Vec<_> = args.iter().map(|arg| only_if(filter, arg)).collect();

@@ -268,11 +268,12 @@ impl Translator<'_> {
         let format = &self.stored[at].format;
         match (&format.domain, &hint.dictionary) {
             (Domain::Coded(own), Some(other)) if !Arc::ptr_eq(own, other) => {
-                if (own.len() + hint.keys.count) as u64 <= self.rows / 8 {
-                    let codes = (0..).zip(own.codes_in(other));
-                    let codes = codes.filter_map(|(code, theirs)| hint.keys.may_contain(theirs.into()).then_some(code));
-                    self.add_set(at, &codes.collect::<Vec<_>>(), true)?;
+                if (own.len() + hint.keys.count) as u64 > self.rows / 8 {
+                    return Ok(());
                 }
+                let codes = (0..).zip(own.codes_in(other));
+                let codes = codes.filter_map(|(code, theirs)| hint.keys.may_contain(theirs.into()).then_some(code));
+                self.add_set(at, &codes.collect::<Vec<_>>(), true)?;
             }
             (Domain::Coded(_), Some(_)) | (Domain::Int(_), None) if format.cell().width <= 8 => {
                 self.add_values(at, hint.keys.range(), Some(Arc::clone(&hint.keys)), true);

@@ -170,9 +170,8 @@ impl TextTest {
 unsafe fn search(needle: &Finder<'_>, rows: usize, start: impl Fn(usize) -> usize, mut visit: impl FnMut(usize)) {
     let (mut row, end) = (0, start(rows));
     // SAFETY: the caller's word.
-    while let Some(offset) =
-        needle.find(unsafe { std::slice::from_raw_parts(start(row) as *const u8, end - start(row)) })
-    {
+    let bytes_from = |row: usize| unsafe { std::slice::from_raw_parts(start(row) as *const u8, end - start(row)) };
+    while let Some(offset) = needle.find(bytes_from(row)) {
         // Rows are of like length, so the one that was hit is near where it would be if they were equal.
         let (first, found) = (row, start(row) + offset);
         row += offset * (rows - row) / (end - start(row));

@@ -27,7 +27,8 @@ impl SpillTable {
             Domain::Bytes { .. } => Format { domain: Domain::Bytes { stable: false }, ..*format },
             _ => format.clone(),
         };
-        let (schema, formats) = (columns.iter().map(Attribute::field).collect(), formats.iter().map(transient).collect());
+        let (schema, formats) =
+            (columns.iter().map(Attribute::field).collect(), formats.iter().map(transient).collect());
         Self { file, columns, schema, formats, blocks }
     }
 
@@ -47,7 +48,9 @@ impl SpillTable {
 
     pub fn halves(&self) -> Option<[Arc<Self>; 2]> {
         let halves = <[_; 2]>::from(self.blocks.split_at(self.blocks.len() / 2));
-        let table = |blocks: &[Block]| Arc::new(Self::new(self.file.clone(), self.columns.clone(), &self.formats, blocks.to_vec()));
+        let table = |blocks: &[Block]| {
+            Arc::new(Self::new(self.file.clone(), self.columns.clone(), &self.formats, blocks.to_vec()))
+        };
         (self.blocks.len() > 1).then(|| halves.map(table))
     }
 
@@ -90,7 +93,12 @@ impl Table for SpillTable {
     }
 
     fn scan(self: Arc<Self>, request: &ScanRequest<'_>) -> Result<Arc<dyn Scan>> {
-        let column = |at: &usize| ScanColumn { format: self.formats[*at].clone(), layout: Layout::Cells, sorted: false, unique: false };
+        let column = |at: &usize| ScanColumn {
+            format: self.formats[*at].clone(),
+            layout: Layout::Cells,
+            sorted: false,
+            unique: false,
+        };
         let (columns, positions) = (request.columns.iter().map(column).collect(), request.columns.to_vec());
         Ok(Arc::new(SpillScan { table: self, positions, columns, budget: request.budget.clone() }))
     }

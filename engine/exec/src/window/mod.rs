@@ -38,7 +38,9 @@ fn group_by_frame<'a>(calls: &[&'a WindowCall]) -> Vec<Accumulated<'a>> {
         }
     }
     let accumulated = |group: Vec<(_, &'a WindowCall)>| Accumulated {
-        inputs: Inputs::new(group.iter().map(|(accumulator, call)| (*accumulator, &call.args[..], call.filter.as_ref()))),
+        inputs: Inputs::new(
+            group.iter().map(|(accumulator, call)| (*accumulator, &call.args[..], call.filter.as_ref())),
+        ),
         calls: group.into_iter().map(|(_, call)| call).collect(),
     };
     groups.into_iter().map(accumulated).collect()
@@ -54,7 +56,8 @@ impl Execution<'_> {
         limit: Option<u64>,
         demand: Demand,
     ) -> Result<Flow> {
-        let calls: Vec<_> = calls.iter().filter(|call| call.outputs.iter().any(|output| demand.needs(output))).collect();
+        let calls: Vec<_> =
+            calls.iter().filter(|call| call.outputs.iter().any(|output| demand.needs(output))).collect();
         let (columns, frames) = (demand.columns_of(plan.input()), group_by_frame(&calls));
         let mut stored: Vec<_> = columns.iter().map(Attribute::expr).collect();
         let mut extra: Vec<_> = frames.iter().flat_map(|frame| &frame.inputs.exprs).collect();

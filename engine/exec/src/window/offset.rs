@@ -32,7 +32,14 @@ pub(super) fn nth(walk: &mut Walk<'_>, call: &WindowCall, position: u64, ignore_
 }
 
 /// The value `distance` rows from `origin`, and whether that row is in the partition and before `end`.
-fn value_from(walk: &mut Walk<'_>, expr: &Expr, origin: Int, distance: i64, end: Int, ignore_nulls: bool) -> (Value, Bool) {
+fn value_from(
+    walk: &mut Walk<'_>,
+    expr: &Expr,
+    origin: Int,
+    distance: i64,
+    end: Int,
+    ignore_nulls: bool,
+) -> (Value, Bool) {
     let (position, is_late_enough) = if ignore_nulls {
         seek_present(walk, expr, origin, distance)
     } else {

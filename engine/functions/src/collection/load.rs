@@ -21,7 +21,9 @@ impl Emitter {
 
     /// `index` must be within the array.
     pub fn array_element(&mut self, array: Bytes, index: Int, element: &DataType) -> Value {
-        if let (Some(known), Some(index)) = (self.known_bytes(&array.into()).filter(|known| !known.is_empty()), index.known()) {
+        if let (Some(known), Some(index)) =
+            (self.known_bytes(&array.into()).filter(|known| !known.is_empty()), index.known())
+        {
             let known = Array::new(known, element);
             let value = known.iter().nth(index as usize).unwrap_or(Datum::Null).to_scalar();
             return self.constant(&value, element.repr());

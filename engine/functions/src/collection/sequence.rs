@@ -23,10 +23,12 @@ pub(crate) static DEFINITIONS: &[Definition] = &[Definition::scalar(
 )];
 
 fn sequence(call: Call<'_>) -> Result<Expr> {
-    let is_interval = |step: &&T| matches!(step, T::CalendarInterval | T::YearMonthInterval(..) | T::DayTimeInterval(..));
+    let is_interval =
+        |step: &&T| matches!(step, T::CalendarInterval | T::YearMonthInterval(..) | T::DayTimeInterval(..));
     let interval = call.args.get(2).map(Expr::data_type).filter(is_interval).cloned();
     let bounds = &call.args[..if interval.is_some() { 2 } else { call.args.len() }];
-    let fits = |common: &T| if is_datetime(common) { bounds.len() == 2 } else { common.is_integral() && interval.is_none() };
+    let fits =
+        |common: &T| if is_datetime(common) { bounds.len() == 2 } else { common.is_integral() && interval.is_none() };
     let Some(element) = common_type(bounds.iter().map(Expr::data_type), call.ansi()).filter(fits) else {
         let types: Vec<_> = call.args.iter().map(|arg| sql_name(arg.data_type())).collect();
         bail!(
@@ -50,8 +52,12 @@ fn sequence(call: Call<'_>) -> Result<Expr> {
         }
         let step = match (args.get(2), &interval) {
             (Some(Datum::Bytes(step)), _) => CalendarInterval::from_bytes(step),
-            (Some(step), Some(T::YearMonthInterval(..))) => CalendarInterval { months: step.int() as i32, days: 0, micros: 0 },
-            (Some(step), _) => CalendarInterval { months: 0, days: (step.int() / DAY) as i32, micros: step.int() % DAY },
+            (Some(step), Some(T::YearMonthInterval(..))) => {
+                CalendarInterval { months: step.int() as i32, days: 0, micros: 0 }
+            }
+            (Some(step), _) => {
+                CalendarInterval { months: 0, days: (step.int() / DAY) as i32, micros: step.int() % DAY }
+            }
             (None, _) => CalendarInterval { months: 0, days: direction as i32, micros: 0 },
         };
         let check = |count| room.check_elements(arena, count, size_of::<Datum<'_>>());
@@ -68,7 +74,9 @@ fn wrong_way(step: impl std::fmt::Display) -> Error {
 fn count(start: i64, stop: i64, step: i64) -> Result<i64> {
     match (i128::from(stop) - i128::from(start), i128::from(step)) {
         (0, _) => Ok(1),
-        (distance, step) if distance.signum() == step.signum() => Ok((distance / step + 1).try_into().unwrap_or(i64::MAX)),
+        (distance, step) if distance.signum() == step.signum() => {
+            Ok((distance / step + 1).try_into().unwrap_or(i64::MAX))
+        }
         _ => Err(wrong_way(step)),
     }
 }
@@ -92,7 +100,8 @@ fn times<'a>(
     let most = check(count(start, stop, shortest)?)?;
     // Each is reckoned from the start, so that the end of a short month is not carried on.
     let nth = |index: i32| {
-        let (months, days, micros) = (months.checked_mul(index)?, days.checked_mul(index)?, micros.checked_mul(index.into())?);
+        let (months, days, micros) =
+            (months.checked_mul(index)?, days.checked_mul(index)?, micros.checked_mul(index.into())?);
         add_interval(start, CalendarInterval { months, days, micros }, zone)
     };
     let is_within = |time: &i64| if shortest < 0 { *time >= stop } else { *time <= stop };

@@ -55,7 +55,9 @@ impl<'a> Splitter<'a, '_> {
 
     #[inline]
     fn ends_field(&self, text: &[u8]) -> bool {
-        text.is_empty() || self.is_separator(text) || self.end == RecordEnd::LineBreak && matches!(text[0], b'\n' | b'\r')
+        text.is_empty()
+            || self.is_separator(text)
+            || self.end == RecordEnd::LineBreak && matches!(text[0], b'\n' | b'\r')
     }
 
     #[inline]

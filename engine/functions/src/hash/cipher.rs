@@ -48,7 +48,9 @@ fn aes(call: Call<'_>) -> Result<Expr> {
     let mut args = call.args_as(&[T::Binary, T::Binary, T::String, T::String, T::Binary])?;
     let (encrypts, is_lenient) = (call.name == "aes_encrypt", call.name.starts_with("try"));
     let empty = Expr::literal(Scalar::Bytes([].into()), T::Binary);
-    args.extend([Expr::string("GCM"), Expr::string("DEFAULT"), empty.clone(), empty.clone()].into_iter().skip(args.len() - 2));
+    args.extend(
+        [Expr::string("GCM"), Expr::string("DEFAULT"), empty.clone(), empty.clone()].into_iter().skip(args.len() - 2),
+    );
     if !encrypts {
         args.swap(4, 5);
     }
@@ -87,7 +89,11 @@ fn run(encrypts: bool, args: &[Datum<'_>]) -> Result<Vec<u8>> {
         getrandom::fill(random).map_err(Error::internal)?;
         vector = random;
     } else if vector.len() != vector_size {
-        bail!("INVALID_PARAMETER_VALUE.AES_IV_LENGTH", "The vector must have {vector_size} bytes, not {}.", vector.len());
+        bail!(
+            "INVALID_PARAMETER_VALUE.AES_IV_LENGTH",
+            "The vector must have {vector_size} bytes, not {}.",
+            vector.len()
+        );
     }
     let job = Job { encrypts, mode, key, vector, message: Payload { msg: input, aad } };
     let output = match key.len() {
@@ -103,10 +109,18 @@ impl Job<'_> {
     fn run<C: BlockCipherEncrypt<BlockSize = U16> + BlockCipherDecrypt + KeyInit>(self) -> Option<Vec<u8>> {
         let Self { encrypts, mode, key, vector, message } = self;
         match (mode, encrypts) {
-            (Mode::Ecb, true) => Some(ecb::Encryptor::<C>::new_from_slice(key).ok()?.encrypt_padded_vec::<Pkcs7>(message.msg)),
-            (Mode::Ecb, false) => ecb::Decryptor::<C>::new_from_slice(key).ok()?.decrypt_padded_vec::<Pkcs7>(message.msg).ok(),
-            (Mode::Cbc, true) => Some(cbc::Encryptor::<C>::new_from_slices(key, vector).ok()?.encrypt_padded_vec::<Pkcs7>(message.msg)),
-            (Mode::Cbc, false) => cbc::Decryptor::<C>::new_from_slices(key, vector).ok()?.decrypt_padded_vec::<Pkcs7>(message.msg).ok(),
+            (Mode::Ecb, true) => {
+                Some(ecb::Encryptor::<C>::new_from_slice(key).ok()?.encrypt_padded_vec::<Pkcs7>(message.msg))
+            }
+            (Mode::Ecb, false) => {
+                ecb::Decryptor::<C>::new_from_slice(key).ok()?.decrypt_padded_vec::<Pkcs7>(message.msg).ok()
+            }
+            (Mode::Cbc, true) => {
+                Some(cbc::Encryptor::<C>::new_from_slices(key, vector).ok()?.encrypt_padded_vec::<Pkcs7>(message.msg))
+            }
+            (Mode::Cbc, false) => {
+                cbc::Decryptor::<C>::new_from_slices(key, vector).ok()?.decrypt_padded_vec::<Pkcs7>(message.msg).ok()
+            }
             (Mode::Gcm, _) => {
                 let (cipher, nonce) = (AesGcm::<C, U12>::new_from_slice(key).ok()?, vector.try_into().ok()?);
                 if encrypts { cipher.encrypt(nonce, message) } else { cipher.decrypt(nonce, message) }.ok()

@@ -46,7 +46,9 @@ trait Algorithm: 'static {
     #[inline(never)]
     fn nested(bytes: &[u8], data_type: &T, seed: i64) -> i64 {
         with_stack(|| match data_type {
-            T::Array(element, _) => Array::new(bytes, element).iter().fold(seed, |seed, item| Self::value(item, element, seed)),
+            T::Array(element, _) => {
+                Array::new(bytes, element).iter().fold(seed, |seed, item| Self::value(item, element, seed))
+            }
             T::Struct(fields) => {
                 let values = Struct::new(bytes, fields).iter().zip(fields.iter());
                 values.fold(seed, |seed, (value, field)| Self::value(value, &field.data_type, seed))
@@ -68,16 +70,16 @@ impl Algorithm for Murmur3 {
 /// Unlike the standard algorithm, Spark's takes each byte after the last whole word as a signed word of its own.
 #[inline(always)]
 pub fn murmur3(bytes: &[u8], seed: u32) -> u32 {
-        let mix = |hash: u32, word: u32| {
-            let word = word.wrapping_mul(0xcc9e_2d51).rotate_left(15).wrapping_mul(0x1b87_3593);
-            (hash ^ word).rotate_left(13).wrapping_mul(5).wrapping_add(0xe654_6b64)
-        };
-        let (words, tail) = bytes.as_chunks();
-        let hash = words.iter().map(|word| u32::from_le_bytes(*word)).fold(seed, mix);
-        let hash = tail.iter().map(|byte| *byte as i8 as u32).fold(hash, mix) ^ bytes.len() as u32;
-        let hash = (hash ^ hash >> 16).wrapping_mul(0x85eb_ca6b);
-        let hash = (hash ^ hash >> 13).wrapping_mul(0xc2b2_ae35);
-        hash ^ hash >> 16
+    let mix = |hash: u32, word: u32| {
+        let word = word.wrapping_mul(0xcc9e_2d51).rotate_left(15).wrapping_mul(0x1b87_3593);
+        (hash ^ word).rotate_left(13).wrapping_mul(5).wrapping_add(0xe654_6b64)
+    };
+    let (words, tail) = bytes.as_chunks();
+    let hash = words.iter().map(|word| u32::from_le_bytes(*word)).fold(seed, mix);
+    let hash = tail.iter().map(|byte| *byte as i8 as u32).fold(hash, mix) ^ bytes.len() as u32;
+    let hash = (hash ^ hash >> 16).wrapping_mul(0x85eb_ca6b);
+    let hash = (hash ^ hash >> 13).wrapping_mul(0xc2b2_ae35);
+    hash ^ hash >> 16
 }
 
 struct XxHash;
@@ -92,7 +94,11 @@ impl Algorithm for XxHash {
 fn hash<A: Algorithm>(call: Call<'_>, result: T) -> Result<Expr> {
     let types: Vec<_> = call.args.iter().map(|arg| arg.data_type().clone()).collect();
     if types.iter().any(|data_type| data_type.any(&|part| matches!(part, T::Map(..)))) {
-        bail!("DATATYPE_MISMATCH.HASH_MAP_TYPE", "`{}` cannot take a map, since equal maps may differ in order.", call.name);
+        bail!(
+            "DATATYPE_MISMATCH.HASH_MAP_TYPE",
+            "`{}` cannot take a map, since equal maps may differ in order.",
+            call.name
+        );
     }
     if let Some(function) = inline::murmur3(&types).filter(|_| result == T::Int) {
         return Ok(function.total().sees_nulls().apply(call.args, result));

@@ -130,7 +130,9 @@ impl Seen {
             Self::Object(members) => {
                 let named = members.iter().filter(|(name, _)| !name.is_empty());
                 let fields: Vec<_> = named
-                    .filter_map(|(name, seen)| Some(Field::new(String::from_utf8_lossy(name), seen.data_type(options)?, true)))
+                    .filter_map(|(name, seen)| {
+                        Some(Field::new(String::from_utf8_lossy(name), seen.data_type(options)?, true))
+                    })
                     .collect();
                 (!fields.is_empty()).then(|| T::Struct(fields.into()))
             }
@@ -144,12 +146,15 @@ fn flat_type<'a>(arena: &'a Bump, token: Token<'a>, options: &JsonOptions) -> Op
         Token::Null => return None,
         Token::String(text) => {
             let text = Some(text.decode(arena)).filter(|text| !text.is_empty())?;
-            let is_timestamp = || options.infers_timestamps && options.common.parse_temporal(text, &T::Timestamp).is_some();
+            let is_timestamp =
+                || options.infers_timestamps && options.common.parse_temporal(text, &T::Timestamp).is_some();
             preferred_decimal(text).unwrap_or_else(|| if is_timestamp() { T::Timestamp } else { T::String })
         }
         Token::Object | Token::Array => T::String,
         _ if options.primitives_as_strings => T::String,
-        Token::Integer(text) => parse::integer(text).map(|_| T::Long).or_else(|| decimal_type(text)).unwrap_or(T::Double),
+        Token::Integer(text) => {
+            parse::integer(text).map(|_| T::Long).or_else(|| decimal_type(text)).unwrap_or(T::Double)
+        }
         Token::Float(text) => preferred_decimal(text).unwrap_or(T::Double),
         Token::Boolean(_) => T::Boolean,
     })

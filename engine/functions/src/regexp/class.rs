@@ -79,7 +79,11 @@ pub(super) fn property(name: &str, flags: Flags) -> Parsed<String> {
     let unknown = || format!("the character property {{{name}}} is not known");
     if let Some(block) = ["In", "blk=", "block="].iter().find_map(|prefix| name.strip_prefix(prefix)) {
         let block = block.replace([' ', '_', '-'], "").to_lowercase();
-        return BLOCKS.iter().find(|(known, _)| *known == block).map(|(_, members)| members.to_string()).ok_or_else(unknown);
+        return BLOCKS
+            .iter()
+            .find(|(known, _)| *known == block)
+            .map(|(_, members)| members.to_string())
+            .ok_or_else(unknown);
     }
     let (bare, is_unicode) = name.strip_prefix("Is").map_or((name, flags.unicode_classes), |bare| (bare, true));
     let bare = match bare {
@@ -92,7 +96,9 @@ pub(super) fn property(name: &str, flags: Flags) -> Parsed<String> {
     let is_named = bare.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_=".contains(&byte));
     match listed {
         Some(members) => Ok(members.into()),
-        None if is_named && (is_category || name.starts_with("Is") || name.contains('=')) => Ok(format!(r"\p{{{bare}}}")),
+        None if is_named && (is_category || name.starts_with("Is") || name.contains('=')) => {
+            Ok(format!(r"\p{{{bare}}}"))
+        }
         None => Err(unknown()),
     }
 }
@@ -133,7 +139,8 @@ impl Translator {
             };
         }
         operands.push(members);
-        let operands: Vec<_> = operands.iter().filter(|members| !members.is_empty()).map(|members| format!("[{members}]")).collect();
+        let operands: Vec<_> =
+            operands.iter().filter(|members| !members.is_empty()).map(|members| format!("[{members}]")).collect();
         Ok(format!("[{}{}]", if is_negated { "^" } else { "" }, operands.join("&&")))
     }
 
