@@ -63,7 +63,8 @@ fn compare(reference: &Variant, expected: &Result<Answer>, found: Result<Answer>
     match (expected, found) {
         // Spark refuses some correlated subqueries, and has bugs of its own.
         (Err(error), _)
-            if reference.storage == Storage::Spark && ["UNSUPPORTED_SUBQUERY", "INTERNAL_ERROR"].iter().any(|name| error.to_string().contains(name)) =>
+            if reference.storage == Storage::Spark
+                && ["UNSUPPORTED_SUBQUERY", "INTERNAL_ERROR"].iter().any(|name| error.to_string().contains(name)) =>
         {
             None
         }

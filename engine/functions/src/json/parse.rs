@@ -156,20 +156,22 @@ struct Run<'a, 'o> {
 impl<'a> Run<'a, '_> {
     #[inline]
     fn fill(&mut self, members: &Members, values: &mut [Datum<'a>]) -> Scan<()> {
-        let mut next = 0;
-        while let Some(name) = self.reader.name()? {
+        let (mut reader, mut next) = (self.reader, 0);
+        while let Some(name) = reader.name()? {
             let name = name.decode(self.arena);
             let is_next = members.fields.get(next).is_some_and(|field| are_same(field.name.as_bytes(), name));
             let Some(position) = is_next.then_some(next).or_else(|| members.position(name)) else {
-                self.reader.skip_value()?;
+                reader.skip_value()?;
                 continue;
             };
-            next = position + 1;
+            (self.reader, next) = (reader, position + 1);
             match self.next(&members.shapes[position])? {
                 Some(value) => values[position] = value,
                 None => self.is_partial = true,
             }
+            reader = self.reader;
         }
+        self.reader = reader;
         Ok(())
     }
 

@@ -9,6 +9,18 @@ use crate::text::utf8;
 /// Deeper documents are malformed, as they are for Spark.
 const DEEPEST: u32 = 1000;
 
+/// Up to this many bytes of a string are looked at one by one.
+const SHORT: usize = 8;
+
+static IS_SPECIAL: [bool; 256] = {
+    let (mut table, mut byte) = ([false; 256], 0);
+    while byte < 128 {
+        table[byte as usize] = matches!(byte, ..b' ' | b'"' | b'\'' | b'\\');
+        byte += 1;
+    }
+    table
+};
+
 /// The text is not JSON.
 #[derive(Clone, Copy, Debug)]
 pub struct Malformed;
@@ -176,9 +188,23 @@ impl<'a> Reader<'a> {
     /// The next byte that is not blank, or zero at the end.
     #[inline(always)]
     pub fn peek(&mut self) -> u8 {
+        match *self.rest {
+            [byte @ (b'!'..=b'.' | b'0'..), ..] => byte,
+            [b' ', byte @ (b'!'..=b'.' | b'0'..), ..] => {
+                self.take(1);
+                byte
+            }
+            _ => {
+                self.rest = self.after_blanks();
+                self.rest.first().copied().unwrap_or(0)
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn after_blanks(mut self) -> &'a [u8] {
         loop {
             match *self.rest {
-                [byte, ..] if byte > b' ' && byte != b'/' => return byte,
                 [b' ' | b'\t' | b'\n' | b'\r', ..] => self.take(1),
                 [b'/', ..]
                     if self.dialect.comments
@@ -186,7 +212,7 @@ impl<'a> Reader<'a> {
                 {
                     self.take(length)
                 }
-                _ => return self.rest.first().copied().unwrap_or(0),
+                _ => return self.rest,
             };
         }
     }
@@ -228,6 +254,18 @@ impl<'a> Reader<'a> {
     fn string(&mut self, quote: u8) -> Scan<Text<'a>> {
         if quote == b'\'' && self.dialect.double_quotes_only {
             return Err(Malformed);
+        }
+        // Short strings mostly repeat their lengths from record to record. Branches that are foreseen cost less than
+        // waiting for a word to be searched.
+        if let Some(start) = self.rest.first_chunk::<{ SHORT + 1 }>() {
+            for (end, byte) in start.iter().enumerate().skip(1) {
+                if IS_SPECIAL[usize::from(*byte)] {
+                    if *byte != quote {
+                        break;
+                    }
+                    return Ok(Text { raw: &self.take(end + 1)[1..end], has_escapes: false });
+                }
+            }
         }
         let plain = 1 + plain_length(&self.rest[1..], quote);
         let has_escapes = self.rest.get(plain) != Some(&quote);
@@ -273,11 +311,16 @@ impl<'a> Reader<'a> {
     #[inline(always)]
     fn has_more(&mut self, close: u8) -> Scan<bool> {
         let is_first = std::mem::take(&mut self.has_just_opened);
-        if self.expect(close).is_ok() {
-            self.depth -= 1;
-            return Ok(false);
-        }
-        if is_first { Ok(true) } else { self.expect(b',').map(|()| true) }
+        match self.peek() {
+            b',' if !is_first => self.take(1),
+            byte if byte == close => {
+                self.take(1);
+                self.depth -= 1;
+                return Ok(false);
+            }
+            _ => return if is_first { Ok(true) } else { Err(Malformed) },
+        };
+        Ok(true)
     }
 
     /// Inside an array: whether a value follows.

@@ -9,11 +9,11 @@ use sinter_core::{DataType as T, Datum, Field, Options, Result, Settings, with_s
 use smallvec::SmallVec;
 
 use super::reader::{Malformed, Reader, Scan, Token, float_of, plain_length};
-use crate::cast::digits::integer_text;
+use crate::cast::digits::{END, integer_text};
 use crate::cast::text::write_double;
 use crate::cast::written_in;
 use crate::format::write_as_held;
-use crate::output::{joined, written};
+use crate::output::written;
 use crate::record::RecordOptions;
 use crate::text::utf8::{is_ascii, push, valid};
 
@@ -160,19 +160,39 @@ impl JsonWriter {
         fields: &[Field],
         labels: &[Vec<u8>],
     ) -> Result<Datum<'a>> {
-        let (row, mut pieces) = (Struct::new(row, fields), SmallVec::<[&[u8]; 32]>::new());
-        pieces.push(b"{");
+        const LONGEST_INTEGER: usize = 20;
+        let (row, mut texts, mut size) = (Struct::new(row, fields), SmallVec::<[&[u8]; 16]>::new(), END + 1);
         for (index, (field, label)) in fields.iter().zip(labels).enumerate() {
-            let text = match row.get(index) {
-                Datum::Null => continue,
-                Datum::Int(number) if field.data_type.is_integral() => integer_text(arena.alloc([0; _]), number),
-                value => written(arena, |out| self.value(out, value, &field.data_type, 1))?.bytes(),
-            };
-            pieces.push(&label[usize::from(pieces.len() == 1)..]);
-            pieces.push(text);
+            size += label.len() + LONGEST_INTEGER;
+            if !field.data_type.is_integral()
+                && let value = row.get(index)
+                && !value.is_null()
+            {
+                let text = written(arena, |out| self.value(out, value, &field.data_type, 1))?.bytes();
+                size += text.len();
+                texts.push(text);
+            }
         }
-        pieces.push(b"}");
-        Ok(joined(arena, pieces.iter().copied()))
+        // From back to front, as digits are written, so that they need no copy.
+        let (out, mut start) = (arena.alloc_slice_fill_copy(size, b'}'), size - 1);
+        let put = |out: &mut [u8], end: usize, text: &[u8]| {
+            out[end - text.len()..end].copy_from_slice(text);
+            end - text.len()
+        };
+        for (index, (field, label)) in fields.iter().zip(labels).enumerate().rev() {
+            start = match row.get(index) {
+                Datum::Null => continue,
+                Datum::Int(number) if field.data_type.is_integral() => {
+                    start - integer_text(out[..start].last_chunk_mut().expect("room for digits"), number).len()
+                }
+                _ => put(out, start, texts.pop().unwrap_or_default()),
+            };
+            start = put(out, start, label);
+        }
+        // The brace takes the place of the first label's comma.
+        start = start.min(size - 2);
+        out[start] = b'{';
+        Ok(Datum::Bytes(&out[start..]))
     }
 
     /// Appends an object, without a line break after it.
