@@ -30,6 +30,18 @@ fn push_row(block: &mut Vec<u8>, fields: &[Field], values: &[Datum<'_>]) {
     block[start..start + 4].copy_from_slice(&len.to_le_bytes());
 }
 
+/// As [`encode`], but byte for byte as Spark writes rows, since it hashes and compares their bytes.
+pub fn encode_canonical(batch: &Batch, rows: Range<usize>, fields: &[Field]) -> Vec<u8> {
+    let reprs: Vec<_> = fields.iter().map(|field| field.data_type.repr()).collect();
+    let (mut block, mut values) = (Vec::with_capacity(rows.len() * (12 + 12 * fields.len())), Vec::new());
+    for row in rows {
+        values.clear();
+        values.extend(reprs.iter().enumerate().map(|(column, repr)| batch.get(row, column, *repr)));
+        push_row(&mut block, fields, &values);
+    }
+    block
+}
+
 /// Fills `block` with some rows of `columns`.
 pub fn write_rows(block: &mut Vec<u8>, fields: &[Field], columns: &[Vec<Datum<'_>>], rows: Range<usize>) {
     block.clear();

@@ -51,7 +51,7 @@ impl Output {
         if let Form::Rows { fields, current: Some(batch), runs } = &mut self.form
             && let Some(run) = runs.pop_front()
         {
-            self.ready.push_back(rows::encode(batch, run, fields));
+            self.ready.push_back(rows::encode_canonical(batch, run, fields));
             return Ok(true);
         }
         if self.batches.is_empty() && !is_flushing {
