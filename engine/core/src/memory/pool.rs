@@ -47,6 +47,20 @@ impl Block {
     }
 }
 
+/// The allocator would keep the pages of most blocks, each for the thread that asked for it.
+#[cfg(target_os = "linux")]
+impl Drop for Block {
+    fn drop(&mut self) {
+        const PAGE: usize = 64 << 10;
+        let start = self.start.as_ptr();
+        let (before, end) = (start.align_offset(PAGE), (start as usize + self.size) % PAGE);
+        if self.size > before + end && self.owner.is_none() {
+            // SAFETY: the whole pages within the block are ours, and their contents are not needed.
+            unsafe { libc::madvise(start.add(before).cast(), self.size - before - end, libc::MADV_DONTNEED) };
+        }
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Pool(Mutex<Idle>);
 

@@ -6,6 +6,7 @@ use sinter_core::table::BATCH_ROWS;
 
 /// Between slices a task notices a cancellation and frees its temporaries.
 const LONGEST_SLICE: Duration = Duration::from_millis(2);
+const MOST_TEMPORARIES: usize = 4 << 20;
 const FIRST_ROWS: usize = 64;
 /// What scouts fetch for this many rows stays in the cache until it is used.
 const MOST_SCOUTED_ROWS: usize = 512;
@@ -42,10 +43,11 @@ impl Pace {
         (self.has_scouts || self.rows < BATCH_ROWS || self.slices.is_multiple_of(SLICES_PER_TIMING)).then(Instant::now)
     }
 
-    pub fn record(&mut self, rows: usize, time: Duration) {
-        if time > LONGEST_SLICE {
+    /// `temporaries` is in bytes.
+    pub fn record(&mut self, rows: usize, time: Duration, temporaries: usize) {
+        if time > LONGEST_SLICE || temporaries > MOST_TEMPORARIES {
             self.rows = (rows / 2).max(1);
-        } else if 8 * time < LONGEST_SLICE {
+        } else if 8 * time < LONGEST_SLICE && 8 * temporaries < MOST_TEMPORARIES {
             self.rows = (8 * self.rows).min(BATCH_ROWS);
         }
         self.lap = (self.lap.0 + time, self.lap.1 + rows);

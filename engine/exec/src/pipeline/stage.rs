@@ -252,7 +252,8 @@ impl Stage {
                 return Ok(false);
             }
             if let Some(started) = started {
-                runner.pace.record(rows, started.elapsed());
+                let arena = &runner.frame.arena;
+                runner.pace.record(rows, started.elapsed(), arena.allocated_bytes() - arena.chunk_capacity());
             }
             sink.end_batch()?;
         }

@@ -228,9 +228,10 @@ impl Global {
 
     /// Calls this `Callback` for bytes.
     pub fn call_for_bytes(&self, action: Action, payload: Option<&[u8]>) -> Result<Vec<u8>> {
-        // SAFETY: `Native.invoke` has checked the class.
         on_known_stack(|| {
-            Ok(self.invoke(action, payload, true)?.map(|bytes| unsafe { bytes.bytes() }).unwrap_or_default())
+            let reply = self.invoke(action, payload, true)?;
+            // SAFETY: `Native.invoke` has checked the class.
+            Ok(reply.map(|bytes| unsafe { bytes.bytes() }).unwrap_or_default())
         })
     }
 
