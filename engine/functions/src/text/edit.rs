@@ -133,6 +133,7 @@ fn concat_ws(call: Call<'_>) -> Result<Expr> {
 }
 
 fn array_join(call: Call<'_>) -> Result<Expr> {
+    (1..call.args.len()).try_for_each(|at| call.exact_arg(at, &T::String).map(drop))?;
     let (room, mut args) = (Room::new(call.context), call.args_as(&[T::array(T::String, true), T::String])?);
     if let T::Array(element, _) = call.data_type(0)
         && element.is_integral()
