@@ -7,14 +7,14 @@
 use sinter_catalyst::logical::Operator;
 use sinter_core::Result;
 use sinter_core::memory::{Budget, Buffer};
-use sinter_functions::emit::{Data, Emitter, Value};
+use sinter_functions::emit::Emitter;
 use sinter_functions::{Comparison, Expr};
 use sinter_jit::{Int, Label, Ptr};
 
 use super::Join;
 use super::table::Table;
 use crate::pipeline::INDEXES;
-use crate::rows::{Field, Segment};
+use crate::rows::{Field, Segment, ordered_word};
 
 const MOST_BOUNDS: usize = 4;
 /// Shorter runs are searched from end to end.
@@ -56,14 +56,6 @@ impl Bound {
         let value = e.evaluate(&self.build);
         let word = ordered_word(e, &value)?;
         Some(e.select(value.is_null, if self.is_lower() { i64::MIN } else { i64::MAX }.into(), word))
-    }
-}
-
-fn ordered_word(e: &mut Emitter, value: &Value) -> Option<Int> {
-    match value.data {
-        Data::Int(int) if !int.is_wide() => Some(int),
-        Data::Float(float) => Some(e.ordered_bits(float)),
-        _ => None,
     }
 }
 

@@ -196,7 +196,7 @@ impl Built {
         let left_out = RowStore::in_order(&mut stores, UNMATCHABLE);
         let unmatchable = Buffer::new(budget, row_count(&left_out) * table.stride)?;
         for (at, row) in left_out.iter().flat_map(|segment| segment.addresses(stride)).enumerate() {
-            // SAFETY: the table's rows are no longer than these, and the buffer has room for all.
+            // SAFETY: the table's rows are at most as long as these, and the buffer has room for all.
             unsafe { copy_row(row, unmatchable.address() as usize + at * table.stride, table.stride) };
         }
         // Only the filters of single keys among several still need the rows.

@@ -86,6 +86,15 @@ fn leading_word(e: &mut Emitter, value: Int, low: Int, high: Int) -> Int {
     e.select(is_small, low, large)
 }
 
+/// One word that orders as the value does, if there is one. It is arbitrary for NULL.
+pub(crate) fn ordered_word(e: &mut Emitter, value: &Value) -> Option<Int> {
+    match value.data {
+        Data::Int(int) if !int.is_wide() => Some(int),
+        Data::Float(float) => Some(e.ordered_bits(float)),
+        _ => None,
+    }
+}
+
 struct Packer {
     pieces: Vec<Piece>,
     /// How many values the last piece has so far.

@@ -5,13 +5,13 @@ use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 
 use sinter_core::table::Scan;
 use sinter_core::{Domain, Format, NULL_DOUBLE_BITS, Range};
-use sinter_functions::emit::{Data, Emitter, Value};
+use sinter_functions::emit::{Emitter, Value};
 use sinter_functions::{ColumnId, Expr};
 use sinter_jit::{Bitwise, Int};
 
 use super::criteria::{Criterion, Test};
 use super::vector::{CellTest, Operand, ordered_bits};
-use crate::rows::Order;
+use crate::rows::{Order, ordered_word};
 
 /// It goes by *merits*: words that ascend in the order of the sort, with NULL at its end.
 #[derive(Clone)]
@@ -34,17 +34,7 @@ impl Threshold {
 
     /// A value that has no merit gets the greatest, which tells the scan nothing.
     pub fn emit_merit(&self, e: &mut Emitter, value: &Value) -> Int {
-        let word = match value.data {
-            Data::Int(int) if !int.is_wide() => int,
-            Data::Float(float) => {
-                let (is_nan, bits) = (e.is_nan(float), e.float_to_bits(float));
-                let sign = e.bitwise(Bitwise::ShiftRight, bits, 63);
-                let magnitude_mask = e.bitwise(Bitwise::ShiftRightUnsigned, sign, 1);
-                let ordered = e.bitwise(Bitwise::Xor, bits, magnitude_mask);
-                e.select(is_nan, ordered_bits(f64::INFINITY.to_bits() as i64).into(), ordered)
-            }
-            _ => return i64::MAX.into(),
-        };
+        let Some(word) = ordered_word(e, value) else { return i64::MAX.into() };
         let merit = e.bitwise(Bitwise::Xor, word, -i64::from(self.order.descending));
         e.select(value.is_null, if self.order.nulls_last { i64::MAX } else { i64::MIN }.into(), merit)
     }

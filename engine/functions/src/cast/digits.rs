@@ -6,6 +6,8 @@ use sinter_core::Datum;
 /// Room for any number, date or timestamp, and for the zeros that spill to the left of it.
 pub(crate) type Buffer = [u8; 56];
 pub(crate) const END: usize = size_of::<Buffer>();
+/// In bytes, with its sign.
+pub(crate) const LONGEST_INTEGER: usize = 20;
 
 /// Splits the number in halves, quarters and eighths, each step in all the lanes of one word.
 #[inline]

@@ -9,7 +9,7 @@ use sinter_core::{DataType as T, Datum, Field, Options, Result, Settings, with_s
 use smallvec::SmallVec;
 
 use super::reader::{Malformed, Reader, Scan, Token, float_of, plain_length};
-use crate::cast::digits::{END, integer_text};
+use crate::cast::digits::{END, LONGEST_INTEGER, integer_text};
 use crate::cast::text::write_double;
 use crate::cast::written_in;
 use crate::format::write_as_held;
@@ -160,7 +160,6 @@ impl JsonWriter {
         fields: &[Field],
         labels: &[Vec<u8>],
     ) -> Result<Datum<'a>> {
-        const LONGEST_INTEGER: usize = 20;
         let (row, mut texts, mut size) = (Struct::new(row, fields), SmallVec::<[&[u8]; 16]>::new(), END + 1);
         for (index, (field, label)) in fields.iter().zip(labels).enumerate() {
             size += label.len() + LONGEST_INTEGER;

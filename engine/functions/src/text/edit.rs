@@ -7,7 +7,7 @@ use sinter_core::{DataType as T, Datum, Result, Scalar, bail};
 use super::needle::Search;
 use super::utf8;
 use super::{Unit, shared_type, short, string_or_binary};
-use crate::cast::digits::integer_text;
+use crate::cast::digits::{LONGEST_INTEGER, integer_text};
 use crate::collection::array;
 use crate::output::{Filler, Room, joined};
 use crate::registry::{ANY, Call, Definition, Expected};
@@ -151,7 +151,6 @@ fn array_join(call: Call<'_>) -> Result<Expr> {
 
 /// Spares building an array of their texts.
 fn join_integers(element: T, room: Room) -> Function {
-    const LONGEST_INTEGER: usize = 20;
     Function::native("array_join", move |arena, args| {
         let (array, separator) = (Array::new(args[0].bytes(), &element), args[1].bytes());
         let replacement = args.get(2).map(|text| text.bytes());
