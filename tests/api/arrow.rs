@@ -112,3 +112,17 @@ fn keyed_partitions_are_sparks() -> Result<()> {
     assert_eq!(sizes.iter().map(usize::to_string).collect::<Vec<_>>(), expected);
     Ok(())
 }
+
+#[test]
+fn a_batched_function_keeps_null_apart_from_the_least_value() -> Result<()> {
+    let (session, _folder) = session();
+    session.register("same", &Udf::batched(&[DataType::Long], DataType::Long, |batch| Ok(batch.column(0).clone())))?;
+    let values = [Some(i64::MIN), None, Some(i64::MAX)].into_iter().cycle().take(10_001);
+    let batch = RecordBatch::try_from_iter([("x", Arc::new(Int64Array::from_iter(values)) as ArrayRef)]).unwrap();
+    let lent = session.view_arrow(&batch.schema(), &[batch.slice(2, 9_999)])?;
+    for frame in [lent.cache()?, lent] {
+        let totals = frame.select_expr(["count_if(same(x) <=> x)", "count(same(x))", "min(same(x))", "max(same(x))"]);
+        assert_eq!(lines(&totals), [format!("9999 6666 {} {}", i64::MIN, i64::MAX)]);
+    }
+    Ok(())
+}

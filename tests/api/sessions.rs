@@ -2,6 +2,7 @@ use std::sync::{Barrier, mpsc};
 use std::{fs, thread};
 
 use sinter::functions::lit;
+use sinter::rdd::Location;
 use sinter::{Result, Udf};
 
 use crate::{condition, lines, run, session, session_in};
@@ -90,5 +91,34 @@ fn memory_is_returned() -> Result<()> {
     }
     run(&session, "UNCACHE TABLE t")?;
     assert_eq!(session.memory_used(), 0);
+    Ok(())
+}
+
+#[test]
+fn cached_tables_and_rdds_evict_each_other_by_last_use() -> Result<()> {
+    let (session, _folder) = session();
+    session.set("sinter.threads", "1")?;
+    session.set("sinter.memory.limit", "64m")?;
+    let places = || session.context().block_manager().blocks().into_iter().map(|block| (block.rdd, block.location));
+    let cache =
+        |name: &str| session.sql(&format!("CACHE TABLE {name} AS SELECT xxhash64(id) AS x FROM range(1500000)"));
+    let digest = |name: &str| session.sql(&format!("SELECT bit_xor(x) FROM {name}")).map(|frame| lines(&frame));
+    drop((cache("a")?, cache("b")?));
+    let expected = digest("a")?;
+    assert_eq!(places().collect::<Vec<_>>(), [(None, Location::OffHeap); 2]);
+
+    let numbers = session.context().range(0..1_500_000, 4).cache();
+    assert_eq!(numbers.count()?, 1_500_000);
+    assert_eq!(places().take(2).collect::<Vec<_>>(), [(None, Location::OffHeap), (None, Location::Disk)]);
+    assert!(places().skip(2).all(|(rdd, location)| rdd.is_some() && location == Location::Memory));
+
+    drop((cache("c")?, cache("d")?));
+    assert_eq!(places().next(), Some((None, Location::Disk)));
+    assert_eq!(places().next_back(), Some((None, Location::OffHeap)));
+    for name in ["a", "b", "c", "d"] {
+        assert_eq!(digest(name)?, expected);
+    }
+    drop((numbers, session.sql("CLEAR CACHE")?));
+    assert_eq!(places().count(), 0);
     Ok(())
 }

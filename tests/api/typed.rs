@@ -1,4 +1,5 @@
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use sinter::functions::{col, sum};
 use sinter::jiff::Timestamp;
@@ -145,5 +146,37 @@ fn a_function_that_fails_fails_only_its_query() -> Result<()> {
     let narrows = Udf::new(|n: i64| i16::try_from(n));
     assert_eq!(condition(numbers.agg([sum(narrows.call(["id"]))]).collect()), "FAILED_EXECUTE_UDF");
     assert_eq!(lines(&numbers.filter(col("id").lt(4)).agg([sum(narrows.call(["id"]))])), ["6"]);
+    Ok(())
+}
+
+#[test]
+fn more_rows_than_memory_pass_to_an_rdd_and_back() -> Result<()> {
+    const ROWS: i64 = 200_000;
+    let (session, _folder) = session();
+    session.set("sinter.threads", "2")?;
+    session.set("sinter.memory.limit", "24m")?;
+    let frame = session.range(0..ROWS)?.select_expr(["id", "IF(id % 7 = 0, NULL, lpad(id, 300, 'x'))"]);
+    let rdd = frame.as_dataset::<(i64, Option<String>)>()?.rdd()?;
+    let expected = |id: i64| (id % 7 != 0).then(|| format!("{id:x>300}"));
+    assert_eq!(
+        rdd.zip_with_index().filter(move |((id, text), at)| *id == *at as i64 && *text == expected(*id)).count()?,
+        200_000
+    );
+    let back = session.dataset_of_rdd(&rdd);
+    assert_eq!(lines(&back.select_expr(["sum(_1)", "count(_2)", "max(length(_2))"])), ["19999900000 171428 300"]);
+    assert_eq!(lines(&back.frame().filter("_1 % 50000 = 0").select(["_1"])), ["0", "50000", "100000", "150000"]);
+    Ok(())
+}
+
+#[test]
+fn filters_before_a_map_run_once_for_each_row() -> Result<()> {
+    static CALLS: AtomicUsize = AtomicUsize::new(0);
+    let (session, _folder) = session();
+    let some = sales(&session).filter(|sale| CALLS.fetch_add(1, Relaxed) < 9 && sale.units > 1);
+    let kept = some.filter(|sale| 10 / (sale.units - 1) > 2);
+    assert_eq!(kept.map(|sale| (sale.product, sale.units)).collect()?, [("tea".into(), 2)]);
+    assert_eq!(CALLS.swap(0, Relaxed), 3);
+    assert_eq!(kept.map(|sale| sale.discount).collect()?, [None]);
+    assert_eq!(some.map(|sale| sale.units).collect()?, [2, 5]);
     Ok(())
 }

@@ -7,6 +7,7 @@ use sinter_catalyst::parser::{Parameters, parse_statement};
 use sinter_core::memory::Budget;
 use sinter_core::table::{ScanRequest, Table};
 use sinter_core::{Result, Serial, Settings, SimdLevel};
+use sinter_rdd::BlockManager;
 use sinter_storage::{CachedTable, Context, Source};
 
 /// A few bytes can stand for billions of rows.
@@ -29,7 +30,7 @@ pub fn parquet(bytes: &[u8]) -> Result<()> {
     if table.rows() > MOST_ROWS {
         return Ok(());
     }
-    let whole = CachedTable::build(Arc::clone(&table), &context).map(drop);
+    let whole = CachedTable::build(Arc::clone(&table), &BlockManager::new(budget.clone()), &context).map(drop);
     pick_rows(table, &context).and(whole)
 }
 

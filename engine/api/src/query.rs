@@ -12,8 +12,8 @@ use sinter_core::table::Table;
 use sinter_core::{HashMap, HashSet, Parallel, Result, Schema, Settings};
 use sinter_exec::{Cursor, Runtime};
 use sinter_functions::{Attribute, Context};
-use sinter_rdd::{Cancellation, Scheduler};
-use sinter_storage::{CachedTable, Caches, Destination, MemoryTable, Source, Waves};
+use sinter_rdd::{BlockManager, Cancellation, Scheduler};
+use sinter_storage::{CachedTable, Destination, MemoryTable, Source, Waves};
 
 use crate::profile::Recording;
 
@@ -24,7 +24,7 @@ pub(crate) struct Environment {
     pub scheduler: Scheduler,
     pub cancellation: Cancellation,
     pub budget: Budget,
-    pub caches: Arc<Caches>,
+    pub blocks: BlockManager,
     pub database: Name,
     pub functions: Functions,
 }
@@ -132,14 +132,12 @@ impl Environment {
         plan: &Plan,
         analyze: impl FnOnce() -> Result<A>,
     ) -> Result<Arc<dyn Table>> {
-        Ok(self.caches.add(match plan.kind() {
-            PlanKind::Table(table) => CachedTable::build(Arc::clone(table), &self.for_run("Cache").storage())?,
-            _ => CachedTable::collect(self.waves(analyze()?.borrow())?, &self.storage())?,
+        Ok(Arc::new(match plan.kind() {
+            PlanKind::Table(table) => {
+                CachedTable::build(Arc::clone(table), &self.blocks, &self.for_run("Cache").storage())?
+            }
+            _ => CachedTable::collect(self.waves(analyze()?.borrow())?, &self.blocks, &self.storage())?,
         }))
-    }
-
-    pub fn shrink_caches(&self) -> Result<()> {
-        self.caches.shrink(&self.storage())
     }
 
     pub fn write(&self, rows: Waves<'_>, destination: &Destination) -> Result<()> {

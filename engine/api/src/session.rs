@@ -10,7 +10,7 @@ use sinter_catalyst::parser::{self, Parameters};
 use sinter_core::memory::Budget;
 use sinter_core::{Error, Result, Settings, bail};
 use sinter_rdd::{Cancellation, Progress, Scheduler};
-use sinter_storage::{MemoryTable, arrow};
+use sinter_storage::{MemoryTable, arrow, leave_room_for_queries};
 
 use crate::catalog::{Catalog, DEFAULT_DATABASE};
 use crate::column::expressions;
@@ -50,19 +50,20 @@ impl Session {
     }
 
     pub fn with_settings(settings: Settings) -> Self {
-        let cancellation = Cancellation::default();
+        let (cancellation, budget) = (Cancellation::default(), Budget::new(settings.memory_limit));
+        let blocks = rdd::BlockManager::new(budget.clone());
         let mut environment = Environment {
             scheduler: Scheduler::new(settings.threads).with_cancellation(cancellation.clone()),
             cancellation,
-            budget: Budget::new(settings.memory_limit),
-            caches: Arc::default(),
+            budget,
+            blocks: blocks.clone(),
             settings: Arc::new(settings.clone()),
             database: DEFAULT_DATABASE.into(),
             functions: Arc::default(),
         };
         let recording = Recording::new(&settings.profile);
         environment.record_in(recording.as_ref());
-        let blocks = rdd::BlockManager::new(environment.budget.clone());
+
         let environment = Arc::new(RwLock::new(Arc::new(environment)));
         let current = Arc::clone(&environment);
         let context = rdd::Context::new(blocks, move || {
@@ -248,7 +249,7 @@ impl Session {
         environment.settings = Arc::new(settings);
         drop((lock, recording));
         finished.map_or(Ok(()), Recording::finish)?;
-        if has_less_memory { self.environment().shrink_caches() } else { Ok(()) }
+        if has_less_memory { leave_room_for_queries(&replaced.blocks, &replaced.budget) } else { Ok(()) }
     }
 
     /// Where unqualified names are looked up, which `USE` changes.

@@ -156,4 +156,9 @@ pub unsafe trait Reader: Send {
     /// A column of the current batch, asked for at most once a batch and perhaps not at all. If `wanted` lists rows
     /// (ascending), the cells of all other rows may hold anything.
     fn column(&mut self, column: usize, wanted: Option<&[u16]>) -> Result<ColumnData>;
+
+    /// A column of the current batch as the Arrow `ArrayRef` that a host gave, if it gave one.
+    fn lent(&self, _column: usize) -> Option<Box<dyn Any>> {
+        None
+    }
 }

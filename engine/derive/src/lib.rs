@@ -27,7 +27,7 @@ pub fn derive_encoder(input: TokenStream) -> TokenStream {
                 ::sinter::Result::Ok(())
             }
 
-            #[inline]
+            #[inline(always)]
             fn from_value(value: ::sinter::Value<'_>) -> ::sinter::Result<Self> {
                 ::sinter::Result::Ok(Self { #(#members: ::sinter::derived::field(value, #positions, #names)?),* })
             }

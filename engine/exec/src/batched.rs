@@ -112,11 +112,25 @@ impl Execution<'_> {
         };
         let (computations, mut pipelines): (Vec<_>, Vec<_>) =
             (calls.iter().filter_map(computation).collect(), Vec::new());
+        let parts = |call: &Named| {
+            [call.expr.clone(), Expr::boolean(false)].map(|like| Named::fresh("batched", like).attribute)
+        };
+        let parts: Vec<_> = calls.iter().map(parts).collect();
+        let demand = demand.with_hints([]).reading(&parts.iter().flatten().map(Attribute::expr).collect::<Vec<_>>());
         for table in tables {
-            let read = positions.iter().copied().zip(&inputs[..passed]).chain((table.schema().len()..).zip(&calls));
-            let read: Vec<(usize, Attribute)> = read.map(|(at, column)| (at, column.attribute.clone())).collect();
+            let passed = positions.iter().copied().zip(inputs[..passed].iter().map(|input| &input.attribute));
+            let read = passed.chain((table.schema().len()..).zip(parts.iter().flatten()));
+            let read: Vec<(usize, Attribute)> = read.map(|(at, column)| (at, column.clone())).collect();
             let table = Arc::new(ComputedTable::new(table, computations.clone()));
-            pipelines.extend(self.open_table(table, &read, &[], demand.clone().with_hints([]))?.pipelines);
+            pipelines.extend(self.open_table(table, &read, &[], demand.clone())?.pipelines);
+        }
+        for pipeline in &mut pipelines {
+            for (call, parts) in calls.iter().zip(&parts) {
+                let [value, is_null] = parts.each_ref().map(|part| part.id);
+                pipeline
+                    .e
+                    .bind_load(call.attribute.id, move |e| e.column(value).or_null(e.column(is_null).int().as_bool()));
+            }
         }
         Ok(Flow { pipelines })
     }

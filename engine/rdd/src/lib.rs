@@ -40,6 +40,7 @@ mod shuffle;
 #[cfg(test)]
 mod tests;
 
+pub use blocks::{BlockManager, Lease, Location, Tenant};
 pub use job::{Cancellation, TaskContext};
 pub use progress::{Progress, Tally};
 pub use rdd::{Dependency, Lineage, Rdd, Split, Stage};

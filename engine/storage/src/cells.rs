@@ -142,6 +142,13 @@ pub(crate) fn recode(from: &Format, source: &[u8], to: &Format, target: &mut [u8
 
 /// Moves integers to cells of another width or base, where they must fit.
 pub(crate) fn rebase(from: Cell, nullable: bool, source: &[u8], to: Cell, target: &mut [u8]) {
+    rebase_inline(from, nullable, source, to, target)
+}
+
+/// For a caller that is compiled for vector instructions.
+#[inline(always)]
+pub(crate) fn rebase_inline(from: Cell, nullable: bool, source: &[u8], to: Cell, target: &mut [u8]) {
+    #[inline(always)]
     fn convert<S: Lane, T: Lane>(source: &[u8], target: &mut [u8], shift: i128, nullable: bool) {
         let moved = |value: S| T::wrap(value.wide().wrapping_add(shift));
         if nullable {

@@ -8,9 +8,12 @@ use sinter_core::table::{
     BATCH_ROWS, ColumnData, FALSE_STATISTICS, Layout, NULL_OFFSET_FLAG, Reader, Scan, ScanColumn, ScanRequest, Table,
 };
 use sinter_core::{Cell, Column, Datum, Domain, Format, Repr, Result, View};
+use sinter_rdd::prefetch;
 
 use crate::Context;
 use crate::cells::{Lane, cell_view, or_try_insert, view_cell, with_lane};
+
+const PREFETCHED_ROWS: usize = 256;
 
 /// A run of cells that obey their format. The bytes that they view live as long as the run is borrowed.
 #[derive(Clone, Copy)]
@@ -99,6 +102,24 @@ impl<'a> Cells<'a> {
             // SAFETY: the cells are views, whose bytes outlive the borrow.
             cast_slice::<u8, i128>(self.bytes).iter().for_each(|&cell| visit(unsafe { cell_view(cell).get() }))
         }
+    }
+
+    /// Each string, binary or nested value. Those of a dictionary are prefetched.
+    pub fn values(self) -> Vec<Option<&'a [u8]>> {
+        let (mut values, Cell { width, base }) = (Vec::with_capacity(self.rows()), self.format.cell());
+        let Domain::Coded(dictionary) = &self.format.domain else {
+            self.for_each_value(|value| values.push(value));
+            return values;
+        };
+        for start in (0..self.rows()).step_by(PREFETCHED_ROWS) {
+            let (cells, views) =
+                (self.slice(start..self.rows().min(start + PREFETCHED_ROWS)), dictionary.views().as_ptr());
+            with_lane!(width, T => for code in cast_slice::<u8, T>(cells.bytes) {
+                prefetch(views.wrapping_add((code.wide() as i64 + base) as usize).addr());
+            });
+            cells.for_each_value(|value| values.push(value.inspect(|value| prefetch(value.as_ptr().addr()))));
+        }
+        values
     }
 
     pub fn slice(self, rows: std::ops::Range<usize>) -> Self {

@@ -27,7 +27,7 @@ mod waves;
 mod write;
 
 pub use builder::ColumnBuilder;
-pub use cache::{CachedTable, Caches};
+pub use cache::{CachedTable, leave_room_for_queries};
 pub use memory::MemoryTable;
 pub use range::RangeTable;
 use sinter_core::memory::Budget;

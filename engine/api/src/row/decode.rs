@@ -26,17 +26,21 @@ pub struct Decimal {
     pub scale: u8,
 }
 
+#[cold]
+fn unexpected_null<T>() -> Error {
+    error!("NOT_NULL_ASSERT_VIOLATION", "NULL cannot be read as {}. Use an Option.", std::any::type_name::<T>())
+}
+
+#[cold]
 fn wrong_type<T>(data_type: &DataType) -> Error {
     error!("CANNOT_UP_CAST_DATATYPE", "{data_type} cannot be read as {}.", std::any::type_name::<T>())
 }
 
 impl<'a> Value<'a> {
-    #[cold]
+    /// Passes on no more than it must, so that the value stays in registers.
+    #[inline(always)]
     fn unreadable<T>(self) -> Error {
-        if !self.is_null() {
-            return wrong_type::<T>(self.data_type);
-        }
-        error!("NOT_NULL_ASSERT_VIOLATION", "NULL cannot be read as {}. Use an Option.", std::any::type_name::<T>())
+        if self.is_null() { unexpected_null::<T>() } else { wrong_type::<T>(self.data_type) }
     }
 
     #[inline(always)]
@@ -60,8 +64,12 @@ impl<'a> Value<'a> {
             return Err(self.unreadable::<Row>());
         };
         let position = position(fields)?;
-        let datum = self.columns.map_or_else(|| Struct::new(bytes, fields).get(position), |columns| columns[position]);
-        self.part(datum, &fields[position].data_type).map_err(|error| within(&fields[position].name, &error))
+        let field = &fields[position];
+        let read = match self.columns {
+            Some(columns) => self.part(columns[position], &field.data_type),
+            None => self.part(Struct::new(bytes, fields).get(position), &field.data_type),
+        };
+        read.map_err(|error| within(&field.name, &error))
     }
 }
 
@@ -89,7 +97,7 @@ pub fn check_field<T: FromValue>(data_type: &DataType, index: impl RowIndex) -> 
 }
 
 /// Each invalid sequence becomes the replacement character.
-#[inline]
+#[inline(always)]
 fn to_text(bytes: &[u8]) -> String {
     if bytes.is_ascii() {
         // SAFETY: ASCII is UTF-8.

@@ -2,6 +2,7 @@
 
 use std::marker::PhantomData;
 use std::ops::{Deref, Range};
+use std::sync::Arc;
 
 use sinter_catalyst::ast::ExprKind;
 use sinter_core::{Batch, DataType, Result, Schema, bail};
@@ -10,7 +11,7 @@ use sinter_storage::MemoryTable;
 use super::encoder::{Encoder, Shape, schema_of};
 use super::rdd::encode_all;
 use super::udf::{Udf, decode_row};
-use crate::functions::call_function;
+use crate::functions::{call_function, col};
 use crate::rdd::{Elements, Rdd};
 use crate::{Column, DataFrame, FromValue, RowIndex, Session};
 
@@ -20,8 +21,11 @@ use crate::{Column, DataFrame, FromValue, RowIndex, Session};
 #[must_use = "a query runs only when an action is called"]
 pub struct Dataset<T> {
     frame: DataFrame,
-    rows: PhantomData<fn() -> T>,
+    /// If the last steps were filters: the frame before them, and their test. A `map` then decodes each row just once.
+    filtered: Option<(DataFrame, Arc<Test<T>>)>,
 }
+
+type Test<T> = dyn Fn(&T) -> bool + Send + Sync;
 
 /// A dataset whose rows are grouped by a `K`.
 #[must_use]
@@ -35,7 +39,7 @@ type Read<T> = dyn Fn(&Batch, Range<usize>) -> Result<Vec<T>> + Send + Sync;
 
 impl Session {
     pub fn create_dataset<T: Encoder>(&self, values: impl IntoIterator<Item = T>) -> Result<Dataset<T>> {
-        let batches = encode_all(values.into_iter(), &self.environment().budget)?;
+        let batches = encode_all(values.into_iter(), &self.environment().budget).collect::<Result<_>>()?;
         Ok(Dataset::of(DataFrame::of_rows(self, MemoryTable::new(schema_of::<T>(), batches))))
     }
 }
@@ -50,7 +54,7 @@ impl DataFrame {
 
 impl<T> Clone for Dataset<T> {
     fn clone(&self) -> Self {
-        Self { frame: self.frame.clone(), rows: PhantomData }
+        Self { frame: self.frame.clone(), filtered: self.filtered.clone() }
     }
 }
 
@@ -64,7 +68,7 @@ impl<T> Deref for Dataset<T> {
 
 impl<T: Encoder> Dataset<T> {
     pub(super) fn of(frame: DataFrame) -> Self {
-        Self { frame, rows: PhantomData }
+        Self { frame, filtered: None }
     }
 
     /// The frame, whose one column holds a `T`, with a column for each of its fields.
@@ -101,7 +105,11 @@ impl<T: Encoder> Dataset<T> {
     }
 
     pub fn map<U: Encoder>(&self, function: impl Fn(T) -> U + Send + Sync + 'static) -> Dataset<U> {
-        Dataset::spread(&self.frame.select([self.apply("map", function)]))
+        let Some((before, keep)) = self.filtered.clone().filter(|_| U::SHAPE != Shape::Optional) else {
+            return Dataset::spread(&self.frame.select([self.apply("map", function)]));
+        };
+        let mapped = Self::of(before.clone()).apply("map", move |value| keep(&value).then(|| function(value)));
+        Dataset::spread(&before.select([mapped.alias("value")]).filter(col("value").is_not_null()))
     }
 
     pub fn flat_map<I: IntoIterator<Item: Encoder>>(
@@ -114,7 +122,12 @@ impl<T: Encoder> Dataset<T> {
 
     /// To filter by a column or by SQL, go through [`Self::frame`].
     pub fn filter(&self, keep: impl Fn(&T) -> bool + Send + Sync + 'static) -> Self {
-        Self::of(self.frame.filter(self.apply("filter", move |value| keep(&value))))
+        let (before, keep): (_, Arc<Test<T>>) = match self.filtered.clone() {
+            Some((before, first)) => (before, Arc::new(move |value| first(value) && keep(value))),
+            None => (self.frame.clone(), Arc::new(keep)),
+        };
+        let (filtered, test) = (Some((before.clone(), keep.clone())), self.apply("filter", move |value| keep(&value)));
+        Self { frame: before.filter(test), filtered }
     }
 
     /// Runs over the partitions of [`Self::rdd`].

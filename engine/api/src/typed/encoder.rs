@@ -51,6 +51,7 @@ pub struct Slot<'a, 't> {
 }
 
 impl Shape {
+    #[inline]
     pub(super) fn is_record(self) -> bool {
         matches!(self, Self::Named | Self::Tuple)
     }

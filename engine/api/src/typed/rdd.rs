@@ -8,8 +8,9 @@ use bumpalo::Bump;
 use sinter_core::memory::Budget;
 use sinter_core::nested::Struct;
 use sinter_core::table::{BATCH_ROWS, ColumnStatistics, Scan, ScanRequest, Table};
-use sinter_core::{Batch, Error, Repr, Result, Schema, bail};
-use sinter_storage::{ColumnBuilder, MemoryTable, arrow};
+use sinter_core::{Batch, Error, Repr, Result, Schema, Settings, bail};
+use sinter_storage::blocks::{Spool, Spooled};
+use sinter_storage::{ColumnBuilder, arrow};
 
 use super::encoder::{Slot, schema_of};
 use super::{Dataset, Encoder};
@@ -23,7 +24,7 @@ const PARTITION: &str = "__sinter_partition";
 
 impl DataFrame {
     /// The rows in their order, in a partition for each of the session's threads. The query runs with the RDD's first
-    /// action, and its result stays in memory as long as the RDD does.
+    /// action, and its result is kept, on disk if need be, as long as the RDD is.
     pub fn rdd(&self) -> Result<Rdd<Row>> {
         let (schema, zone) = (self.schema()?, self.session().environment().settings.time_zone.clone());
         Ok(self.rdd_of(move |batch, rows| Ok(rows.map(|row| Row::of_batch(batch, row, &schema, &zone)).collect())))
@@ -62,8 +63,13 @@ struct FrameRows<F> {
     partitions: usize,
     /// Whether the last column holds each row's partition, in ascending order.
     is_keyed: bool,
-    result: OnceLock<MemoryTable>,
+    result: OnceLock<Arc<Partitioned>>,
     read: F,
+}
+
+struct Partitioned {
+    spool: Spool,
+    partitions: Vec<Vec<(Spooled, Range<usize>)>>,
 }
 
 impl<T: 'static, F: Fn(&Batch, Range<usize>) -> Result<Vec<T>> + Send + Sync + 'static> Source for FrameRows<F> {
@@ -79,26 +85,49 @@ impl<T: 'static, F: Fn(&Batch, Range<usize>) -> Result<Vec<T>> + Send + Sync + '
 
     fn prepare(&self) -> Result<()> {
         if self.result.get().is_none() {
-            self.result.set(self.frame.materialize()?).ok();
+            self.result.set(self.run()?).ok();
         }
         Ok(())
     }
 
     fn compute(self: Arc<Self>, partition: usize, task: &Task) -> Result<impl Iterator<Item = T> + use<T, F>> {
         self.prepare()?;
-        let result = self.result.get().ok_or_else(|| Error::internal("a prepared frame without rows"))?;
-        let [start, end] = [partition, partition + 1].map(|cut| result.rows() as usize * cut / self.partitions);
-        let (mut pieces, mut passed, task) = (Vec::new(), 0, task.clone());
-        for batch in result.batches() {
-            let own = match self.is_keyed {
-                true => rows_before(batch, partition)..rows_before(batch, partition + 1),
-                false => start.saturating_sub(passed)..batch.rows.min(end.saturating_sub(passed)),
-            };
-            pieces.extend((!own.is_empty()).then(|| (batch.clone(), own)));
-            passed += batch.rows;
+        let (result, task) =
+            (self.result.get().ok_or_else(|| Error::internal("a prepared frame without rows"))?.clone(), task.clone());
+        let pieces = 0..result.partitions[partition].len();
+        let read = move |piece: usize| {
+            let (spooled, rows) = &result.partitions[partition][piece];
+            let values = result.spool.read(spooled).and_then(|batch| (self.read)(&batch, rows.clone()));
+            values.map_err(|error| task.fail(error)).ok()
+        };
+        Ok(pieces.map_while(read).flatten())
+    }
+}
+
+impl<F> FrameRows<F> {
+    fn run(&self) -> Result<Arc<Partitioned>> {
+        let environment = self.frame.session().environment();
+        let spool = Spool::new(self.frame.schema()?, &environment.budget, &environment.settings);
+        let (mut batches, mut total) = (Vec::new(), 0);
+        for batch in self.frame.batches()? {
+            let batch = batch?;
+            let cuts =
+                self.is_keyed.then(|| (0..=self.partitions).map(|cut| rows_before(&batch, cut)).collect::<Vec<_>>());
+            let rows = total..total + batch.rows;
+            total = rows.end;
+            batches.push((spool.keep(batch)?, rows, cuts));
         }
-        let read = move |(batch, rows)| (self.read)(&batch, rows).map_err(|error| task.fail(error)).ok();
-        Ok(pieces.into_iter().map_while(read).flatten())
+        let pieces = |partition: usize| {
+            let piece = |(spooled, rows, cuts): &(Spooled, Range<usize>, Option<Vec<usize>>)| {
+                let [start, end] = [partition, partition + 1].map(|cut| match cuts {
+                    Some(cuts) => cuts[cut],
+                    None => (total * cut / self.partitions).clamp(rows.start, rows.end) - rows.start,
+                });
+                (start < end).then(|| (spooled.clone(), start..end))
+            };
+            batches.iter().filter_map(piece).collect()
+        };
+        Ok(Arc::new(Partitioned { partitions: (0..self.partitions).map(pieces).collect(), spool }))
     }
 }
 
@@ -114,15 +143,18 @@ fn rows_before(batch: &Batch, partition: usize) -> usize {
 }
 
 impl Session {
-    /// A dataset with the RDD's partitions. Each query that reads it computes the RDD, and holds its rows in memory.
+    /// A dataset with the RDD's partitions. Each query that reads it computes the RDD first.
     pub fn dataset_of_rdd<T: Encoder>(&self, rdd: &Rdd<T, impl Compute<Item = T>>) -> Dataset<T> {
-        Dataset::of(self.frame_of_rdd(rdd.boxed(), schema_of::<T>(), encode_all))
+        Dataset::of(
+            self.frame_of_rdd(rdd.boxed(), schema_of::<T>(), |values, budget| Box::new(encode_all(values, budget))),
+        )
     }
 
     /// As [`Self::dataset_of_rdd`], for batches that have the types of `schema`.
     pub fn frame_of_arrow_rdd(&self, schema: Schema, rdd: &Rdd<RecordBatch>) -> DataFrame {
         self.frame_of_rdd(rdd.clone(), schema.clone(), move |batches, budget| {
-            batches.map(|batch| import(&batch, &schema, budget)).collect()
+            let schema = schema.clone();
+            Box::new(batches.map(move |batch| import(&batch, &schema, budget)))
         })
     }
 
@@ -130,9 +162,10 @@ impl Session {
         &self,
         rdd: Rdd<T>,
         schema: Schema,
-        encode: impl Fn(Elements<T>, &Budget) -> Result<Vec<Batch>> + Send + Sync + 'static,
+        encode: impl Fn(Elements<T>, &Budget) -> Encoding<'_> + Send + Sync + 'static,
     ) -> DataFrame {
-        DataFrame::of_table(self, Arc::new(RddTable { rdd, schema, encode, statistics: ColumnStatistics::default() }))
+        let (settings, statistics) = (self.environment().settings.clone(), ColumnStatistics::default());
+        DataFrame::of_table(self, Arc::new(RddTable { rdd, schema, encode, settings, statistics }))
     }
 }
 
@@ -147,14 +180,17 @@ pub(crate) fn import(batch: &RecordBatch, fields: &Schema, budget: &Budget) -> R
     arrow::from_record_batch(batch, fields, budget)
 }
 
+type Encoding<'a> = Box<dyn Iterator<Item = Result<Batch>> + 'a>;
+
 struct RddTable<T, F> {
     rdd: Rdd<T>,
     schema: Schema,
     encode: F,
+    settings: Arc<Settings>,
     statistics: ColumnStatistics,
 }
 
-impl<T: 'static, F: Fn(Elements<T>, &Budget) -> Result<Vec<Batch>> + Send + Sync> Table for RddTable<T, F> {
+impl<T: 'static, F: Fn(Elements<T>, &Budget) -> Encoding<'_> + Send + Sync> Table for RddTable<T, F> {
     fn describe(&self) -> String {
         format!("RDD {}", self.rdd.id())
     }
@@ -172,16 +208,20 @@ impl<T: 'static, F: Fn(Elements<T>, &Budget) -> Result<Vec<Batch>> + Send + Sync
     }
 
     fn scan(self: Arc<Self>, request: &ScanRequest<'_>) -> Result<Arc<dyn Scan>> {
-        let budget = request.budget;
-        let parts = self.rdd.run_job(|_, values| (self.encode)(values, budget))?;
-        Arc::new(MemoryTable::partitioned(self.schema.clone(), parts)).scan(request)
+        let (budget, spool) = (request.budget, Spool::new(self.schema.clone(), request.budget, &self.settings));
+        let parts =
+            self.rdd.run_job(|_, values| (self.encode)(values, budget).map(|batch| spool.keep(batch?)).collect())?;
+        spool.into_table(parts)?.scan(request)
     }
 }
 
-pub(super) fn encode_all<T: Encoder>(values: impl Iterator<Item = T>, budget: &Budget) -> Result<Vec<Batch>> {
+pub(super) fn encode_all<T: Encoder>(
+    values: impl Iterator<Item = T>,
+    budget: &Budget,
+) -> impl Iterator<Item = Result<Batch>> {
     let (schema, data_type, mut arena) = (schema_of::<T>(), T::data_type(), Bump::new());
-    let (mut values, mut batches) = (values.peekable(), Vec::new());
-    while values.peek().is_some() {
+    let mut values = values.fuse();
+    let mut next_batch = move || {
         let builders = schema.iter().map(|field| ColumnBuilder::new(&field.data_type, budget));
         let (mut builders, mut rows) = (builders.collect::<Result<Vec<_>>>()?, 0);
         for value in values.by_ref().take(BATCH_ROWS) {
@@ -197,7 +237,8 @@ pub(super) fn encode_all<T: Encoder>(values: impl Iterator<Item = T>, budget: &B
             }
             rows += 1;
         }
-        batches.push(Batch { rows, columns: builders.into_iter().map(ColumnBuilder::finish).collect::<Result<_>>()? });
-    }
-    Ok(batches)
+        let columns = builders.into_iter().map(ColumnBuilder::finish).collect::<Result<_>>()?;
+        Ok((rows > 0).then_some(Batch { rows, columns }))
+    };
+    std::iter::from_fn(move || next_batch().transpose())
 }

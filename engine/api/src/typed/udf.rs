@@ -298,7 +298,7 @@ impl<'a, 'r> Arguments<'a, 'r> {
 }
 
 /// A dataset's value from its columns, whose fields `row_type` has.
-#[inline]
+#[inline(always)]
 pub(super) fn decode_row<T: Encoder>(columns: &[Datum<'_>], row_type: &DataType, zone: &TimeZone) -> Result<T> {
     let row = Value::of_columns(columns, row_type, zone);
     if T::SHAPE.is_record() { row.get() } else { <(T,)>::from_value(row).map(|(value,)| value) }

@@ -9,6 +9,7 @@ mod zone;
 
 use std::collections::BTreeMap;
 use std::num::NonZero;
+use std::path::PathBuf;
 use std::sync::LazyLock;
 use std::time::Duration;
 
@@ -102,6 +103,11 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// Where what spills is written.
+    pub fn local_folder(&self) -> PathBuf {
+        self.entries.get("spark.local.dir").map_or_else(std::env::temp_dir, PathBuf::from)
+    }
+
     /// What `sinter.debug.disable` can name. The differential tests turn each of them off.
     pub const OPTIMIZATIONS: &[&str] = &[
         "dense_keys",

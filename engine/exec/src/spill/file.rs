@@ -60,7 +60,7 @@ fn has_views(format: &Format) -> bool {
 
 impl SpillFile {
     pub fn new(settings: &Settings) -> Result<Arc<Self>> {
-        let folder = settings.entries.get("spark.local.dir").map_or_else(std::env::temp_dir, PathBuf::from);
+        let folder = settings.local_folder();
         let file = tempfile::tempfile_in(&folder).map_err(|cause| failure(&folder, cause))?;
         Ok(Arc::new(Self { file, folder, len: 0.into() }))
     }

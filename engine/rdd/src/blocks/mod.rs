@@ -7,6 +7,7 @@ mod writer;
 use std::any::Any;
 use std::collections::BTreeMap;
 use std::marker::PhantomData;
+use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 
 pub use data::{Data, is_measuring};
@@ -43,13 +44,23 @@ pub enum Location {
 #[derive(Clone, Copy, Debug)]
 pub struct BlockStatus {
     pub id: u64,
-    /// The id of the RDD that persists or shuffles it.
-    pub rdd: usize,
+    /// The id of the RDD that persists or shuffles it, unless it is a column of a cached table.
+    pub rdd: Option<usize>,
     pub location: Location,
     pub bytes: usize,
 }
 
-/// Knows every block of a session. Blocks take at most half of the budget, which leaves the rest to running work.
+/// A block that keeps its own bytes, and has no lineage to be computed again from.
+pub trait Tenant: Send + Sync {
+    fn place(&self) -> (Location, usize);
+
+    fn move_to_disk(&self) -> Result<()>;
+}
+
+/// Keeps a [`Tenant`] in the manager's registry until it is dropped.
+pub struct Lease(Block<()>);
+
+/// Knows every block of a session. Those of RDDs stay in memory while all take at most half of the budget.
 #[derive(Clone)]
 pub struct BlockManager(Arc<Shared>);
 
@@ -57,7 +68,7 @@ struct Shared {
     budget: Budget,
     registry: Mutex<Registry>,
     disk: Mutex<Weak<Disk>>,
-    folder: Mutex<Option<String>>,
+    folder: Mutex<PathBuf>,
 }
 
 #[derive(Default)]
@@ -71,7 +82,7 @@ struct Registry {
 
 struct Entry {
     content: Content,
-    rdd: usize,
+    rdd: Option<usize>,
     level: StorageLevel,
     used: u64,
 }
@@ -84,6 +95,8 @@ enum Stored {
     Values(Arc<dyn AnyValues>),
     Bytes(Arc<Buffer>),
     Disk(Arc<Extent>),
+    /// With the place that it had when it was entered.
+    Tenant(Arc<dyn Tenant>, (Location, usize)),
 }
 
 struct Values<T>(Vec<T>, Reservation);
@@ -118,16 +131,17 @@ impl StorageLevel {
 
 impl BlockManager {
     pub fn new(budget: Budget) -> Self {
-        Self(Arc::new(Shared { budget, registry: Mutex::default(), disk: Mutex::default(), folder: Mutex::default() }))
+        let folder = Mutex::new(std::env::temp_dir());
+        Self(Arc::new(Shared { budget, registry: Mutex::default(), disk: Mutex::default(), folder }))
     }
 
     pub(crate) fn budget(&self) -> &Budget {
         &self.0.budget
     }
 
-    /// Where the next file of blocks is made, if not in the system's temporary folder.
-    pub(crate) fn set_folder(&self, folder: Option<&String>) {
-        *self.0.folder.lock() = folder.cloned();
+    /// Where the next file of blocks is made.
+    pub(crate) fn set_folder(&self, folder: PathBuf) {
+        *self.0.folder.lock() = folder;
     }
 
     /// In the order in which they were stored.
@@ -141,10 +155,15 @@ impl BlockManager {
         blocks
     }
 
-    /// Forgets a block. Its partition is computed again if it is needed.
+    /// Forgets a block. An RDD's partition is computed again if it is needed; a cached column stays where it is.
     pub fn remove(&self, id: u64) {
         // The values are dropped after the lock is released.
         let _entry = self.0.registry.lock().remove(id);
+    }
+
+    pub fn admit(&self, tenant: Arc<dyn Tenant>) -> Lease {
+        let place = tenant.place();
+        Lease(self.enter(Some(Stored::Tenant(tenant, place)), None, StorageLevel::MemoryAndDisk))
     }
 
     /// A block that finds no room at its level is lost from the start.
@@ -168,27 +187,40 @@ impl BlockManager {
                 stored = Some(self.write(&bytes)?);
             }
         }
+        Ok(self.enter(stored, Some(rdd), level))
+    }
+
+    fn enter<T>(&self, stored: Option<Stored>, rdd: Option<usize>, level: StorageLevel) -> Block<T> {
         let mut registry = self.0.registry.lock();
         let id = registry.tick();
         if let Some(stored) = stored {
             registry.insert(id, Entry { content: Content(stored), rdd, level, used: id });
         }
-        Ok(Block { manager: self.clone(), id, values: PhantomData })
+        Block { manager: self.clone(), id, values: PhantomData }
     }
 
-    /// Evicts the least recently used blocks until `allocate` succeeds. An RDD that cannot use the disk spares its own
-    /// blocks, or a scan of it would evict each one just before its use.
+    /// An RDD that cannot use the disk spares its own blocks, or a scan of it would evict each one just before its use.
     fn make_room<R>(&self, bytes: usize, spared: Option<usize>, allocate: impl Fn() -> Result<R>) -> Result<Option<R>> {
         let most = self.budget().limit() / 2;
         if bytes > most {
             return Ok(None);
         }
+        self.evict(spared, |resident| (resident + bytes <= most).then(&allocate)?.ok())
+    }
+
+    /// Evicts the least recently used blocks until `attempt` gives something, or none is left in memory.
+    pub fn evict_until<R>(&self, attempt: impl Fn() -> Option<R>) -> Result<Option<R>> {
+        attempt().map_or_else(|| self.evict(None, |_| attempt()), |room| Ok(Some(room)))
+    }
+
+    /// `attempt` is given the bytes that blocks have in memory.
+    fn evict<R>(&self, spared: Option<usize>, attempt: impl Fn(usize) -> Option<R>) -> Result<Option<R>> {
         loop {
             let mut registry = self.0.registry.lock();
-            if let Some(room) = (registry.resident_bytes + bytes <= most).then(&allocate).and_then(Result::ok) {
+            if let Some(room) = attempt(registry.resident_bytes) {
                 return Ok(Some(room));
             }
-            let oldest = registry.by_use.iter().find(|(_, id)| Some(registry.entries[*id].rdd) != spared);
+            let oldest = registry.by_use.iter().find(|(_, id)| spared.is_none() || registry.entries[*id].rdd != spared);
             let Some((&used, &id)) = oldest else { return Ok(None) };
             let Entry { content, level, .. } = &registry.entries[&id];
             let (Content(stored), level) = (content.clone(), *level);
@@ -201,16 +233,25 @@ impl BlockManager {
                 Stored::Values(values) => Some(values.serialize().and_then(|bytes| self.write(&bytes))),
                 Stored::Bytes(bytes) => Some(self.write(bytes)),
                 Stored::Disk(_) => None,
+                Stored::Tenant(tenant, _) => {
+                    Some(tenant.move_to_disk().map(|()| Stored::Tenant(tenant.clone(), tenant.place())))
+                }
             };
             let mut registry = self.0.registry.lock();
-            if let (Some(entry), Some(stored)) = (registry.remove(id), moved.transpose()?) {
-                registry.insert(id, Entry { content: Content(stored), ..entry });
+            let Some(entry) = registry.remove(id) else { continue };
+            match moved.transpose() {
+                Ok(None) => {}
+                Ok(Some(stored)) => registry.insert(id, Entry { content: Content(stored), ..entry }),
+                Err(error) => {
+                    registry.insert(id, entry);
+                    return Err(error);
+                }
             }
         }
     }
 
     fn write(&self, bytes: &[u8]) -> Result<Stored> {
-        let folder = self.0.folder.lock().as_ref().map_or_else(std::env::temp_dir, Into::into);
+        let folder = self.0.folder.lock().clone();
         let open = || {
             let mut shared = self.0.disk.lock();
             let disk = shared.upgrade().filter(|disk| !disk.is_inherited());
@@ -279,6 +320,7 @@ impl Stored {
             Self::Values(values) => (Location::Memory, values.bytes()),
             Self::Bytes(bytes) => (Location::OffHeap, bytes.len()),
             Self::Disk(extent) => (Location::Disk, extent.len),
+            Self::Tenant(_, place) => *place,
         }
     }
 }
@@ -292,6 +334,7 @@ impl Content {
             }
             Stored::Bytes(bytes) => data::deserialize(bytes),
             Stored::Disk(extent) => data::deserialize(&extent.read().ok_or_else(lost)?),
+            Stored::Tenant(..) => Err(Error::internal("a block without values")),
         }
     }
 }
@@ -309,6 +352,13 @@ impl<T: Data> Block<T> {
     /// A block that turns out to be damaged is removed.
     pub fn read(&self) -> Result<Vec<T>> {
         self.pin()?.read().inspect_err(|_| self.manager.remove(self.id))
+    }
+}
+
+impl Lease {
+    /// Makes the block the most recently used.
+    pub fn touch(&self) {
+        self.0.manager.0.registry.lock().touch(self.0.id);
     }
 }
 

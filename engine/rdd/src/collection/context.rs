@@ -113,7 +113,7 @@ impl Context {
 
     pub(super) fn job(&self) -> Job {
         let (scheduler, settings) = (self.current)();
-        self.blocks.set_folder(settings.entries.get("spark.local.dir"));
+        self.blocks.set_folder(settings.local_folder());
         Job { scheduler, settings, blocks: self.blocks.clone() }
     }
 }

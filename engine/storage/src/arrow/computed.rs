@@ -3,13 +3,15 @@
 use std::ops;
 use std::sync::Arc;
 
+use arrow_array::ArrayRef;
 use sinter_core::memory::{Budget, Buffer};
-use sinter_core::table::{ColumnData, ColumnStatistics, Reader, Scan, ScanColumn, ScanRequest, Table};
-use sinter_core::{Format, Range, Result, Schema, SimdLevel};
+use sinter_core::table::{BATCH_ROWS, ColumnData, ColumnStatistics, Reader, Scan, ScanColumn, ScanRequest, Table};
+use sinter_core::{DataType, Field, Format, Range, Result, Schema, SimdLevel};
 
 use super::BatchFunction;
+use super::function::Argument;
 use super::lent::Lent;
-use crate::cells::plain_column;
+use crate::cells::{or_try_insert, plain_column};
 use crate::cursor::Cells;
 
 #[derive(Clone)]
@@ -19,7 +21,9 @@ pub struct Computation {
     pub arguments: Vec<usize>,
 }
 
-/// The input's columns, and then one for each computation.
+/// The input's columns, and then two for each computation: its values, and whether each is NULL.
+///
+/// Where room for NULL would double the width of a type's cells, as for BIGINT, only the second tells.
 pub struct ComputedTable {
     input: Arc<dyn Table>,
     computations: Vec<Computation>,
@@ -29,7 +33,8 @@ pub struct ComputedTable {
 
 impl ComputedTable {
     pub fn new(input: Arc<dyn Table>, computations: Vec<Computation>) -> Self {
-        let results = computations.iter().map(|computation| computation.function.result.clone());
+        let flags = Field::new("is_null", DataType::Boolean, false);
+        let results = computations.iter().flat_map(|computation| [computation.function.result.clone(), flags.clone()]);
         let schema = input.schema().iter().cloned().chain(results).collect();
         Self { input, computations, schema, unknown: ColumnStatistics::default() }
     }
@@ -60,33 +65,43 @@ impl Table for ComputedTable {
                 read.len() - 1
             })
         };
+        let mut computations = vec![None; self.computations.len()];
         let origin = |&column: &usize| match column.checked_sub(self.input.schema().len()) {
             None => Origin::Input(place(column)),
             Some(at) => {
-                let own = self.computations[at].clone();
+                let own = self.computations[at / 2].clone();
                 let arguments = own.arguments.iter().map(|position| place(*position)).collect();
-                Origin::Computed(Computation { arguments, ..own })
+                computations[at / 2] = Some(Computation { arguments, ..own });
+                if at % 2 == 0 { Origin::Values(at / 2) } else { Origin::Nulls(at / 2) }
             }
         };
         let origins: Vec<_> = request.columns.iter().map(origin).collect();
         let input = Arc::clone(&self.input).scan(&ScanRequest { columns: &read, ..*request })?;
         let column = |origin: &Origin| match origin {
             Origin::Input(at) => input.columns()[*at].clone(),
-            Origin::Computed(own) => plain_column(Format::of_type(&own.function.result.data_type, true)),
+            Origin::Values(at) => {
+                let [bare, nullable] = [false, true]
+                    .map(|nullable| Format::of_type(&self.computations[*at].function.result.data_type, nullable));
+                plain_column(if bare.cell().width < nullable.cell().width { bare } else { nullable })
+            }
+            Origin::Nulls(_) => plain_column(Format::of_type(&DataType::Boolean, false)),
         };
         let (columns, budget) = (origins.iter().map(column).collect(), request.budget.clone());
-        Ok(Arc::new(ComputedScan { input, origins, columns, budget, simd: request.simd }))
+        Ok(Arc::new(ComputedScan { input, computations, origins, columns, budget, simd: request.simd }))
     }
 }
 
-/// Positions are those of the input's scan.
 enum Origin {
+    /// A position in the input's scan.
     Input(usize),
-    Computed(Computation),
+    Values(usize),
+    Nulls(usize),
 }
 
 struct ComputedScan {
     input: Arc<dyn Scan>,
+    /// Those that are read, with positions in the input's scan.
+    computations: Vec<Option<Computation>>,
     origins: Vec<Origin>,
     columns: Vec<ScanColumn>,
     budget: Budget,
@@ -116,7 +131,8 @@ impl Scan for ComputedScan {
             rows: 0,
             fetched: vec![None; self.input.columns().len()],
             views: self.input.columns().iter().map(|_| None).collect(),
-            results: self.columns.iter().map(|_| (None, None)).collect(),
+            results: self.computations.iter().map(|_| None).collect(),
+            rooms: self.columns.iter().map(|_| None).collect(),
             scan: self,
         }))
     }
@@ -129,7 +145,8 @@ struct ComputedReader {
     /// The addresses of the input's columns that this batch has asked for.
     fetched: Vec<Option<[usize; 2]>>,
     views: Vec<Option<Buffer>>,
-    results: Vec<(Option<Lent>, Option<Buffer>)>,
+    results: Vec<Option<Lent>>,
+    rooms: Vec<Option<Buffer>>,
 }
 
 impl ComputedReader {
@@ -141,6 +158,20 @@ impl ComputedReader {
         self.fetched[at] = Some([data.cells as usize, data.heap as usize]);
         Ok(data)
     }
+
+    fn compute(&mut self, scan: &ComputedScan, own: &Computation) -> Result<Lent> {
+        let arguments = own.arguments.iter().enumerate().map(|(position, &at)| {
+            let lent = self.input.lent(at).and_then(|array| array.downcast::<ArrayRef>().ok());
+            if let Some(array) = lent.filter(|array| own.function.takes(position, array)) {
+                return Ok(Argument::Array(*array));
+            }
+            let (data, column) = (self.fetch(at)?, &scan.input.columns()[at]);
+            // SAFETY: the cells are the input's current batch, and the views are not replaced while they are read.
+            unsafe { Cells::of_reader(column, data, self.rows, &mut self.views[at], &scan.budget) }.map(Argument::Cells)
+        });
+        let arguments = arguments.collect::<Result<_>>()?;
+        own.function.call(self.rows, arguments, scan.simd, &scan.budget)
+    }
 }
 
 // SAFETY: the input's reader vouches for its columns, and each result is checked against its type and kept.
@@ -151,24 +182,30 @@ unsafe impl Reader for ComputedReader {
 
     fn advance(&mut self) -> Result<usize> {
         self.fetched.fill(None);
+        self.results.fill_with(|| None);
         self.rows = self.input.advance()?;
         Ok(self.rows)
     }
 
     fn column(&mut self, column: usize, _: Option<&[u16]>) -> Result<ColumnData> {
         let (scan, rows) = (Arc::clone(&self.scan), self.rows);
-        let own = match &scan.origins[column] {
-            Origin::Input(at) => return self.fetch(*at),
-            Origin::Computed(own) => own,
+        let at = match scan.origins[column] {
+            Origin::Input(at) => return self.fetch(at),
+            Origin::Values(at) | Origin::Nulls(at) => at,
         };
-        let arguments = own.arguments.iter().map(|&at| {
-            let data = self.fetch(at)?;
-            // SAFETY: the cells are the input's current batch, and the views are not replaced while they are read.
-            unsafe { Cells::of_reader(&scan.input.columns()[at], data, rows, &mut self.views[at], &scan.budget) }
-        });
-        let arguments = arguments.collect::<Result<Vec<_>>>()?;
-        let (result, room) = &mut self.results[column];
-        let result = result.insert(own.function.call(rows, &arguments, scan.simd, &scan.budget)?);
-        result.read(0..rows, &scan.columns[column], room, &scan.budget)
+        let result = match self.results[at].take() {
+            Some(result) => result,
+            None => self.compute(&scan, scan.computations[at].as_ref().expect("a computation that is read"))?,
+        };
+        let (result, room) = (self.results[at].insert(result), &mut self.rooms[column]);
+        if let Origin::Values(_) = scan.origins[column] {
+            return result.read(0..rows, &scan.columns[column], room, &scan.budget);
+        }
+        let flags = or_try_insert(room, || Buffer::new(&scan.budget, BATCH_ROWS))?;
+        flags[..rows].fill(0);
+        if let Some(nulls) = result.nulls(rows) {
+            (!nulls.inner()).set_indices().for_each(|row| flags[row] = 1);
+        }
+        Ok(ColumnData { cells: flags.as_ptr(), heap: std::ptr::null() })
     }
 }

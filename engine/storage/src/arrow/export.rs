@@ -60,8 +60,16 @@ fn assemble<'a>(
     let columns = columns.zip(schema.iter()).zip(arrow_schema.fields());
     let arrays =
         columns.map(|((cells, field), arrow)| to_array_in(cells, &field.data_type, arrow.data_type(), recycler));
+    record_batch(rows, arrow_schema, arrays)
+}
+
+pub(super) fn record_batch(
+    rows: usize,
+    schema: &SchemaRef,
+    arrays: impl Iterator<Item = Result<ArrayRef>>,
+) -> Result<RecordBatch> {
     let options = RecordBatchOptions::new().with_row_count(Some(rows));
-    RecordBatch::try_new_with_options(arrow_schema.clone(), arrays.collect::<Result<_>>()?, &options).map_err(invalid)
+    RecordBatch::try_new_with_options(schema.clone(), arrays.collect::<Result<_>>()?, &options).map_err(invalid)
 }
 
 pub(crate) fn to_array(source: Cells<'_>, data_type: &DataType, arrow: &Arrow) -> Result<ArrayRef> {
@@ -153,7 +161,7 @@ fn child<'a>(items: impl Iterator<Item = Datum<'a>>, data_type: &DataType, field
 }
 
 impl<'a> Cells<'a> {
-    fn nulls(&self) -> Option<NullBuffer> {
+    pub(super) fn nulls(&self) -> Option<NullBuffer> {
         let valid = self.format().nullable.then(|| match self.format().domain {
             Domain::Bytes { .. } => {
                 let cells = cast_slice::<u8, i128>(self.bytes());
@@ -191,12 +199,6 @@ impl<'a> Cells<'a> {
             }
         })?;
         Ok(Arc::new(PrimitiveArray::<T>::new(values, nulls).with_data_type(arrow.clone())))
-    }
-
-    fn values(&self) -> Vec<Option<&'a [u8]>> {
-        let mut values = Vec::with_capacity(self.rows());
-        self.for_each_value(|value| values.push(value));
-        values
     }
 
     fn binary(&self, recycler: Option<&Recycler>) -> Result<BinaryArray> {

@@ -6,8 +6,9 @@ use sinter_core::memory::Budget;
 use sinter_core::table::Layout;
 use sinter_core::{Datum, Field, Result, Scalar, Schema, SimdLevel, bail};
 
+use super::export::record_batch;
 use super::lent::Lent;
-use super::{cells_to_record_batch, to_arrow_schema};
+use super::{to_array, to_arrow_schema};
 use crate::cursor::Cells;
 use crate::{ColumnBuilder, MemoryTable};
 
@@ -23,6 +24,11 @@ pub struct BatchFunction {
 enum Body {
     Arrow(SchemaRef, Box<OfArrow>),
     Values(Box<OfValues>),
+}
+
+pub(super) enum Argument<'a> {
+    Cells(Cells<'a>),
+    Array(ArrayRef),
 }
 
 impl BatchFunction {
@@ -44,17 +50,35 @@ impl BatchFunction {
         Self { parameters, result, body: Body::Values(Box::new(body)) }
     }
 
-    pub(super) fn call(&self, rows: usize, arguments: &[Cells<'_>], simd: SimdLevel, budget: &Budget) -> Result<Lent> {
+    /// Whether an argument that is this array already may be given as it is.
+    pub(super) fn takes(&self, position: usize, array: &ArrayRef) -> bool {
+        matches!(&self.body, Body::Arrow(schema, _) if schema.field(position).data_type() == array.data_type())
+    }
+
+    pub(super) fn call(
+        &self,
+        rows: usize,
+        arguments: Vec<Argument<'_>>,
+        simd: SimdLevel,
+        budget: &Budget,
+    ) -> Result<Lent> {
+        let arguments = arguments.into_iter().zip(self.parameters.iter());
         let (count, result) = match &self.body {
             Body::Arrow(schema, body) => {
-                let values = body(&cells_to_record_batch(rows, arguments.iter().copied(), &self.parameters, schema)?)?;
+                let arrays = arguments.zip(schema.fields()).map(|((argument, field), arrow)| match argument {
+                    Argument::Cells(cells) => to_array(cells, &field.data_type, arrow.data_type()),
+                    Argument::Array(array) => Ok(array),
+                });
+                let values = body(&record_batch(rows, schema, arrays)?)?;
                 (values.len(), Lent::new(&values, &self.result, Layout::Cells, simd, budget)?)
             }
             Body::Values(body) => {
-                let columns = arguments.iter().zip(self.parameters.iter());
-                let columns: Vec<_> = columns.map(|(cells, field)| cells.datums(field.data_type.repr())).collect();
+                let columns = arguments.map(|(argument, field): (_, &Field)| match argument {
+                    Argument::Cells(cells) => cells.datums(field.data_type.repr()),
+                    Argument::Array(_) => unreachable!("an array that is not taken"),
+                });
                 let mut values = ColumnBuilder::with_capacity(&self.result.data_type, rows, budget)?;
-                body(rows, &columns, &mut values)?;
+                body(rows, &columns.collect::<Vec<_>>(), &mut values)?;
                 (values.rows(), Lent::of_column(values.finish()?))
             }
         };
@@ -68,7 +92,8 @@ impl BatchFunction {
     pub fn call_on_row(&self, arguments: &[Datum<'_>]) -> Result<Scalar> {
         let (row, budget) = (arguments.iter().map(|value| value.to_scalar()).collect(), Budget::unlimited());
         let table = MemoryTable::from_rows(self.parameters.clone(), &[row], &budget)?;
-        let cells: Vec<_> = table.batches()[0].columns.iter().map(|column| Cells::of(column, 1)).collect();
-        self.call(1, &cells, SimdLevel::Portable, &budget)?.first(&self.result.data_type, &budget)
+        let cells: Vec<_> =
+            table.batches()[0].columns.iter().map(|column| Argument::Cells(Cells::of(column, 1))).collect();
+        self.call(1, cells, SimdLevel::Portable, &budget)?.first(&self.result.data_type, &budget)
     }
 }

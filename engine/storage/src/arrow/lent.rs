@@ -10,7 +10,9 @@ use sinter_core::table::{BATCH_ROWS, ColumnData, Layout, NULL_OFFSET_FLAG, ScanC
 use sinter_core::{Cell, Column, DataType, Domain, Field, Format, Range, Result, Scalar, SimdLevel, bail};
 
 use super::import::{check_type, to_checked_column};
-use crate::cells::{EMPTY_RANGE, Lane, null_cell, or_try_insert, plain_column, rebase, recode, same_cells, with_lane};
+use crate::cells::{
+    EMPTY_RANGE, Lane, null_cell, or_try_insert, plain_column, rebase_inline, recode, same_cells, with_lane,
+};
 use crate::cursor::Cells;
 use crate::simd::Simd;
 
@@ -23,7 +25,7 @@ pub(super) struct Lent {
 
 enum Values {
     /// Integers or floats of this many bytes.
-    Numbers(arrow_buffer::Buffer, usize),
+    Numbers(arrow_buffer::Buffer, usize, Simd),
     Strings(Strings),
     Copied(Column),
 }
@@ -71,7 +73,7 @@ impl Lent {
                 }
                 *allowed = if found.is_empty() { Range::point(0) } else { found };
             }
-            Values::Numbers(bytes, width)
+            Values::Numbers(bytes, width, Simd::new(simd))
         } else {
             return to_checked_column(array, field, budget).map(Self::of_column);
         };
@@ -80,6 +82,15 @@ impl Lent {
 
     pub fn of_column(column: Column) -> Self {
         Self { format: column.format().clone(), values: Values::Copied(column), nulls: None }
+    }
+
+    pub fn is_numbers(&self) -> bool {
+        matches!(self.values, Values::Numbers(..))
+    }
+
+    /// Which of the first rows are not NULL, unless all are.
+    pub fn nulls(&self, rows: usize) -> Option<NullBuffer> {
+        if let Values::Copied(column) = &self.values { Cells::of(column, rows).nulls() } else { self.nulls.clone() }
     }
 
     /// There must be a row, and the layout must be [`Layout::Cells`].
@@ -111,19 +122,24 @@ impl Lent {
                 }
                 recode(&self.format, cells, to, room);
             }
-            Values::Numbers(bytes, width) => {
+            Values::Numbers(bytes, width, simd) => {
                 let (cells, Cell { width: narrow, .. }) = (&bytes[rows.start * width..rows.end * width], to.cell());
                 let is_same = to.cell() == Cell { width: *width, base: 0 } && !to.nullable;
                 if is_same && rows.end * width + Buffer::PADDING <= bytes.len() {
                     return Ok(ColumnData { cells: cells.as_ptr(), heap });
                 }
                 match to.domain {
-                    Domain::Int(_) => rebase(
-                        Cell { width: *width, base: 0 },
-                        false,
-                        cells,
-                        to.cell(),
-                        &mut room[..rows.len() * narrow],
+                    Domain::Int(_) => simd.run(
+                        #[inline(always)]
+                        || {
+                            rebase_inline(
+                                Cell { width: *width, base: 0 },
+                                false,
+                                cells,
+                                to.cell(),
+                                &mut room[..rows.len() * narrow],
+                            )
+                        },
                     ),
                     _ => recode(&self.format.with_nullable(false), cells, to, room),
                 }

@@ -1,9 +1,10 @@
 //! A table over a host's Arrow batches, which it keeps rather than copies.
 
+use std::any::Any;
 use std::ops;
 use std::sync::Arc;
 
-use arrow_array::RecordBatch;
+use arrow_array::{ArrayRef, RecordBatch};
 use sinter_core::memory::{Budget, Buffer};
 use sinter_core::table::{
     BATCH_ROWS, ColumnData, ColumnStatistics, Layout, Reader, Scan, ScanColumn, ScanRequest, Table,
@@ -29,6 +30,8 @@ pub struct ArrowTable {
 struct Morsel {
     rows: usize,
     columns: Vec<Lent>,
+    /// The arrays of the columns that are numbers, read in place.
+    arrays: Vec<Option<ArrayRef>>,
 }
 
 impl ArrowTable {
@@ -48,7 +51,14 @@ impl ArrowTable {
         let morsels = parallel.map(slices, |slice| {
             let columns = slice.columns().iter().zip(schema.iter()).zip(&layouts);
             let lend = |((array, field), layout): (_, &Layout)| Lent::new(array, field, *layout, settings.simd, budget);
-            Ok(Morsel { rows: slice.num_rows(), columns: columns.map(lend).collect::<Result<_>>()? })
+            let columns: Vec<_> = columns.map(lend).collect::<Result<_>>()?;
+            let arrays = slice
+                .columns()
+                .iter()
+                .zip(&columns)
+                .map(|(array, lent)| lent.is_numbers().then(|| array.clone()))
+                .collect();
+            Ok(Morsel { rows: slice.num_rows(), columns, arrays })
         })?;
         let rows = morsels.iter().map(|morsel| morsel.rows as u64).sum();
         let describe = |column: usize| {
@@ -157,5 +167,10 @@ unsafe impl Reader for ArrowReader {
     fn column(&mut self, column: usize, _: Option<&[u16]>) -> Result<ColumnData> {
         let (scan, room) = (&self.scan, &mut self.rooms[column]);
         scan.lent(self.morsel, column).read(self.rows.clone(), &scan.columns[column], room, &scan.budget)
+    }
+
+    fn lent(&self, column: usize) -> Option<Box<dyn Any>> {
+        let array = self.scan.table.morsels[self.morsel].arrays[self.scan.positions[column]].as_ref()?;
+        Some(Box::new(array.slice(self.rows.start, self.rows.len())))
     }
 }

@@ -20,10 +20,12 @@
 //! # Ok::<(), sinter_core::Error>(())
 //! ```
 
+mod spool;
 mod store;
 mod write;
 
 use sinter_core::{DataType, Domain, Error, Format, Range, Result, error};
+pub use spool::{Spool, Spooled};
 pub use store::BlockStore;
 pub use write::{BlockWriter, encode, runs};
 

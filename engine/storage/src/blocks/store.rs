@@ -13,7 +13,9 @@ use sinter_core::table::{BATCH_ROWS, ColumnData, ColumnStatistics, Reader, Scan,
 use sinter_core::{Domain, Error, Format, Range, Repr, Result, Schema, Settings, View, error};
 
 use super::{Block, Stored, damaged};
-use crate::cells::{Lane, or_try_insert, plain_column, recode, same_cells, summarize, view_cell, with_lane};
+use crate::cells::{
+    Lane, consecutive, or_try_insert, plain_column, recode, same_cells, summarize, view_cell, with_lane,
+};
 use crate::simd::Simd;
 
 pub struct BlockStore {
@@ -28,6 +30,8 @@ pub struct BlockStore {
 #[derive(Default)]
 struct Contents {
     chunks: Vec<Chunk>,
+    /// Ranges of the chunks. Without them, there is one partition.
+    partitions: Option<Vec<ops::Range<usize>>>,
     rows: u64,
     /// For each column, a format that holds the values of every block.
     formats: Vec<Format>,
@@ -53,13 +57,13 @@ fn for_each_length(stored: &Stored<'_>, mut visit: impl FnMut(i64)) {
 
 impl BlockStore {
     pub fn new(schema: Schema, budget: &Budget, settings: &Settings) -> Self {
-        let folder = settings.entries.get("spark.local.dir").map_or_else(std::env::temp_dir, PathBuf::from);
+        let folder = settings.local_folder();
         let (simd, statistics) = (Simd::new(settings.simd), ColumnStatistics::default());
         Self { schema, budget: budget.clone(), folder, simd, statistics, contents: Mutex::default() }
     }
 
-    /// Checks and keeps any number of whole blocks. Scans that are already open do not see them.
-    pub fn add(&self, blocks: &[u8]) -> Result<()> {
+    /// Checks and keeps any number of whole blocks, and returns their morsel. Scans that are open do not see them.
+    pub fn add(&self, blocks: &[u8]) -> Result<usize> {
         let buffer = Buffer::copy_of(&self.budget, blocks)?;
         let (mut contents, mut rest) = (self.contents.lock(), &buffer[..]);
         let (mut rows, mut formats) = (contents.rows, contents.formats.clone());
@@ -76,7 +80,14 @@ impl BlockStore {
         }
         (contents.rows, contents.formats) = (rows, formats);
         contents.chunks.push(Chunk::Held(Arc::new(buffer)));
-        Ok(())
+        Ok(contents.chunks.len() - 1)
+    }
+
+    /// Keeps just these morsels, in these partitions. No scan may be open.
+    pub(super) fn arrange(&self, partitions: &[Vec<usize>]) {
+        let mut contents = self.contents.lock();
+        contents.chunks = partitions.iter().flatten().map(|chunk| contents.chunks[*chunk].clone()).collect();
+        contents.partitions = Some(consecutive(partitions.iter().map(Vec::len)));
     }
 
     fn parse<'a>(&'a self, bytes: &'a [u8]) -> Result<Block<'a>> {
@@ -99,7 +110,8 @@ impl BlockStore {
     /// Moves the blocks that are in memory to disk. Scans go on as before.
     pub fn spill(&self) -> Result<()> {
         let Contents { chunks, file, spilled, .. } = &mut *self.contents.lock();
-        for chunk in chunks {
+        let first_held = chunks.partition_point(|chunk| matches!(chunk, Chunk::Spilled { .. }));
+        for chunk in &mut chunks[first_held..] {
             let Chunk::Held(buffer) = chunk else { continue };
             let create = || tempfile::tempfile_in(&self.folder).map(Arc::new).map_err(|cause| self.failure(cause));
             or_try_insert(file, create)?.write_all_at(buffer, *spilled).map_err(|cause| self.failure(cause))?;
@@ -157,13 +169,14 @@ impl Table for BlockStore {
         let format =
             |at: usize| contents.formats.get(at).cloned().unwrap_or(Format::of_type(&self.schema[at].data_type, false));
         let columns = request.columns.iter().map(|at| plain_column(format(*at))).collect();
-        let (rows, chunks, positions) = (contents.rows, contents.chunks.len(), request.columns.to_vec());
+        let partitions = contents.partitions.clone().unwrap_or_else(|| consecutive([contents.chunks.len()]));
+        let (rows, positions) = (contents.rows, request.columns.to_vec());
         Ok(Arc::new(BlockScan {
             store: Arc::clone(&self),
             positions,
             columns,
             rows,
-            chunks,
+            partitions,
             budget: request.budget.clone(),
         }))
     }
@@ -174,7 +187,7 @@ struct BlockScan {
     positions: Vec<usize>,
     columns: Vec<ScanColumn>,
     rows: u64,
-    chunks: usize,
+    partitions: Vec<ops::Range<usize>>,
     budget: Budget,
 }
 
@@ -188,7 +201,7 @@ impl Scan for BlockScan {
     }
 
     fn partitions(&self) -> Vec<ops::Range<usize>> {
-        std::iter::once(0..self.chunks).collect()
+        self.partitions.clone()
     }
 
     fn bounds(&self, _: usize, column: usize) -> Option<Range> {

@@ -10,11 +10,14 @@ use memmap2::{MmapOptions, MmapRaw, UncheckedAdvice};
 use parking_lot::Mutex;
 use rustix::fs::{FallocateFlags, fallocate};
 use sinter_core::{Error, Result, Settings, error};
+use sinter_rdd::BlockManager;
 
 /// A multiple of any page size.
 const ALIGNMENT: usize = 64 << 10;
 
 pub(super) struct Disk {
+    /// Older blocks are evicted before a new table goes to disk.
+    pub blocks: BlockManager,
     folder: PathBuf,
     /// Made when it is first needed, with how much of it is taken.
     file: Mutex<Option<(Arc<File>, u64)>>,
@@ -28,9 +31,8 @@ pub(super) struct Region {
 }
 
 impl Disk {
-    pub fn new(settings: &Settings) -> Self {
-        let folder = settings.entries.get("spark.local.dir").map_or_else(std::env::temp_dir, PathBuf::from);
-        Self { folder, file: Mutex::default() }
+    pub fn new(settings: &Settings, blocks: &BlockManager) -> Arc<Self> {
+        Arc::new(Self { blocks: blocks.clone(), folder: settings.local_folder(), file: Mutex::default() })
     }
 
     pub fn region(&self, len: usize) -> Result<Region> {

@@ -225,17 +225,13 @@ impl Stage {
                 room[..cells.bytes().len()].copy_from_slice(cells.bytes());
                 continue;
             }
-            let mut outcome = Ok(());
-            cells.for_each_value(|value| {
-                self.string_bytes += value.map_or(0, <[u8]>::len);
-                match value.filter(|_| staged.interns).map(|value| staged.interner.intern(value)) {
-                    Some(Ok(number)) => staged.numbers.push(number as i32),
-                    Some(Err(error)) => outcome = Err(error),
-                    None if staged.interns => staged.numbers.push(NULL_NUMBER),
-                    None => staged.strings.push(value),
-                }
-            });
-            outcome?;
+            let (values, StagedColumn { interns, interner, numbers, strings, .. }) = (cells.values(), staged);
+            self.string_bytes += values.iter().flatten().map(|value| value.len()).sum::<usize>();
+            match interns {
+                true => interner
+                    .intern_all(&values, |number| numbers.push(number.map_or(NULL_NUMBER, |number| number as i32)))?,
+                false => values.into_iter().for_each(|value| strings.push(value)),
+            }
         }
         self.rows += rows;
         Ok(())

@@ -4,7 +4,7 @@ mod copies;
 mod disk;
 mod load;
 mod profile;
-mod registry;
+mod resident;
 mod slabs;
 mod strings;
 mod unify;
@@ -12,17 +12,17 @@ mod unify;
 use std::ops;
 use std::sync::Arc;
 
-use parking_lot::RwLock;
-use sinter_core::memory::Reservation;
+use sinter_core::memory::{Budget, Reservation};
 use sinter_core::table::{
     BATCH_ROWS, ColumnData, ColumnStatistics, Layout, Part, Reader, Scan, ScanColumn, ScanRequest, Table,
 };
 use sinter_core::{Batch, Format, Range, Result, Schema};
+use sinter_rdd::BlockManager;
 
 use self::disk::Disk;
 use self::load::{Loaded, Loader};
-pub use self::registry::Caches;
-use self::slabs::{Run, Slabs, share_of};
+use self::resident::Resident;
+use self::slabs::{Run, share_of};
 use crate::cursor::{full_scan, with_full_scan};
 use crate::{Context, MemoryTable, Waves};
 
@@ -36,8 +36,7 @@ pub struct CachedTable {
     /// A block is a morsel.
     block_rows: Vec<usize>,
     partitions: Vec<ops::Range<usize>>,
-    /// Replaced when they are evicted. A scan keeps those that it started with.
-    columns: Vec<RwLock<Arc<Stored>>>,
+    columns: Vec<Resident>,
     statistics: Vec<ColumnStatistics>,
     /// As [`Table::copies`], for each column. They stand in `columns` after the schema's own.
     copies: Vec<Vec<(Part, usize)>>,
@@ -72,8 +71,8 @@ struct Segment {
 
 impl CachedTable {
     /// Reads all of `source`, and keeps the order of its rows and its partitions.
-    pub fn build(source: Arc<dyn Table>, context: &Context<'_>) -> Result<Self> {
-        let disk = Disk::new(context.settings);
+    pub fn build(source: Arc<dyn Table>, blocks: &BlockManager, context: &Context<'_>) -> Result<Self> {
+        let disk = Disk::new(context.settings, blocks);
         let loaded = with_full_scan(&source, context, |scan| {
             let rows = source.rows().min(scan.max_rows());
             let mut loader = Loader::new(source.schema(), scan.columns(), rows, scan.max_rows(), &disk, context);
@@ -83,14 +82,14 @@ impl CachedTable {
     }
 
     /// Takes all the rows, as one partition.
-    pub fn collect(mut rows: Waves<'_>, context: &Context<'_>) -> Result<Self> {
+    pub fn collect(mut rows: Waves<'_>, blocks: &BlockManager, context: &Context<'_>) -> Result<Self> {
         let schema = rows.schema().clone();
         let (mut batches, mut is_last) = next_stretch(&mut rows, context)?;
         if is_last {
             drop(rows);
-            return Self::build(Arc::new(MemoryTable::new(schema, batches)), context);
+            return Self::build(Arc::new(MemoryTable::new(schema, batches)), blocks, context);
         }
-        let (disk, mut loader) = (Disk::new(context.settings), None);
+        let (disk, mut loader) = (Disk::new(context.settings, blocks), None);
         loop {
             // Later batches may have other ranges and dictionaries.
             let part = Arc::new(MemoryTable::new(schema.clone(), batches).with_widest_formats());
@@ -107,7 +106,7 @@ impl CachedTable {
         }
     }
 
-    fn finish(source: &str, schema: &Schema, loaded: Loaded, disk: &Disk, context: &Context<'_>) -> Result<Self> {
+    fn finish(source: &str, schema: &Schema, loaded: Loaded, disk: &Arc<Disk>, context: &Context<'_>) -> Result<Self> {
         let Loaded { block_rows, partitions, columns } = loaded;
         let rows = block_rows.iter().sum::<usize>() as u64;
         let unify = |column| {
@@ -129,40 +128,22 @@ impl CachedTable {
                 columns.push(copy);
             }
         }
-        let columns = columns.into_iter().map(|column| RwLock::new(Arc::new(column))).collect();
+        let columns = columns.into_iter().map(|column| Resident::new(column, disk, context.budget)).collect();
         let (description, schema) = (format!("cached {source}"), schema.clone());
         Ok(Self { description, schema, rows, block_rows, partitions, columns, statistics, copies })
     }
 
     /// In memory and on disk.
     pub fn size_in_bytes(&self) -> usize {
-        let size = |column: &Stored| {
-            column.segments.iter().map(|segment| segment.run.bytes().len()).sum::<usize>()
-                + column.dictionary_charge.bytes()
-        };
-        self.columns.iter().map(|column| size(&column.read())).sum()
+        self.columns.iter().map(Resident::size_in_bytes).sum()
     }
+}
 
-    /// Moves columns to disk for as long as caches have more than their share of the memory.
-    fn evict(&self, context: &Context<'_>) -> Result<()> {
-        let disk = Disk::new(context.settings);
-        for slot in self.columns.iter().take_while(|_| share_of(context.budget).available() == 0) {
-            let (column, slabs) = (slot.read().clone(), Slabs::on_disk(context.budget, &disk));
-            let evict = |segment: &Segment| {
-                let run = if segment.run.is_on_disk() {
-                    segment.run.clone()
-                } else {
-                    slabs.copy(segment.rows, segment.run.bytes())?
-                };
-                Ok(Segment { run, ..*segment })
-            };
-            let segments = column.segments.iter().map(evict).collect::<Result<_>>()?;
-            let (format, dictionary_charge) = (column.format.clone(), column.dictionary_charge.clone());
-            *slot.write() = Arc::new(Stored { format, layout: column.layout, segments, dictionary_charge });
-        }
-        context.budget.release_idle();
-        Ok(())
-    }
+/// Evicts blocks until queries have their share of the memory.
+pub fn leave_room_for_queries(blocks: &BlockManager, budget: &Budget) -> Result<()> {
+    blocks.evict_until(|| (share_of(budget).available() > 0).then_some(()))?;
+    budget.release_idle();
+    Ok(())
 }
 
 /// As many batches as may wait in memory, and whether they are the last.
@@ -201,7 +182,7 @@ impl Table for CachedTable {
     }
 
     fn scan(self: Arc<Self>, request: &ScanRequest<'_>) -> Result<Arc<dyn Scan>> {
-        let stored: Vec<_> = request.columns.iter().map(|&column| self.columns[column].read().clone()).collect();
+        let stored: Vec<_> = request.columns.iter().map(|&column| self.columns[column].read()).collect();
         let column = |(stored, &column): (&Arc<Stored>, &usize)| {
             let proven = self.statistics.get(column);
             let (sorted, unique) = proven.map_or((false, false), |proven| (proven.ascending, proven.unique));

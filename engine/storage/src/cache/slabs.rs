@@ -108,8 +108,9 @@ impl<'a> Slabs<'a> {
                 let wanted = (aligned as f64 * rows_ahead as f64 / rows.max(1) as f64) as usize;
                 // A tight budget cannot afford a half-empty slab for each column.
                 let size = wanted.min(LARGEST_SLAB).min(self.budget.limit() / 256).max(aligned);
-                let (slab, size) = match self.tries_memory.then(|| Buffer::new(&share_of(self.budget), size)) {
-                    Some(Ok(buffer)) => (Slab::Memory(buffer), size),
+                let allocate = || self.disk.blocks.evict_until(|| Buffer::new(&share_of(self.budget), size).ok());
+                let (slab, size) = match self.tries_memory.then(allocate).transpose()?.flatten() {
+                    Some(buffer) => (Slab::Memory(buffer), size),
                     _ => {
                         let size = LARGEST_SLAB.max(aligned + Buffer::PADDING);
                         (Slab::Disk(self.disk.region(size)?), size)

@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use sinter_core::table::{Layout, Table};
 use sinter_core::{DataType, Domain, Scalar, Schema, SimdLevel};
-use sinter_storage::{CachedTable, MemoryTable, RangeTable};
+use sinter_storage::{MemoryTable, RangeTable};
 
 use crate::support::*;
 
@@ -10,7 +10,7 @@ use crate::support::*;
 fn cache(schema: &Schema, rows: &[Vec<Scalar>]) -> Arc<dyn Table> {
     let (first, last) = rows.split_at(rows.len() / 3);
     let parts = [first, &[], last].map(|rows| in_memory(schema, rows).batches().to_vec());
-    Arc::new(CachedTable::build(Arc::new(MemoryTable::partitioned(schema.clone(), parts.into())), &context()).unwrap())
+    Arc::new(cached(Arc::new(MemoryTable::partitioned(schema.clone(), parts.into()))))
 }
 
 #[test]
@@ -28,8 +28,7 @@ fn every_type_comes_back() {
 
 #[test]
 fn blocks_of_different_ranges_share_one_format() {
-    let table: Arc<dyn Table> =
-        Arc::new(CachedTable::build(Arc::new(RangeTable::new(-7, 300_000, 2, 2).unwrap()), &context()).unwrap());
+    let table: Arc<dyn Table> = Arc::new(cached(Arc::new(RangeTable::new(-7, 300_000, 2, 2).unwrap())));
     assert_rows(&read(&table).unwrap(), &(-7..300_000).step_by(2).map(|id| vec![Scalar::Int(id)]).collect::<Vec<_>>());
     let column = scan(&table, SimdLevel::Portable).unwrap().columns()[0].clone();
     assert!(column.sorted && column.unique && column.format.cell().width == 4);

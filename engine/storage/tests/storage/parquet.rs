@@ -5,8 +5,8 @@ use parquet::basic::{Compression, Encoding};
 use parquet::file::properties::{WriterProperties, WriterPropertiesBuilder, WriterVersion};
 use sinter_core::table::FALSE_STATISTICS;
 use sinter_core::{DataType, Field, Scalar, Schema, SimdLevel};
+use sinter_storage::MemoryTable;
 use sinter_storage::arrow::{from_record_batch, to_arrow_schema, to_record_batch};
-use sinter_storage::{CachedTable, MemoryTable};
 
 use crate::support::*;
 
@@ -97,7 +97,7 @@ fn false_statistics_are_caught_and_then_ignored() {
     fs::write(&file, bytes).unwrap();
     let table = open("parquet", file.path(), &[], None).unwrap();
     assert_eq!(read(&table).unwrap_err().condition(), FALSE_STATISTICS);
-    assert_rows(&read(&(std::sync::Arc::new(CachedTable::build(table, &context()).unwrap()) as _)).unwrap(), &rows);
+    assert_rows(&read(&(std::sync::Arc::new(cached(table)) as _)).unwrap(), &rows);
 }
 
 #[test]

@@ -7,9 +7,14 @@ use sinter_core::memory::Budget;
 use sinter_core::nested::{write_array, write_map, write_struct};
 use sinter_core::table::{Layout, NULL_OFFSET_FLAG, Scan, ScanRequest, Table};
 use sinter_core::{DataType, Datum, Field, Parallel, Range, Repr, Result, Scalar, Schema, Settings, SimdLevel};
-use sinter_storage::{Context, MemoryTable, Source};
+use sinter_rdd::BlockManager;
+use sinter_storage::{CachedTable, Context, MemoryTable, Source};
 
 pub type Rows = Vec<Vec<Scalar>>;
+
+pub fn cached(table: Arc<dyn Table>) -> CachedTable {
+    CachedTable::build(table, &BlockManager::new(context().budget.clone()), &context()).unwrap()
+}
 
 pub struct Random(pub u64);
 

@@ -68,7 +68,7 @@ pub(crate) fn timed_entry(timer: &[u8]) -> Vec<u8> {
 
 impl Store {
     pub fn new(runtime: &Runtime, operators: usize) -> Self {
-        let scratch_folder = runtime.settings.get("spark.local.dir").map_or_else(std::env::temp_dir, PathBuf::from);
+        let scratch_folder = runtime.settings.local_folder();
         Self {
             memory: BTreeMap::new(),
             disk: None,

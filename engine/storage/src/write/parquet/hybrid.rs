@@ -5,7 +5,9 @@ const BLOCK: usize = 64;
 
 /// Appends `values` of `width` bits.
 pub(super) fn encode<T: Copy + Default + Eq + Into<u32>>(values: &[T], width: usize, out: &mut Vec<u8>) {
-    let is_all = |block: &[T], value: T| block[block.len() - 1] == value && block.iter().all(|other| *other == value);
+    let is_all = |block: &[T], value: T| {
+        block[block.len() - 1] == value && block.iter().fold(true, |all, other| all & (*other == value))
+    };
     let mut rest = values;
     while let Some(&first) = rest.first() {
         let repeated: usize = rest.chunks(BLOCK).take_while(|block| is_all(block, first)).map(<[T]>::len).sum();

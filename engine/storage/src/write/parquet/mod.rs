@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use arrow_schema::SchemaRef;
 use bytes::Bytes;
+use parking_lot::Mutex;
 use parquet::arrow::ArrowSchemaConverter;
 use parquet::arrow::arrow_writer::{ArrowColumnChunk, ArrowColumnWriter, ArrowRowGroupWriterFactory, compute_leaves};
 use parquet::basic::{Compression, Type};
@@ -17,9 +18,10 @@ use parquet::file::metadata::KeyValue;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::types::SchemaDescriptor;
-use sinter_core::memory::Budget;
+use sinter_core::memory::{Budget, Buffer};
 use sinter_core::{DataType, Field, Options, Result, Schema, bail, with_stack};
 
+use self::values::Values;
 use super::output::Output;
 use super::staging::failed;
 use super::{Encoder, Slice};
@@ -39,6 +41,8 @@ pub(super) struct ParquetEncoder {
     extension: String,
     budget: Budget,
     simd: Simd,
+    /// What the workers that are not encoding have left, with room for a column's pages.
+    spares: Mutex<Vec<(Values, Vec<u8>)>>,
 }
 
 pub(super) enum ColumnChunk {
@@ -85,6 +89,7 @@ impl ParquetEncoder {
             extension,
             budget: context.budget.clone(),
             simd: Simd::new(context.settings.simd),
+            spares: Mutex::default(),
         })
     }
 
@@ -132,19 +137,22 @@ impl Encoder for ParquetEncoder {
 
     fn encode(&self, slices: &[Slice<'_>]) -> Result<Self::Chunk> {
         let (mut chunks, mut writers) = (Vec::new(), Vec::new());
+        let (mut values, mut pages) = self.spares.lock().pop().unwrap_or_default();
         for (column, field) in self.schema.iter().enumerate() {
             let (first, cells) = (chunks.len(), slices.iter().map(|slice| slice.columns[column]).collect::<Vec<_>>());
             let leaf = self.leaves.column(first);
-            let values = match leaf.physical_type() {
-                Type::BYTE_ARRAY if !field.data_type.is_nested() => Some(values::strings(&cells, &self.budget)?),
+            let statistics = match leaf.physical_type() {
+                Type::BYTE_ARRAY if !field.data_type.is_nested() => {
+                    Some(values::strings(&cells, &self.budget, &mut values)?)
+                }
                 Type::INT32 | Type::INT64 | Type::FLOAT | Type::DOUBLE if !field.data_type.is_nested() => {
-                    Some(values::numbers(&cells, leaf.physical_type(), self.simd))
+                    Some(values::numbers(&cells, leaf.physical_type(), self.simd, &mut values))
                 }
                 _ => None,
             };
-            if let Some(values) = values {
-                let (bytes, summary) = pages::encode(values, leaf, self.compression).map_err(failed)?;
-                chunks.push(ColumnChunk::Direct(bytes, summary));
+            if let Some(statistics) = statistics {
+                let summary = pages::encode(&values, statistics, leaf, self.compression, &mut pages).map_err(failed)?;
+                chunks.push(ColumnChunk::Direct(Bytes::from_owner(Buffer::copy_of(&self.budget, &pages)?), summary));
                 continue;
             }
             if writers.is_empty() {
@@ -153,6 +161,7 @@ impl Encoder for ParquetEncoder {
             let own = (first..writers.len()).take_while(|leaf| self.leaves.get_column_root_idx(*leaf) == column);
             chunks.extend(self.through_arrow(column, &cells, own.filter_map(|leaf| writers[leaf].take()).collect())?);
         }
+        self.spares.lock().push((values, pages));
         Ok(chunks)
     }
 

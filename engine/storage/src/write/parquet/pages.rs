@@ -9,18 +9,27 @@ use parquet::column::page::{CompressedPage, Page, PageWriter};
 use parquet::column::writer::ColumnCloseResult;
 use parquet::errors::Result;
 use parquet::file::metadata::{ColumnChunkMetaData, PageEncodingStats};
+use parquet::file::statistics::Statistics;
 use parquet::file::writer::{SerializedPageWriter, TrackedWrite};
 use parquet::schema::types::ColumnDescPtr;
 
 use super::hybrid;
-use super::values::{Indices, Values};
+use super::values::Values;
 
 const PAGE_ROWS: usize = 1 << 15;
 const PAGE_BYTES: usize = 1 << 19;
 
-pub(super) fn encode(values: Values, column: ColumnDescPtr, codec: Compression) -> Result<(Bytes, ColumnCloseResult)> {
-    let Values { levels, plain, dictionary, statistics } = values;
-    let (mut chunk, mut uncompressed) = (TrackedWrite::new(Vec::new()), 0);
+/// Puts the chunk in place of what `out` holds.
+pub(super) fn encode(
+    values: &Values,
+    statistics: Statistics,
+    column: ColumnDescPtr,
+    codec: Compression,
+    out: &mut Vec<u8>,
+) -> Result<ColumnCloseResult> {
+    let Values { levels, plain, entries: dictionary, indices, .. } = values;
+    out.clear();
+    let (mut chunk, mut uncompressed) = (TrackedWrite::new(out), 0);
     let mut put = |body: &[u8], page: &dyn Fn(Bytes) -> Page| -> Result<u64> {
         let page = CompressedPage::new(page(compress(body, codec)?.into()), body.len());
         let written = SerializedPageWriter::new(&mut chunk).write_page(page)?;
@@ -28,15 +37,15 @@ pub(super) fn encode(values: Values, column: ColumnDescPtr, codec: Compression) 
         Ok(written.bytes_written)
     };
     let (mut data_start, mut encoding, mut kinds) = (0, Encoding::PLAIN, Vec::new());
-    if let Some(Indices { entries, .. }) = dictionary {
+    if let Some(entries) = *dictionary {
         data_start =
-            put(&plain, &|buf| Page::DictionaryPage { buf, num_values: entries as u32, encoding, is_sorted: false })?;
+            put(plain, &|buf| Page::DictionaryPage { buf, num_values: entries as u32, encoding, is_sorted: false })?;
         kinds.push(PageEncodingStats { page_type: PageType::DICTIONARY_PAGE, encoding, count: 1 });
         encoding = Encoding::RLE_DICTIONARY;
     }
     let (mut rest, mut taken, mut pages, mut body) = (&levels[..], 0, 0, Vec::new());
     while !rest.is_empty() {
-        let (rows, len) = match (&dictionary, column.physical_type()) {
+        let (rows, len) = match (dictionary, column.physical_type()) {
             (Some(_), _) => page_of_fixed(rest, 1),
             (_, Type::BYTE_ARRAY) => page_of_strings(rest, &plain[taken..]),
             (_, Type::INT32 | Type::FLOAT) => page_of_fixed(rest, 4),
@@ -47,8 +56,8 @@ pub(super) fn encode(values: Values, column: ColumnDescPtr, codec: Compression) 
         hybrid::encode(&rest[..rows], 1, &mut body);
         let levels_len = body.len() as u32 - 4;
         body[..4].copy_from_slice(&levels_len.to_le_bytes());
-        match &dictionary {
-            Some(Indices { entries, indices }) => {
+        match dictionary {
+            Some(entries) => {
                 let width = entries.next_power_of_two().ilog2().max(1);
                 body.push(width as u8);
                 hybrid::encode(&indices[taken..taken + len], width as usize, &mut body);
@@ -80,17 +89,14 @@ pub(super) fn encode(values: Values, column: ColumnDescPtr, codec: Compression) 
         .set_statistics(statistics)
         .build()?;
     let bytes_written = bytes.len() as u64;
-    Ok((
-        bytes.into(),
-        ColumnCloseResult {
-            bytes_written,
-            rows_written: rows,
-            metadata,
-            bloom_filter: None,
-            column_index: None,
-            offset_index: None,
-        },
-    ))
+    Ok(ColumnCloseResult {
+        bytes_written,
+        rows_written: rows,
+        metadata,
+        bloom_filter: None,
+        column_index: None,
+        offset_index: None,
+    })
 }
 
 /// The rows of the next page, and the length of its values.

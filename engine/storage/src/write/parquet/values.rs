@@ -10,7 +10,7 @@ use sinter_core::{Cell, Domain, HashMap, Result};
 
 use crate::cells::{Lane, null_cell, rebase, with_lane};
 use crate::cursor::Cells;
-use crate::interner::Interner;
+use crate::interner::{Interner, prefix};
 use crate::simd::Simd;
 
 /// Integers that span no more than this find their entries in an array.
@@ -21,18 +21,18 @@ const LARGEST_DICTIONARY: usize = 1 << 20;
 const LONGEST_BOUND: usize = 64;
 const UNSEEN: u32 = u32::MAX;
 
+/// Each column reuses the last one's vectors, since fresh memory would cost a page fault for every few hundred values.
+#[derive(Default)]
 pub(super) struct Values {
     /// A byte for each row, which is zero for NULL.
     pub levels: Vec<u8>,
     /// The plain values: those that are not NULL, or else the dictionary's.
     pub plain: Vec<u8>,
-    pub dictionary: Option<Indices>,
-    pub statistics: Statistics,
-}
-
-pub(super) struct Indices {
-    pub entries: usize,
+    /// How many entries the dictionary has, if there is one.
+    pub entries: Option<usize>,
     pub indices: Vec<u32>,
+    numbers: Vec<i64>,
+    slots: Vec<u32>,
 }
 
 fn is_too_varied(entries: usize, seen: usize, rows: usize) -> bool {
@@ -40,9 +40,11 @@ fn is_too_varied(entries: usize, seen: usize, rows: usize) -> bool {
 }
 
 /// Floats are handled as their bits.
-pub(super) fn numbers(slices: &[Cells<'_>], physical: Type, simd: Simd) -> Values {
-    let rows = slices.iter().map(|cells| cells.rows()).sum();
-    let (mut values, mut levels, mut count) = (vec![0i64; rows], Vec::with_capacity(rows), 0);
+pub(super) fn numbers(slices: &[Cells<'_>], physical: Type, simd: Simd, out: &mut Values) -> Statistics {
+    let (rows, mut count) = (slices.iter().map(|cells| cells.rows()).sum(), 0);
+    let Values { levels, plain, indices, numbers: values, slots, .. } = out;
+    values.resize(rows, 0);
+    levels.clear();
     for cells in slices {
         let (format, start, room) = (cells.format(), levels.len(), &mut values[count..count + cells.rows()]);
         rebase(format.cell(), false, cells.bytes(), Cell { width: 8, base: 0 }, cast_slice_mut(room));
@@ -66,16 +68,22 @@ pub(super) fn numbers(slices: &[Cells<'_>], physical: Type, simd: Simd) -> Value
         #[inline(always)]
         || {
             let mut bounds = (i64::MAX, i64::MIN);
-            for value in &values {
+            for value in values.iter() {
                 bounds = (bounds.0.min(*value), bounds.1.max(*value));
             }
             bounds
         },
     );
-    let (entries, dictionary) = number_dictionary(&values, bounds).unzip();
-    let values = entries.unwrap_or(values);
+    let entries = number_dictionary(values, bounds, indices, slots);
+    let values = entries.as_ref().unwrap_or(values);
+    plain.clear();
+    match physical {
+        Type::INT32 | Type::FLOAT => plain.extend(values.iter().flat_map(|value| (*value as i32).to_le_bytes())),
+        _ => plain.extend_from_slice(cast_slice(values)),
+    }
+    out.entries = entries.as_ref().map(Vec::len);
     let (bounds, nulls) = ((count > 0).then_some(bounds), Some((rows - count) as u64));
-    let statistics = match physical {
+    match physical {
         Type::INT32 => Statistics::Int32(statistics(bounds.map(|(min, max)| (min as i32, max as i32)), nulls)),
         Type::INT64 => Statistics::Int64(statistics(bounds, nulls)),
         Type::FLOAT => {
@@ -85,14 +93,7 @@ pub(super) fn numbers(slices: &[Cells<'_>], physical: Type, simd: Simd) -> Value
         _ => {
             Statistics::Double(statistics(float_bounds(values.iter().map(|bits| f64::from_bits(*bits as u64))), nulls))
         }
-    };
-    let plain = match physical {
-        Type::INT32 | Type::FLOAT => {
-            values.iter().map(|value| (*value as i32).to_le_bytes()).collect::<Vec<_>>().into_flattened()
-        }
-        _ => values.into_iter().map(i64::to_le_bytes).collect::<Vec<_>>().into_flattened(),
-    };
-    Values { levels, plain, dictionary, statistics }
+    }
 }
 
 fn statistics<T>(bounds: Option<(T, T)>, nulls: Option<u64>) -> ValueStatistics<T> {
@@ -108,11 +109,17 @@ fn float_bounds(values: impl Iterator<Item = f64>) -> Option<(f64, f64)> {
     (!has_nan && min <= max).then_some((if min == 0.0 { -0.0 } else { min }, if max == 0.0 { 0.0 } else { max }))
 }
 
-fn number_dictionary(values: &[i64], (min, max): (i64, i64)) -> Option<(Vec<i64>, Indices)> {
-    let (mut entries, mut indices) = (Vec::new(), Vec::with_capacity(values.len()));
+fn number_dictionary(
+    values: &[i64],
+    (min, max): (i64, i64),
+    indices: &mut Vec<u32>,
+    array: &mut Vec<u32>,
+) -> Option<Vec<i64>> {
+    let (mut entries, mut map) = (Vec::new(), HashMap::default());
     let is_dense = max.abs_diff(min) < LARGEST_SPAN.min(16 * values.len() as u64);
-    let (mut array, mut map) =
-        (vec![UNSEEN; if is_dense { max.abs_diff(min) as usize + 1 } else { 0 }], HashMap::default());
+    indices.clear();
+    array.clear();
+    array.resize(if is_dense { max.abs_diff(min) as usize + 1 } else { 0 }, UNSEEN);
     for block in values.chunks(TRIAL) {
         let mut number = |slot: &mut u32, value: i64| {
             if *slot == UNSEEN {
@@ -129,31 +136,33 @@ fn number_dictionary(values: &[i64], (min, max): (i64, i64)) -> Option<(Vec<i64>
             return None;
         }
     }
-    let indices = Indices { entries: entries.len(), indices };
-    (!entries.is_empty()).then_some((entries, indices))
+    (!entries.is_empty()).then_some(entries)
 }
 
-pub(super) fn strings(slices: &[Cells<'_>], budget: &Budget) -> Result<Values> {
+pub(super) fn strings(slices: &[Cells<'_>], budget: &Budget, out: &mut Values) -> Result<Statistics> {
     let rows = slices.iter().map(|cells| cells.rows()).sum();
-    let (mut levels, mut plain, mut bounds) = (Vec::with_capacity(rows), Vec::new(), None::<(&[u8], &[u8])>);
-    let coded = string_dictionary(slices, rows, &mut levels, budget)?;
-    if coded.is_none() {
-        let mut len = 0;
-        slices.iter().for_each(|cells| cells.for_each_value(|value| len += value.map_or(0, |value| 4 + value.len())));
-        plain.reserve_exact(len);
-    }
+    let (Values { levels, plain, indices, entries, .. }, mut bounds) = (out, None::<(&[u8], &[u8])>);
+    levels.clear();
+    plain.clear();
+    indices.clear();
+    let coded = string_dictionary(slices, rows, levels, indices, budget)?;
+    *entries = coded.as_ref().map(Interner::len);
+    let mut heads = (u64::MAX, 0);
     let mut push = |value| {
         let (min, max) = bounds.get_or_insert((value, value));
         // The first bytes settle most comparisons without a call.
-        if value.first() <= min.first() && value < *min {
-            *min = value;
-        } else if value.first() >= max.first() && value > *max {
-            *max = value;
+        if value
+            .first_chunk()
+            .map(|head| u64::from_be_bytes(*head))
+            .is_none_or(|head| head <= heads.0 || head >= heads.1)
+        {
+            (*min, *max) = (value.min(*min), value.max(*max));
+            heads = ((prefix(min) >> 64) as u64, (prefix(max) >> 64) as u64);
         }
         plain.extend((value.len() as u32).to_le_bytes());
         plain.extend_from_slice(value);
     };
-    if let Some((interner, _)) = &coded {
+    if let Some(interner) = &coded {
         (0..interner.len() as u32).for_each(|number| push(interner.get(number)));
     } else {
         levels.clear();
@@ -169,19 +178,17 @@ pub(super) fn strings(slices: &[Cells<'_>], budget: &Budget) -> Result<Values> {
     let bounds = bounds
         .filter(|(min, max)| min.len().max(max.len()) <= LONGEST_BOUND)
         .map(|(min, max)| (min.to_vec().into(), max.to_vec().into()));
-    let statistics =
-        Statistics::ByteArray(statistics(bounds, Some(levels.iter().filter(|level| **level == 0).count() as u64)));
-    let dictionary = coded.map(|(interner, indices)| Indices { entries: interner.len(), indices });
-    Ok(Values { levels, plain, dictionary, statistics })
+    Ok(Statistics::ByteArray(statistics(bounds, Some(levels.iter().filter(|level| **level == 0).count() as u64))))
 }
 
 fn string_dictionary(
     slices: &[Cells<'_>],
     rows: usize,
     levels: &mut Vec<u8>,
+    indices: &mut Vec<u32>,
     budget: &Budget,
-) -> Result<Option<(Interner, Vec<u32>)>> {
-    let (mut interner, mut indices, mut outcome) = (Interner::new(budget), Vec::with_capacity(rows), Ok(()));
+) -> Result<Option<Interner>> {
+    let (mut interner, mut outcome) = (Interner::new(budget), Ok(()));
     // The numbers of the codes of the last dictionary.
     let (mut numbers, mut numbered) = (Vec::new(), std::ptr::null());
     let blocks = slices.iter().flat_map(|cells| {
@@ -218,5 +225,5 @@ fn string_dictionary(
             return outcome.map(|()| None);
         }
     }
-    Ok((interner.len() > 0).then_some((interner, indices)))
+    Ok((interner.len() > 0).then_some(interner))
 }

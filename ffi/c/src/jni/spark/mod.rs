@@ -33,7 +33,7 @@ pub fn serve(operation: &str, args: &mut Reader<'_>) -> Result<Reply> {
             let store = BlockStore::new(args.schema()?, &memory::EXECUTOR, &Settings::default());
             Reply::of(handles::insert(None, Arc::new(store))?)
         }
-        "extend" => args.handle::<Arc<BlockStore>>()?.add(args.bytes()?)?.into(),
+        "extend" => args.handle::<Arc<BlockStore>>()?.add(args.bytes()?).map(drop)?.into(),
         "start" => Reply::of(handles::insert(None, Task::new(settings(args)?, args)?)?),
         "feedBlocks" => args.handle::<Task>()?.feed_blocks(args.count()?, args.bytes()?)?.into(),
         "feedRows" => args.handle::<Task>()?.feed_rows(args.count()?, args.bytes()?)?.into(),

@@ -60,7 +60,7 @@ impl Task {
         if self.budget.used() > self.budget.limit() / 2 {
             self.inputs.iter().try_for_each(|input| input.spill())?;
         }
-        self.input(input)?.add(blocks)
+        self.input(input)?.add(blocks).map(drop)
     }
 
     pub fn feed_rows(&self, input: usize, rows: &[u8]) -> Result<()> {
