@@ -5,9 +5,8 @@ use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::Path;
 
-use compact_str::CompactString;
 use sinter::functions::{col, sum};
-use sinter::{DataFrame, Encoder, Session, Udf};
+use sinter::{CompactString, DataFrame, Encoder, Session, Udf};
 
 use crate::Result;
 
@@ -144,7 +143,7 @@ fn sort(session: &Session, _: &Path) -> Result<Workload> {
 
 #[derive(Encoder)]
 struct Sale {
-    product: String,
+    product: CompactString,
     quantity: i32,
     cents: i64,
 }

@@ -65,7 +65,7 @@ impl Error {
     }
 
     /// Runs `body`, turning a panic into an error. Shared state must change only after an operation succeeds.
-    #[inline]
+    #[inline(always)]
     pub fn catch<T>(body: impl FnOnce() -> Result<T>) -> Result<T> {
         catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|payload| Err(Self::from_panic(payload)))
     }

@@ -41,9 +41,9 @@ pub fn derive_encoder(input: TokenStream) -> TokenStream {
                 ::sinter::DataType::Struct([#(::sinter::derived::declare::<#types>(#names)),*].into())
             }
 
-            #[inline]
+            #[inline(always)]
             fn encode<'arena>(&self, slot: ::sinter::derived::Slot<'arena, '_>) -> ::sinter::derived::Encoded<'arena> {
-                slot.record(&[#(::sinter::Encoder::encode(&self.#members, slot.field(#positions))?),*])
+                slot.record(&[#(::sinter::Encoder::encode_field(&self.#members, slot.field(#positions))?),*])
             }
         }
     };

@@ -9,6 +9,7 @@ use arrow_buffer::MutableBuffer;
 use arrow_data::ArrayData;
 use bumpalo::Bump;
 use engine::{Arguments, DataType, Datum, Field, Result, Udf};
+use sinter_core::memory::Buffer;
 use smallvec::SmallVec;
 
 use crate::argument::{HostData, Text, Texts, invalid, required};
@@ -136,7 +137,7 @@ extern "C" fn sinter_session_register_batched(
             arrow_type.primitive_width().map(|bytes| 8 * bytes).or((data_type == DataType::Boolean).then_some(1));
         Ok(Udf::batched(parameters, data_type, move |batch| {
             let (rows, data) = (batch.num_rows(), &data);
-            let mut values = MutableBuffer::from_len_zeroed((rows * bits.unwrap_or(0)).div_ceil(8));
+            let mut values = MutableBuffer::from_len_zeroed((rows * bits.unwrap_or(0)).div_ceil(8) + Buffer::PADDING);
             let mut validity = vec![u8::MAX; rows.div_ceil(8)];
             let mut result = SinterBatchResult {
                 values: bits.map_or(ptr::null_mut(), |_| values.as_mut_ptr().cast()),
@@ -147,13 +148,13 @@ extern "C" fn sinter_session_register_batched(
             if result.array.is_released() && bits.is_none() {
                 return Err(invalid("The function stored no array."));
             }
-            let array = stream::catching(|| {
-                let own = ArrayData::builder(arrow_type.clone()).len(rows).add_buffer(values.into());
-                match result.array.is_released() {
-                    true => own.null_bit_buffer(Some(validity.into())).align_buffers(true).build().map(make_array),
-                    false => foreign::import_array(result.array, &arrow_type),
-                }
-            })?;
+            if result.array.is_released() {
+                let nulls = (validity.iter().fold(u8::MAX, |all, bits| all & bits) != u8::MAX).then(|| validity.into());
+                let own =
+                    ArrayData::builder(arrow_type.clone()).len(rows).add_buffer(values.into()).null_bit_buffer(nulls);
+                return stream::catching(|| own.align_buffers(true).build().map(make_array));
+            }
+            let array = stream::catching(|| foreign::import_array(result.array, &arrow_type))?;
             stream::validate(std::slice::from_ref(&array)).map(|()| array)
         }))
     })

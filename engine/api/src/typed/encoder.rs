@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::hash::{BuildHasher, Hash};
 
 use bumpalo::Bump;
+use compact_str::CompactString;
 use jiff::civil::{Date, DateTime};
 use jiff::tz::Offset;
 use jiff::{SignedDuration, Timestamp};
@@ -27,6 +28,13 @@ pub unsafe trait Encoder: FromValue + Send + Sync + 'static {
 
     #[doc(hidden)]
     fn encode<'a>(&self, slot: Slot<'a, '_>) -> Encoded<'a>;
+
+    /// As a field of a struct, which copies its bytes.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn encode_field<'v, 'a: 'v>(&'v self, slot: Slot<'a, '_>) -> Encoded<'v> {
+        self.encode(slot)
+    }
 }
 
 /// How a type lies in a row.
@@ -69,7 +77,7 @@ impl<'a, 't> Slot<'a, 't> {
         Self { data_type: &self.fields()[position].data_type, ..self }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn record(self, values: &[Datum<'_>]) -> Encoded<'a> {
         Ok(Datum::Bytes(struct_in(self.arena, self.fields(), values)))
     }
@@ -99,7 +107,7 @@ pub(super) fn schema_of<T: Encoder>() -> Schema {
 }
 
 macro_rules! flat {
-    ($($rust:ty: $sql:expr, |$value:ident, $slot:pat_param| $encode:expr;)*) => {$(
+    ($($rust:ty: $sql:expr, |$value:ident| $encode:expr;)*) => {$(
         // SAFETY: the value is flat, and of its type's kind and range.
         unsafe impl Encoder for $rust {
             fn data_type() -> DataType {
@@ -107,7 +115,7 @@ macro_rules! flat {
             }
 
             #[inline]
-            fn encode<'a>(&self, $slot: Slot<'a, '_>) -> Encoded<'a> {
+            fn encode<'a>(&self, _: Slot<'a, '_>) -> Encoded<'a> {
                 let $value = self;
                 Ok($encode)
             }
@@ -116,20 +124,45 @@ macro_rules! flat {
 }
 
 flat! {
-    bool: DataType::Boolean, |value, _| Datum::from(*value);
-    i8: DataType::Byte, |value, _| Datum::Int((*value).into());
-    i16: DataType::Short, |value, _| Datum::Int((*value).into());
-    i32: DataType::Int, |value, _| Datum::Int((*value).into());
-    i64: DataType::Long, |value, _| Datum::Int(*value);
-    f32: DataType::Float, |value, _| Datum::Float((*value).into());
-    f64: DataType::Double, |value, _| Datum::Float(*value);
-    Decimal: DataType::Decimal(DECIMAL.0, DECIMAL.1), |value, _| Datum::Decimal(rescaled(*value)?);
-    String: DataType::String, |value, slot| Datum::Bytes(slot.arena.alloc_slice_copy(value.as_bytes()));
-    Box<[u8]>: DataType::Binary, |value, slot| Datum::Bytes(slot.arena.alloc_slice_copy(value));
-    Date: DataType::Date, |value, _| Datum::Int(value.duration_since(Date::constant(1970, 1, 1)).as_hours() / 24);
-    Timestamp: DataType::Timestamp, |value, _| micros(value.as_duration())?;
-    DateTime: DataType::TimestampNtz, |value, _| micros(value.duration_since(Offset::UTC.to_datetime(Timestamp::UNIX_EPOCH)))?;
-    SignedDuration: DataType::DAY_TO_SECOND, |value, _| micros(*value)?;
+    bool: DataType::Boolean, |value| Datum::from(*value);
+    i8: DataType::Byte, |value| Datum::Int((*value).into());
+    i16: DataType::Short, |value| Datum::Int((*value).into());
+    i32: DataType::Int, |value| Datum::Int((*value).into());
+    i64: DataType::Long, |value| Datum::Int(*value);
+    f32: DataType::Float, |value| Datum::Float((*value).into());
+    f64: DataType::Double, |value| Datum::Float(*value);
+    Decimal: DataType::Decimal(DECIMAL.0, DECIMAL.1), |value| Datum::Decimal(rescaled(*value)?);
+    Date: DataType::Date, |value| Datum::Int(value.duration_since(Date::constant(1970, 1, 1)).as_hours() / 24);
+    Timestamp: DataType::Timestamp, |value| micros(value.as_duration())?;
+    DateTime: DataType::TimestampNtz, |value| micros(value.duration_since(Offset::UTC.to_datetime(Timestamp::UNIX_EPOCH)))?;
+    SignedDuration: DataType::DAY_TO_SECOND, |value| micros(*value)?;
+}
+
+macro_rules! bytes {
+    ($($rust:ty: $sql:expr;)*) => {$(
+        // SAFETY: any bytes are a value of the type.
+        unsafe impl Encoder for $rust {
+            fn data_type() -> DataType {
+                $sql
+            }
+
+            #[inline]
+            fn encode<'a>(&self, slot: Slot<'a, '_>) -> Encoded<'a> {
+                Ok(Datum::Bytes(slot.arena.alloc_slice_copy(self.as_ref())))
+            }
+
+            #[inline(always)]
+            fn encode_field<'v, 'a: 'v>(&'v self, _: Slot<'a, '_>) -> Encoded<'v> {
+                Ok(Datum::Bytes(self.as_ref()))
+            }
+        }
+    )*};
+}
+
+bytes! {
+    String: DataType::String;
+    CompactString: DataType::String;
+    Box<[u8]>: DataType::Binary;
 }
 
 /// Rounds down, as Spark does.
@@ -213,7 +246,7 @@ macro_rules! tuple {
 
             #[inline]
             fn encode<'a>(&self, slot: Slot<'a, '_>) -> Encoded<'a> {
-                slot.record(&[$(self.$position.encode(slot.field($position))?),+])
+                slot.record(&[$(self.$position.encode_field(slot.field($position))?),+])
             }
         }
     };

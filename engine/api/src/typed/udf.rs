@@ -43,8 +43,16 @@ enum Body {
     OfBatch(Arc<OfBatch>),
 }
 
-type OfRow = dyn for<'a> Fn(Slot<'a, '_>, Arguments<'a, '_>) -> Encoded<'a> + Send + Sync;
+/// Makes a call's function, into which the body is inlined.
+type OfRow = dyn Fn(CallSite) -> Function + Send + Sync;
 type OfBatch = dyn Fn(&RecordBatch) -> Result<ArrayRef> + Send + Sync;
+
+struct CallSite {
+    name: Name,
+    row_type: DataType,
+    result: DataType,
+    zone: TimeZone,
+}
 
 #[derive(Clone)]
 pub struct Parameter {
@@ -87,7 +95,23 @@ impl Udf {
         result: DataType,
         body: impl for<'a> Fn(Slot<'a, '_>, Arguments<'a, '_>) -> Encoded<'a> + Send + Sync + 'static,
     ) -> Self {
-        Self::of_body(parameters, result, Body::OfRow(Arc::new(body)))
+        let body = Arc::new(body);
+        let function = move |CallSite { name, row_type, result, zone }| {
+            let body = Arc::clone(&body);
+            Function::native(
+                "udf",
+                #[inline(always)]
+                move |arena, values| {
+                    let arguments = Arguments { values, row_type: &row_type, zone: &zone };
+                    blaming(
+                        &name,
+                        #[inline(always)]
+                        || body(Slot { arena, data_type: &result }, arguments),
+                    )
+                },
+            )
+        };
+        Self::of_body(parameters, result, Body::OfRow(Arc::new(function)))
     }
 
     fn of_body(parameters: Vec<Parameter>, result: DataType, body: Body) -> Self {
@@ -150,9 +174,12 @@ impl Udf {
         let parameters =
             columns.iter().map(|field| Parameter { data_type: field.data_type.clone(), check: |_| Ok(()) });
         let row_type = DataType::Struct(columns.clone());
-        Self::assemble(parameters.collect(), U::data_type(), move |slot, arguments| {
-            body(decode_row(arguments.values, &row_type, arguments.zone)?).encode(slot)
-        })
+        Self::assemble(
+            parameters.collect(),
+            U::data_type(),
+            #[inline(always)]
+            move |slot, arguments| body(decode_row(arguments.values, &row_type, arguments.zone)?).encode(slot),
+        )
     }
 
     /// Makes the function run just once for each row.
@@ -203,12 +230,8 @@ impl UserFunction for Named {
             args.iter().map(|arg| sinter_core::Field::new("", arg.data_type().clone(), true)).collect();
         let (result, zone, own_name) = (udf.result.clone(), context.settings.time_zone.clone(), name.clone());
         let function = match udf.body.clone() {
-            Body::OfRow(body) => {
-                let row_type = DataType::Struct(fields);
-                Function::native("udf", move |arena, values| {
-                    let arguments = Arguments { values, row_type: &row_type, zone: &zone };
-                    blaming(&own_name, || body(Slot { arena, data_type: &result }, arguments))
-                })
+            Body::OfRow(function) => {
+                function(CallSite { name: own_name, row_type: DataType::Struct(fields), result, zone })
             }
             Body::OfBatch(body) => {
                 let result = sinter_core::Field::new(name.clone(), result, true);
@@ -247,12 +270,14 @@ impl Named {
 }
 
 /// Names the function in an error or a panic of its body.
-#[inline]
+#[inline(always)]
 fn blaming<T>(name: &Name, body: impl FnOnce() -> Result<T>) -> Result<T> {
-    Error::catch(body).map_err(|error| {
+    #[cold]
+    fn blamed(name: &Name, error: &Error) -> Error {
         let condition = if error.condition() == "INTERNAL_ERROR" { FAILED } else { error.condition() };
         error!(condition, "`{name}` failed: {}", error.message())
-    })
+    }
+    Error::catch(body).map_err(|error| blamed(name, &error))
 }
 
 impl Parameter {

@@ -207,14 +207,14 @@ pub fn write_map<'v>(
     write_array(out, value, values);
 }
 
-#[inline]
+#[inline(always)]
 fn struct_size(fields: &[Field], values: &[Datum<'_>]) -> usize {
     assert_eq!(fields.len(), values.len(), "a value for each field");
     let sizes = fields.iter().zip(values).map(|(field, value)| Slot::of(&field.data_type).field_tail_size(*value));
     null_bitmap_size(fields.len()) + fields.len() * WORD + sizes.sum::<usize>()
 }
 
-#[inline]
+#[inline(always)]
 fn fill_struct(out: &mut [u8], fields: &[Field], values: &[Datum<'_>]) {
     let slots = null_bitmap_size(fields.len());
     let mut tail = slots + fields.len() * WORD;
@@ -232,6 +232,7 @@ fn fill_struct(out: &mut [u8], fields: &[Field], values: &[Datum<'_>]) {
     }
 }
 
+#[inline(always)]
 pub fn struct_in<'a>(arena: &'a Bump, fields: &[Field], values: &[Datum<'_>]) -> &'a [u8] {
     let out = arena.alloc_slice_fill_copy(struct_size(fields, values), 0);
     fill_struct(out, fields, values);

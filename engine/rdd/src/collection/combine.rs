@@ -40,42 +40,55 @@ fn widen(hash: u32) -> u64 {
     u64::from(hash) << 32 | u64::from(hash)
 }
 
+#[inline(always)]
+fn hash_of(key: &impl Key) -> u32 {
+    FixedState::default().hash_one(key) as u32
+}
+
 impl<K: Key, C: Data> Table<K, C> {
     fn new() -> Self {
         Self { index: HashTable::new(), entries: Vec::new() }
     }
 
-    /// Adds and removes all of `pending`.
-    fn add_all<V>(&mut self, pending: &mut Vec<(K, V)>, add: &impl Fn(Option<C>, V) -> C) {
+    #[inline(always)]
+    fn add<V>(&mut self, hash: u32, (key, value): (K, V), add: &impl Fn(Option<C>, V) -> C) {
         let Self { index, entries } = self;
-        let mut hashes = [0; BATCH];
-        hashes
-            .iter_mut()
-            .zip(&*pending)
-            .for_each(|(hash, (key, _))| *hash = FixedState::default().hash_one(key) as u32);
-        for &hash in hashes[..pending.len()].iter().filter(|_| entries.len() > CACHED_ENTRIES) {
-            if let Some([at, _]) = index.find(widen(hash), |[_, known]| *known == hash) {
-                let entry = entries.as_ptr().addr() + *at as usize * size_of::<(K, Option<C>)>();
-                prefetch(entry);
-                prefetch(entry + size_of::<(K, Option<C>)>() - 1);
+        match index.find(widen(hash), |[at, known]| *known == hash && entries[*at as usize].0 == key) {
+            Some(&[at, _]) => self.update(at as usize, value, add),
+            None => {
+                let at = u32::try_from(entries.len()).expect("fewer than 2^32 keys in a task's memory");
+                entries.push((key, Some(add(None, value))));
+                index.insert_unique(widen(hash), [at, hash], |[_, known]| widen(*known));
             }
         }
-        for ((key, value), hash) in pending.drain(..).zip(hashes) {
-            match index.find(widen(hash), |[at, known]| *known == hash && entries[*at as usize].0 == key) {
-                Some([at, _]) => {
-                    let combination = &mut entries[*at as usize].1;
-                    *combination = Some(add(combination.take(), value));
-                }
-                None => {
-                    let at = u32::try_from(entries.len()).expect("fewer than 2^32 keys in a task's memory");
-                    entries.push((key, Some(add(None, value))));
-                    index.insert_unique(widen(hash), [at, hash], |[_, known]| widen(*known));
-                }
+    }
+
+    #[inline(always)]
+    fn update<V>(&mut self, at: usize, value: V, add: &impl Fn(Option<C>, V) -> C) {
+        let combination = &mut self.entries[at].1;
+        *combination = Some(add(combination.take(), value));
+    }
+
+    /// Adds and removes all of `pending`. It first prefetches their likely entries, so that the cache misses overlap.
+    fn add_all<V>(&mut self, pending: &mut Vec<(K, V)>, add: &impl Fn(Option<C>, V) -> C) {
+        let (mut hashes, mut likely) = ([0; BATCH], [0; BATCH]);
+        hashes.iter_mut().zip(&*pending).for_each(|(hash, (key, _))| *hash = hash_of(key));
+        for (at, &hash) in likely.iter_mut().zip(&hashes[..pending.len()]) {
+            *at = self.index.find(widen(hash), |[_, known]| *known == hash).map_or(0, |[at, _]| *at as usize);
+            let entry = self.entries.as_ptr().addr() + *at * size_of::<(K, Option<C>)>();
+            prefetch(entry);
+            prefetch(entry + size_of::<(K, Option<C>)>() - 1);
+        }
+        for ((pair, hash), at) in pending.drain(..).zip(hashes).zip(likely) {
+            match self.entries.get(at) {
+                Some((key, _)) if *key == pair.0 => self.update(at, pair.1, add),
+                _ => self.add(hash, pair, add),
             }
         }
     }
 
     /// With room to grow, when the old slots and twice as many new ones exist at once.
+    #[inline(never)]
     fn bytes(&self) -> usize {
         let (entries, slots) = (self.entries.len(), self.entries.capacity() * size_of::<(K, C)>());
         estimate_bytes::<(K, C)>(entries, self.entries.iter().step_by(entries / 8 + 1))
@@ -92,26 +105,31 @@ pub(super) fn combine<K: Key, V, C: Data>(
     task: &Task,
     mut spill: impl FnMut((K, C)) -> Result<()>,
 ) -> Result<Combined<K, C>> {
-    let (mut table, mut pending, mut added, mut next_check) = (Table::new(), Vec::with_capacity(BATCH), 0, 0);
-    let mut flush = |pending: &mut Vec<(K, V)>| {
-        table.add_all(pending, &add);
-        added += BATCH;
-        if added < next_check {
-            return;
-        }
-        if table.bytes() > bytes {
-            let mut entries = Combined(std::mem::replace(&mut table, Table::new()).entries.into_iter());
-            entries.try_for_each(&mut spill).unwrap_or_else(|error| task.fail(error));
-            added = 0;
-        }
-        next_check = added + added / 8;
-    };
-    pairs.for_each(|pair| {
-        pending.push(pair);
-        if pending.len() == BATCH {
-            flush(&mut pending);
-        }
-    });
+    let (mut table, mut pending, mut added, mut next_check) = (Table::new(), Vec::new(), 0, BATCH);
+    pairs.for_each(
+        #[inline(always)]
+        |pair| {
+            if table.entries.len() <= CACHED_ENTRIES {
+                table.add(hash_of(&pair.0), pair, &add);
+            } else {
+                pending.push(pair);
+                if pending.len() < BATCH {
+                    return;
+                }
+                added += BATCH - 1;
+                table.add_all(&mut pending, &add);
+            }
+            added += 1;
+            if added >= next_check {
+                if table.bytes() > bytes {
+                    let mut entries = Combined(std::mem::replace(&mut table, Table::new()).entries.into_iter());
+                    entries.try_for_each(&mut spill).unwrap_or_else(|error| task.fail(error));
+                    added = 0;
+                }
+                next_check = added + BATCH.max(added / 8);
+            }
+        },
+    );
     table.add_all(&mut pending, &add);
     task.check()?;
     Ok(Combined(table.entries.into_iter()))

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, BufWriter, Seek, SeekFrom, Write};
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
@@ -80,13 +80,12 @@ impl Iterator for Lines {
 
     fn next(&mut self) -> Option<Self::Item> {
         let (mut bytes, is_first) = (Vec::with_capacity(2 * CHUNK_BYTES), self.position == 0);
-        while self.position <= self.end && bytes.len() < CHUNK_BYTES {
-            match self.reader.read_until(b'\n', &mut bytes) {
-                Ok(0) => break,
-                Ok(read) => self.position += read as u64,
-                Err(cause) => return Some(Err(cause)),
-            }
+        let most = self.end.checked_sub(self.position)?.min(CHUNK_BYTES as u64);
+        let stretch = self.reader.by_ref().take(most).read_to_end(&mut bytes);
+        if let Err(cause) = stretch.and_then(|_| self.reader.read_until(b'\n', &mut bytes)) {
+            return Some(Err(cause));
         }
+        self.position += bytes.len() as u64;
         let mut text =
             String::from_utf8(bytes).unwrap_or_else(|invalid| String::from_utf8_lossy(invalid.as_bytes()).into());
         if text.contains('\r') {
