@@ -60,6 +60,17 @@ class DriverTest(unittest.TestCase):
         self.assertEqual(self.db.adbc_get_table_schema("pets"), PETS.schema)
         self.assertEqual(self.db.adbc_get_info()["vendor_name"], "Sinter")
 
+    def test_a_cancel_reaches_only_its_own_statements(self) -> None:
+        other = self.enterContext(self.enterContext(self.db.adbc_clone()).cursor())
+        for cancel in [self.cursor.adbc_cancel, self.db.adbc_cancel]:
+            self.cursor.execute("SELECT max(xxhash64(id)) FROM range(1000000000000)")
+            other.execute("SELECT count(xxhash64(id)) FROM range(1000)")
+            cancel()
+            with self.assertRaisesRegex(Exception, "SPARK_JOB_CANCELLED"):
+                self.cursor.fetchall()
+            self.assertEqual(other.fetchall(), [(1000,)])
+            self.assertEqual(self.rows("SELECT 1"), [(1,)])
+
     def test_the_connection_survives_errors(self) -> None:
         with self.assertRaisesRegex(dbapi.ProgrammingError, "PARSE_SYNTAX_ERROR"):
             self.rows("SELEC 1")

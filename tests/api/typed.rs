@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use sinter::functions::{col, sum};
 use sinter::jiff::Timestamp;
 use sinter::jiff::civil::{Date, date};
-use sinter::{CompactString, Dataset, Decimal, Encoder, Result, Session, Udf};
+use sinter::{Dataset, Decimal, Encoder, Result, Session, Udf};
 
 use crate::{condition, lines, session};
 
@@ -20,7 +20,6 @@ struct Order<T> {
     r#type: T,
     sales: Vec<Sale>,
     best: Option<Sale>,
-    names: (CompactString, Option<CompactString>),
     notes: BTreeMap<i16, Option<Box<[u8]>>>,
     when: (Date, Timestamp),
     total: Decimal,
@@ -41,7 +40,6 @@ fn nested_values_survive_kernels() -> Result<()> {
         r#type: true,
         sales: vec![sale("tea", 2, None), sale("", -1, Some(0.0))],
         best: None,
-        names: ("né".into(), Some("longer than what lies in place".into())),
         notes: [(1, None), (2, Some([0, 255].into()))].into(),
         when: (date(1969, 12, 31), Timestamp::from_microsecond(-1).unwrap()),
         total: Decimal { unscaled: 15 * 10i128.pow(17), scale: 18 },

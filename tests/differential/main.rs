@@ -134,7 +134,7 @@ fn minimal_test(
 fn every_way_of_running_a_query_agrees() {
     let (first, seeds) = (variable("SINTER_SEED", 0), variable("SINTER_SEEDS", 8));
     let spark = std::env::var("SINTER_PYSPARK").ok().map(|python| RefCell::new(Spark::start(&python)));
-    let (mut failures, mut with_rows, mut answered) = (0, 0, 0);
+    let (mut failures, mut with_rows, mut answered, mut by_spark) = (0, 0, 0, 0);
     for case in (first..first + seeds).map(Case::new) {
         println!("# Seed {}", case.seed);
         let mut engines = Engines::new(&case.tables, spark.as_ref());
@@ -142,10 +142,13 @@ fn every_way_of_running_a_query_agrees() {
             let query = queries::query(&mut choices, &case.tables);
             let [plain, others @ ..] = &Variant::all(&mut choices, &case);
             // Where a query fails as it is written, it is chance whether Spark's plan gets around the row.
-            let asks_spark = spark.is_some() && !engines.run(plain, &query).is_err_and(|error| is_avoidable(&error));
+            let asks_spark = spark.is_some()
+                && !query.misleads_spark
+                && !engines.run(plain, &query).is_err_and(|error| is_avoidable(&error));
             let reference = &if asks_spark { plain.in_spark() } else { plain.clone() };
             let expected = engines.run(reference, &query);
             answered += u64::from(expected.is_ok());
+            by_spark += u64::from(asks_spark);
             with_rows += u64::from(expected.as_ref().is_ok_and(|lines| lines.len() > 1));
             let differs = |other| Some((other, compare(reference, &expected, engines.run(other, &query))?));
             if let Some((other, failure)) = others.iter().find_map(differs) {
@@ -158,7 +161,7 @@ fn every_way_of_running_a_query_agrees() {
     }
     let count = seeds * QUERIES_A_SEED;
     println!(
-        "# {count} queries: {answered} had an answer to compare, {with_rows} of them with rows; {failures} failed"
+        "# {count} queries: {answered} had an answer to compare, {with_rows} of them with rows; {by_spark} went to Spark; {failures} failed"
     );
     assert_eq!(failures, 0, "queries that failed; each is printed as a SQL test");
     assert!(with_rows * 4 > count, "too few queries gave rows to compare");

@@ -26,12 +26,15 @@ pub struct Generator<'a> {
     pub choices: &'a mut Choices,
     tables: Vec<Source>,
     aliases: usize,
+    misleads_spark: bool,
 }
 
 pub struct Query {
     pub text: String,
     /// Whether it orders its rows fully.
     pub is_ordered: bool,
+    /// Whether it may have a correlated `LIMIT` that Spark applies to all outer rows together.
+    pub misleads_spark: bool,
 }
 
 pub fn query(choices: &mut Choices, tables: &[Table]) -> Query {
@@ -40,7 +43,8 @@ pub fn query(choices: &mut Choices, tables: &[Table]) -> Query {
         let columns = columns.map(|(name, kind)| Column { name: name.into(), kind, is_unique: name == "id" });
         Source { text: table.name.clone(), columns: columns.collect(), rows: table.rows }
     };
-    let mut generator = Generator { choices, tables: tables.iter().map(source).collect(), aliases: 0 };
+    let mut generator =
+        Generator { choices, tables: tables.iter().map(source).collect(), aliases: 0, misleads_spark: false };
     let mut with = String::new();
     if generator.choices.one_in(30) {
         let start = generator.relation(0);
@@ -61,7 +65,7 @@ pub fn query(choices: &mut Choices, tables: &[Table]) -> Query {
     let depth = generator.choices.below(3);
     let (query, is_ordered) = (generator.query(depth), generator.choices.one_in(4));
     let order = if is_ordered { generator.order(&query) } else { String::new() };
-    Query { text: format!("{with}{}{order}", query.text), is_ordered }
+    Query { text: format!("{with}{}{order}", query.text), is_ordered, misleads_spark: generator.misleads_spark }
 }
 
 impl Generator<'_> {
@@ -283,6 +287,7 @@ impl Generator<'_> {
 
     /// The least or greatest two values of an expression.
     fn first_rows(&mut self, source: Source) -> Source {
+        self.misleads_spark |= source.text.contains(" = ");
         let kind = self.any_type();
         let query = select("", &[(self.expression(&source, kind, 1), kind)], &source.text, 2);
         Source { text: format!("{} ORDER BY 1{} LIMIT 2", query.text, self.choices.pick(&["", " DESC"])), ..query }

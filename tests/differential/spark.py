@@ -28,7 +28,9 @@ def shown(text: str | None, type_name: str) -> str:
     """What `show` prints for a value that was cast to `text`."""
     if text is None:
         return "NULL"
-    return f"{Decimal(text):f}" if type_name.startswith("decimal") else text.replace("null", "NULL")
+    if type_name.startswith("decimal"):
+        return f"{Decimal(text):f}"
+    return text if type_name == "string" else text.replace("null", "NULL")
 
 
 def answer(spark: SparkSession, statement: str) -> list[str]:

@@ -5,8 +5,9 @@ use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::Path;
 
+use compact_str::CompactString;
 use sinter::functions::{col, sum};
-use sinter::{CompactString, DataFrame, Encoder, Session, Udf};
+use sinter::{DataFrame, Encoder, Session, Udf};
 
 use crate::Result;
 
@@ -143,7 +144,7 @@ fn sort(session: &Session, _: &Path) -> Result<Workload> {
 
 #[derive(Encoder)]
 struct Sale {
-    product: CompactString,
+    product: String,
     quantity: i32,
     cents: i64,
 }
@@ -159,11 +160,20 @@ fn sales(session: &Session, folder: &Path) -> Result<impl Fn() -> sinter::Result
     Ok(move || session.read().parquet(&path))
 }
 
+/// `to_uppercase`, in place where that is possible.
+fn upper_case(mut text: String) -> String {
+    if !text.is_ascii() {
+        return text.to_uppercase();
+    }
+    text.make_ascii_uppercase();
+    text
+}
+
 fn typed_map(session: &Session, folder: &Path) -> Result<Workload> {
     let read = sales(session, folder)?;
     Ok(Box::new(move || {
         let lines = read()?.as_dataset::<Sale>()?.filter(|sale| sale.quantity > 2).map(|sale| Sale {
-            product: sale.product.to_uppercase(),
+            product: upper_case(sale.product),
             quantity: 1,
             cents: sale.cents * i64::from(sale.quantity),
         });

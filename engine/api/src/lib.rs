@@ -38,7 +38,6 @@ mod typed;
 mod window;
 
 pub use column::{Column, IntoColumn, IntoCondition};
-pub use compact_str::CompactString;
 pub use frame::{ArrowBatches, DataFrame, DataFrameReader, DataFrameWriter, GroupedData, Rows, parse_schema};
 pub use row::{Decimal, FromValue, Row, RowIndex, Value};
 pub use session::Session;

@@ -35,6 +35,24 @@ impl View {
     }
 }
 
+/// A few bytes take two moves that overlap. Without a call, the cache misses of many strings overlap too.
+#[inline(always)]
+pub fn copy_short(from: &[u8], to: &mut [u8]) {
+    #[inline(always)]
+    fn ends<const N: usize>(from: &[u8], to: &mut [u8]) {
+        let last = from.len() - N;
+        to[..N].copy_from_slice(&from[..N]);
+        to[last..last + N].copy_from_slice(&from[last..last + N]);
+    }
+    match from.len() {
+        8..=16 => ends::<8>(from, to),
+        4..8 => ends::<4>(from, to),
+        17..=32 => ends::<16>(from, to),
+        1 => to[0] = from[0],
+        _ => to.copy_from_slice(from),
+    }
+}
+
 /// Distinct strings in ascending byte order, so that codes compare as their strings do.
 pub struct Dictionary {
     views: Vec<View>,

@@ -23,7 +23,7 @@ mod types;
 mod value;
 
 pub use batch::{Batch, Column, KeepAlive};
-pub use dictionary::{Dictionary, View};
+pub use dictionary::{Dictionary, View, copy_short};
 pub use error::{Error, Result, Span, nearest_names};
 pub use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
 pub use format::{Cell, Domain, Format, NULL_DOUBLE_BITS, NULL_FLOAT_BITS};

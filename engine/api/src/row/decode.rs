@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, HashMap};
 use std::hash::{BuildHasher, Hash};
 
-use compact_str::CompactString;
 use jiff::civil::{Date, DateTime};
 use jiff::tz::Offset;
 use jiff::{SignedDuration, Timestamp};
@@ -99,12 +98,12 @@ pub fn check_field<T: FromValue>(data_type: &DataType, index: impl RowIndex) -> 
 
 /// Each invalid sequence becomes the replacement character.
 #[inline(always)]
-fn to_text<T: for<'a> From<&'a str>>(bytes: &[u8]) -> T {
+fn to_text(bytes: &[u8]) -> String {
     if bytes.is_ascii() {
         // SAFETY: ASCII is UTF-8.
-        return unsafe { str::from_utf8_unchecked(bytes) }.into();
+        return unsafe { String::from_utf8_unchecked(bytes.into()) };
     }
-    T::from(&String::from_utf8_lossy(bytes))
+    String::from_utf8_lossy(bytes).into()
 }
 
 macro_rules! flat {
@@ -142,7 +141,6 @@ flat! {
         DataType::Byte | DataType::Short | DataType::Int, Datum::Int(value) => Some(value as f64);
     Decimal: DataType::Decimal(_, scale), Datum::Decimal(unscaled) => Some(Decimal { unscaled, scale: *scale });
     String: DataType::String, Datum::Bytes(bytes) => Some(to_text(bytes));
-    CompactString: DataType::String, Datum::Bytes(bytes) => Some(to_text(bytes));
     Box<[u8]>: DataType::Binary | DataType::String, Datum::Bytes(bytes) => Some(bytes.into());
     Date: DataType::Date, Datum::Int(days) =>
         Date::constant(1970, 1, 1).checked_add(SignedDuration::from_hours(days * 24)).ok();

@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, HashMap};
 use std::hash::{BuildHasher, Hash};
 
 use bumpalo::Bump;
-use compact_str::CompactString;
 use jiff::civil::{Date, DateTime};
 use jiff::tz::Offset;
 use jiff::{SignedDuration, Timestamp};
@@ -161,7 +160,6 @@ macro_rules! bytes {
 
 bytes! {
     String: DataType::String;
-    CompactString: DataType::String;
     Box<[u8]>: DataType::Binary;
 }
 

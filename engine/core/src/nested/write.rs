@@ -5,10 +5,11 @@
 use bumpalo::Bump;
 
 use super::{Elements, Slot, WORD, null_bitmap_size};
-use crate::{DataType, Datum, Field};
+use crate::{DataType, Datum, Field, copy_short};
 
 /// What a struct sets aside for a long decimal or an interval, even a NULL one.
 const RESERVED: usize = 16;
+const SHORT_STRUCT: usize = 64;
 
 /// The length of Java's `BigInteger.toByteArray`.
 pub fn decimal_size(value: i128) -> usize {
@@ -60,7 +61,7 @@ impl Slot {
             }
             Self::Interval | Self::Bytes => {
                 put(at, &pointer(tail, value.bytes().len()));
-                put(tail, value.bytes());
+                copy_short(value.bytes(), &mut out[tail..][..value.bytes().len()]);
             }
         }
     }
@@ -234,7 +235,13 @@ fn fill_struct(out: &mut [u8], fields: &[Field], values: &[Datum<'_>]) {
 
 #[inline(always)]
 pub fn struct_in<'a>(arena: &'a Bump, fields: &[Field], values: &[Datum<'_>]) -> &'a [u8] {
-    let out = arena.alloc_slice_fill_copy(struct_size(fields, values), 0);
+    let size = struct_size(fields, values);
+    // Zeroing a fixed length needs no call.
+    let out = if size <= SHORT_STRUCT {
+        &mut arena.alloc([0; SHORT_STRUCT])[..size]
+    } else {
+        arena.alloc_slice_fill_copy(size, 0)
+    };
     fill_struct(out, fields, values);
     out
 }

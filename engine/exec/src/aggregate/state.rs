@@ -4,11 +4,14 @@ use sinter_core::{Format, Range};
 use sinter_functions::Comparison;
 use sinter_functions::accumulator::Fold;
 use sinter_functions::emit::{Emitter, Value};
-use sinter_jit::{Arithmetic, Bitwise, Bool, Float, FloatBinary, Int, Ptr};
+use sinter_jit::{Arithmetic, Bitwise, Bool, Builder, Float, FloatBinary, Int, Ptr};
 
 use super::list::List;
 use super::pick::Pick;
+use crate::pipeline::Pipeline;
 use crate::rows::{Layout, value_of};
+
+pub(super) type FindRow = fn(&mut Builder) -> Ptr;
 
 /// An integer with no base, in a range that holds zero.
 #[derive(Clone, Copy)]
@@ -36,6 +39,27 @@ impl Tally {
 
     pub fn add(self, e: &mut Emitter, row: Ptr, amount: Int) {
         self.change(e, row, |e, old| e.arithmetic_within(Arithmetic::Add, old, amount, self.range));
+    }
+
+    pub fn words(self) -> usize {
+        self.width.div_ceil(8)
+    }
+
+    /// As [`Self::add`], in a register, where the row is always the one that `find_row` gives.
+    pub fn add_held(self, pipeline: &mut Pipeline, find_row: FindRow, amount: Int) {
+        let load = |b: &mut Builder| {
+            let row = find_row(b);
+            let value = b.load_int(row, self.offset, self.width).assume(self.range);
+            b.int_variable(self.range, value)
+        };
+        let store = |b: &mut Builder, value| {
+            let row = find_row(b);
+            b.store_int(row, self.offset, self.width, value)
+        };
+        let (held, e) = (pipeline.hold(load, store), &mut pipeline.e);
+        let old = e.get(held);
+        let new = e.arithmetic_within(Arithmetic::Add, old, amount, self.range);
+        e.set(held, new);
     }
 }
 
@@ -180,9 +204,26 @@ pub(super) fn is_set(e: &mut Emitter, row: Ptr, flag: usize) -> Bool {
     e.compare(Comparison::NotEqual, byte, 0)
 }
 
-pub(super) fn plus_unless(e: &mut Emitter, sum: Float, amount: Float, absent: Bool) -> Float {
+fn plus_unless(e: &mut Emitter, sum: Float, amount: Float, absent: Bool) -> Float {
     let amount = e.select(absent, 0.0.into(), amount);
     e.float(FloatBinary::Add, sum, amount)
+}
+
+/// As [`Tally::add_held`], for the double at `offset`.
+pub(super) fn add_held_float(pipeline: &mut Pipeline, find_row: FindRow, offset: usize, amount: Float, absent: Bool) {
+    let load = |b: &mut Builder| {
+        let row = find_row(b);
+        let value = b.load_float(row, offset, 8);
+        b.variable(value)
+    };
+    let store = |b: &mut Builder, value| {
+        let row = find_row(b);
+        b.store_float(row, offset, 8, value)
+    };
+    let (held, e) = (pipeline.hold(load, store), &mut pipeline.e);
+    let old = e.get(held);
+    let new = plus_unless(e, old, amount, absent);
+    e.set(held, new);
 }
 
 fn add_float(e: &mut Emitter, row: Ptr, offset: usize, amount: Float, absent: Bool) {
@@ -195,7 +236,7 @@ fn load_floats(e: &mut Emitter, row: Ptr, offset: usize, count: usize) -> Vec<Fl
     (0..count).map(|at| e.load_float(row, offset + 8 * at, 8)).collect()
 }
 
-type Step = fn(&mut sinter_jit::Builder, &[Float], &[Float]) -> Vec<Float>;
+type Step = fn(&mut Builder, &[Float], &[Float]) -> Vec<Float>;
 
 fn refold(e: &mut Emitter, row: Ptr, offset: usize, fold: &Fold, step: Step, operands: &[Float]) {
     let old = load_floats(e, row, offset, fold.width);

@@ -6,16 +6,17 @@ use sinter_core::{DataType, Format, HashMap, Range};
 use sinter_functions::accumulator::Accumulator;
 use sinter_functions::emit::{Emitter, Value};
 use sinter_functions::{Attribute, Comparison};
-use sinter_jit::{Bitwise, Bool, Builder, Int, Ptr};
+use sinter_jit::{Bitwise, Bool, Int, Ptr};
 
 use super::inputs::{Call, Inputs};
 use super::list::List;
 use super::pick::{Pick, PickKey};
-use super::state::{State, Tally, plus_unless};
+use super::state::{FindRow, State, Tally, add_held_float};
 use crate::pipeline::{INDEXES, Pipeline};
 use crate::rows::{Layout, emit_zeros};
 
-const MOST_SUMS_IN_REGISTERS: usize = 8;
+const MOST_HELD_FLOATS: usize = 8;
+const MOST_HELD_WORDS: usize = 4;
 
 /// A row of zeros stands for no rows.
 pub(crate) struct States {
@@ -126,12 +127,12 @@ impl States {
         self.slots.iter().for_each(|slot| slot.update(e, row, inputs, ordinal));
     }
 
-    /// As [`Self::update`], where `row` is always what `find_row` gives. Sums of doubles then stay in registers,
+    /// As [`Self::update`], where `row` is always what `find_row` gives. Sums then stay in registers,
     /// since each addition would wait for the store before it.
     pub(super) fn update_only_row(
         &self,
         pipeline: &mut Pipeline,
-        find_row: fn(&mut Builder) -> Ptr,
+        find_row: FindRow,
         row: Ptr,
         inputs: &[Value],
         ordinal: Int,
@@ -141,17 +142,19 @@ impl States {
         {
             return tally.add(&mut pipeline.e, row, rows);
         }
-        let mut registers = 0..MOST_SUMS_IN_REGISTERS;
+        let (mut floats, mut words) = (0..MOST_HELD_FLOATS, 0..MOST_HELD_WORDS);
         for slot in &self.slots {
-            if let State::FloatSum(offset) = slot.state
-                && registers.next().is_some()
-            {
-                let (sum, e) = (pipeline.hold_float(find_row, offset), &mut pipeline.e);
-                let old = e.get(sum);
-                let new = plus_unless(e, old, inputs[slot.args[0]].float(), slot.is_absent(inputs));
-                e.set(sum, new);
-            } else {
-                slot.update(&mut pipeline.e, row, inputs, ordinal);
+            let absent = slot.is_absent(inputs);
+            match slot.state {
+                State::FloatSum(offset) if floats.next().is_some() => {
+                    add_held_float(pipeline, find_row, offset, inputs[slot.args[0]].float(), absent)
+                }
+                State::Count(tally) | State::Sum(tally, None) if words.nth(tally.words() - 1).is_some() => {
+                    let amount = slot.args.first().map_or(1.into(), |arg| inputs[*arg].int());
+                    let amount = pipeline.e.select(absent, 0.into(), amount);
+                    tally.add_held(pipeline, find_row, amount)
+                }
+                _ => slot.update(&mut pipeline.e, row, inputs, ordinal),
             }
         }
     }

@@ -15,7 +15,7 @@ use std::sync::atomic::AtomicU64;
 use sinter_core::{KeepAlive, Range, Result};
 use sinter_functions::emit::Emitter;
 use sinter_functions::{ColumnId, Comparison, Expr};
-use sinter_jit::{Bitwise, Builder, Float, Int, Label, Place, Ptr, Var};
+use sinter_jit::{Bitwise, Builder, Int, Label, Place, Ptr, Register, Var};
 use sinter_rdd::profile::Step;
 
 use crate::execution::Execution;
@@ -163,16 +163,16 @@ impl Pipeline {
         offset
     }
 
-    /// Keeps the double at `offset` of what `locate` gives in a register. Only for kernels that never pause.
-    pub fn hold_float(&mut self, locate: fn(&mut Builder) -> Ptr, offset: usize) -> Var<Float> {
-        let held = self.e.at(&mut self.entry.0, |b| {
-            let home = locate(b);
-            let value = b.load_float(home, offset, 8);
-            b.variable(value)
-        });
+    /// Keeps a value in a register from `load`, before the first row, to `store`. Only for kernels that never pause.
+    pub fn hold<T: Register>(
+        &mut self,
+        load: impl FnOnce(&mut Builder) -> Var<T>,
+        store: impl FnOnce(&mut Builder, T),
+    ) -> Var<T> {
+        let held = self.e.at(&mut self.entry.0, load);
         self.e.at(&mut self.exit, |b| {
-            let (home, value) = (locate(b), b.get(held));
-            b.store_float(home, offset, 8, value);
+            let value = b.get(held);
+            store(b, value);
         });
         held
     }

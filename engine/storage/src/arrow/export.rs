@@ -12,7 +12,7 @@ use arrow_schema::{DataType as Arrow, FieldRef, SchemaRef};
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use sinter_core::memory::Budget;
 use sinter_core::nested::{Array, CalendarInterval, Map, Struct};
-use sinter_core::{Batch, Cell, DataType, Datum, Domain, Error, Format, Result, Schema, bail, with_stack};
+use sinter_core::{Batch, Cell, DataType, Datum, Domain, Error, Format, Result, Schema, bail, copy_short, with_stack};
 
 use super::invalid;
 use super::recycler::{Recycler, filled};
@@ -220,24 +220,6 @@ impl<'a> Cells<'a> {
         // SAFETY: they are running totals of lengths, whose last fits.
         let offsets = unsafe { OffsetBuffer::new_unchecked(offsets) };
         BinaryArray::try_new(offsets, heap.into_inner(), self.nulls()).map_err(invalid)
-    }
-}
-
-/// A few bytes take two moves that overlap. Without a call, the cache misses of many strings overlap too.
-#[inline(always)]
-fn copy_short(from: &[u8], to: &mut [u8]) {
-    #[inline(always)]
-    fn ends<const N: usize>(from: &[u8], to: &mut [u8]) {
-        let last = from.len() - N;
-        to[..N].copy_from_slice(&from[..N]);
-        to[last..last + N].copy_from_slice(&from[last..last + N]);
-    }
-    match from.len() {
-        8..=16 => ends::<8>(from, to),
-        4..8 => ends::<4>(from, to),
-        17..=32 => ends::<16>(from, to),
-        1 => to[0] = from[0],
-        _ => to.copy_from_slice(from),
     }
 }
 

@@ -1,5 +1,6 @@
 //! The ADBC driver. A database is a session, which its connections share.
 
+mod cancel;
 mod metadata;
 mod statement;
 
@@ -10,6 +11,7 @@ use adbc_core::options::{InfoCode, ObjectDepth, OptionConnection, OptionDatabase
 use adbc_core::{CancelHandle, Connection, Database, Driver, Optionable};
 use arrow_array::RecordBatchReader;
 use arrow_schema::Schema;
+use cancel::Switches;
 use engine::{Session, Settings};
 use metadata::Filter;
 use statement::SinterStatement;
@@ -23,15 +25,12 @@ adbc_ffi::export_driver!(AdbcSinterInit, SinterDriver);
 #[derive(Default)]
 pub struct SinterDriver;
 
-/// A database, a connection, or a way to cancel one.
-#[derive(Clone)]
+/// A database or a connection.
 pub struct Handle<Role>(Session, Role);
 
-#[derive(Clone)]
 pub struct AsDatabase;
 
-#[derive(Clone)]
-pub struct AsConnection;
+pub struct AsConnection(Switches);
 
 /// Runs a call into the engine. A panic that reached the exporter would disable the driver for the whole process.
 fn engine<T>(call: impl FnOnce() -> engine::Result<T>) -> Result<T> {
@@ -116,13 +115,6 @@ impl Driver for SinterDriver {
     }
 }
 
-impl<Role: Send + Sync> CancelHandle for Handle<Role> {
-    fn try_cancel(&self) -> Result<()> {
-        self.0.interrupt();
-        Ok(())
-    }
-}
-
 impl Optionable for Handle<AsDatabase> {
     type Option = OptionDatabase;
 
@@ -141,7 +133,7 @@ impl Database for Handle<AsDatabase> {
     type ConnectionType = Handle<AsConnection>;
 
     fn new_connection(&self) -> Result<Self::ConnectionType> {
-        Ok(Handle(self.0.clone(), AsConnection))
+        Ok(Handle(self.0.clone(), AsConnection(Switches::default())))
     }
 
     fn new_connection_with_opts(
@@ -182,11 +174,11 @@ impl Connection for Handle<AsConnection> {
     type StatementType = SinterStatement;
 
     fn new_statement(&mut self) -> Result<SinterStatement> {
-        Ok(SinterStatement::new(self.0.clone()))
+        Ok(SinterStatement::new(self.0.clone(), self.1.0.add()))
     }
 
     fn get_cancel_handle(&self) -> Box<dyn CancelHandle> {
-        Box::new(self.clone())
+        Box::new(self.1.0.clone())
     }
 
     fn get_info(&self, codes: Option<HashSet<InfoCode>>) -> Result<Reader> {

@@ -7,15 +7,18 @@ use adbc_core::options::{OptionStatement, OptionValue};
 use adbc_core::{CancelHandle, Optionable, PartitionedResult, Statement, constants};
 use arrow_array::{RecordBatch, RecordBatchIterator};
 use arrow_schema::{ArrowError, Schema};
+use engine::host::cancellable;
 use engine::{Column, DataFrame, SaveMode, Session};
 
-use super::{Handle, Reader, engine, no_such_option, option_text, quoted, text_options, unsupported};
+use super::cancel::Switch;
+use super::{Reader, engine, no_such_option, option_text, quoted, text_options, unsupported};
 use crate::stream;
 
 const BIND_BY_NAME: &str = "adbc.statement.bind_by_name";
 
 pub struct SinterStatement {
     session: Session,
+    switch: Switch,
     sql: Option<String>,
     /// A row for each run of the SQL, or the rows to load.
     bound: Option<DataFrame>,
@@ -23,8 +26,12 @@ pub struct SinterStatement {
 }
 
 impl SinterStatement {
-    pub fn new(session: Session) -> Self {
-        Self { session, sql: None, bound: None, options: Vec::new() }
+    pub fn new(session: Session, switch: Switch) -> Self {
+        Self { session, switch, sql: None, bound: None, options: Vec::new() }
+    }
+
+    fn run<T>(&self, call: impl FnOnce() -> engine::Result<T>) -> Result<T> {
+        engine(|| cancellable(Some(self.switch.current()), call))
     }
 
     fn option(&self, key: &OptionStatement) -> Option<&str> {
@@ -35,7 +42,7 @@ impl SinterStatement {
     fn frames(&self) -> Result<Vec<DataFrame>> {
         let no_sql = || Error::with_message_and_status("The statement has no SQL.", Status::InvalidState);
         let sql = self.sql.as_deref().ok_or_else(no_sql)?;
-        engine(|| {
+        self.run(|| {
             let Some(bound) = &self.bound else { return Ok(vec![self.session.sql(sql)?]) };
             let names = bound.columns()?;
             let is_named = self.option(&BIND_BY_NAME.into()) == Some("true");
@@ -62,7 +69,7 @@ impl SinterStatement {
             self.option(&OptionStatement::TargetDbSchema),
             Some(table),
         ]);
-        engine(|| {
+        self.run(|| {
             let existing = if must_exist { Some(self.session.table(&name)?) } else { self.session.table(&name).ok() };
             match (self.option(&OptionStatement::Temporary) == Some("true"), mode, existing) {
                 (false, ..) => rows.write().mode(mode).save_as_table(&name),
@@ -111,7 +118,7 @@ impl Statement for SinterStatement {
     }
 
     fn execute(&mut self) -> Result<Reader> {
-        let frames = self.frames()?;
+        let (switch, frames) = (self.switch.current(), self.frames()?);
         let schemas = engine(|| frames.iter().map(DataFrame::arrow_schema).collect::<engine::Result<Vec<_>>>())?;
         // A NULL parameter makes only some of the results nullable.
         let merged = Schema::try_merge(schemas.iter().map(|schema| Schema::clone(schema)));
@@ -120,8 +127,8 @@ impl Statement for SinterStatement {
             _ => merged.or_else(|_| unsupported("results whose types depend on their parameters"))?.into(),
         };
         let batches =
-            frames.into_iter().flat_map(|frame| -> Box<dyn Iterator<Item = engine::Result<RecordBatch>> + Send> {
-                match frame.to_arrow() {
+            frames.into_iter().flat_map(move |frame| -> Box<dyn Iterator<Item = engine::Result<RecordBatch>> + Send> {
+                match cancellable(Some(switch.clone()), || frame.to_arrow()) {
                     Ok(batches) => Box::new(batches),
                     Err(error) => Box::new(iter::once(Err(error))),
                 }
@@ -137,7 +144,7 @@ impl Statement for SinterStatement {
             return self.ingest(table).map(Some);
         }
         let frames = self.frames()?;
-        engine(|| frames.iter().try_for_each(|frame| frame.to_arrow()?.try_for_each(|batch| batch.map(drop))))
+        self.run(|| frames.iter().try_for_each(|frame| frame.to_arrow()?.try_for_each(|batch| batch.map(drop))))
             .map(|()| None)
     }
 
@@ -170,6 +177,6 @@ impl Statement for SinterStatement {
     }
 
     fn get_cancel_handle(&self) -> Box<dyn CancelHandle> {
-        Box::new(Handle(self.session.clone(), ()))
+        Box::new(self.switch.clone())
     }
 }
