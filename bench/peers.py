@@ -37,6 +37,8 @@ def duckdb_engine(job: Job) -> Iterator[Run]:
         db.execute("SET default_null_order = 'nulls_first_on_asc_last_on_desc'")
         db.execute("SET parquet_metadata_cache = true")
         db.execute("SET enable_progress_bar = false")
+        if job.get("memory"):
+            db.execute(f"SET memory_limit = '{job['memory']}B'")
         for name, path in job["tables"].items():
             db.execute(f"CREATE {'TABLE' if job['cached'] else 'VIEW'} {name} AS FROM read_parquet({quoted(path)})")
             for column in pyarrow.parquet.read_schema(path) if job["cached"] else []:

@@ -12,7 +12,7 @@ use crate::peers::{self, Python, cache_folder};
 use crate::sql::REFERENCE;
 use crate::suite::{self, Query};
 use crate::timing::{Timing, rows_of};
-use crate::{Options, Result, report};
+use crate::{Options, Result, memory, report};
 
 /// The TPC-H scale whose line items take 1 GB as CSV, and how many of them take as much as JSON.
 const TPCH_SCALE: f64 = 1.33;
@@ -51,7 +51,7 @@ struct Task {
 }
 
 /// A timing, and the most kilobytes that were resident.
-type Measured = (Timing, u64);
+type Measured = (Timing, usize);
 
 impl Task {
     /// Sums up every column.
@@ -90,20 +90,14 @@ impl Task {
     }
 
     fn on_sinter(&self, runs: usize) -> Result<Measured> {
-        // Starts the process's peak anew.
-        fs::write("/proc/self/clear_refs", "5")?;
+        memory::forget_peak()?;
         let (session, mut timing) = (Session::new()?, Timing { seconds: Vec::new(), rows: Vec::new() });
         for _ in 0..runs {
             let start = Instant::now();
             timing.rows = self.run(&session)?;
             timing.seconds.push(start.elapsed().as_secs_f64());
         }
-        let status = fs::read_to_string("/proc/self/status")?;
-        let peak = status
-            .lines()
-            .find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"))
-            .ok_or("no peak of memory")?;
-        Ok((timing, peak.trim().parse()?))
+        Ok((timing, memory::peak()? >> 10))
     }
 
     fn run(&self, session: &Session) -> sinter::Result<Vec<Row>> {

@@ -1,8 +1,10 @@
 //! Times Sinter beside other engines on the same files and cores, and checks that they give the same answers.
 
 mod answers;
+mod cancel;
 mod ffi;
 mod files;
+mod memory;
 mod peers;
 mod plugin;
 mod programs;
@@ -31,6 +33,7 @@ const SUITES: &[(&str, &str, Run)] = &[
     ("general", "shuffled rows, sparse keys, NULLs, skew and long strings, on 10 million rows a unit", sql::run),
     ("functions", "each family of functions, on a million rows a unit", sql::run),
     ("files", "reading CSV and JSON and writing Parquet, on 1 GB a unit", files::run),
+    ("cancel", "how soon an interrupt ends a query, on 20 million rows a unit", cancel::run),
     ("rdd", "RDDs and typed Datasets, beside Spark's Java API", rdd::run),
     ("stream", "streaming queries, beside Spark's", stream::run),
     ("ffi", "the C API beside DuckDB's, on 10 million rows a unit", ffi::run),
@@ -41,7 +44,8 @@ const OPTIONS: &str = "\
 Options:
   --scale N        the size of the data (1)
   --mode MODE      cached (the default) or parquet
-  --peers NAMES    some of the suite's peers, such as duckdb,hyper,polars,datafusion, or none
+  --memory MIB     a limit on the memory of Sinter and DuckDB, in the SQL suites
+  --peers NAMES     some of the suite's peers, such as duckdb,hyper,polars,datafusion, or none
   --only NAMES     the queries or families to run, with commas between them
   --runs N         how often each query runs (3)
   --queries FILE   other queries, each after a line `-- name: NAME`, or another Java program for Spark
@@ -52,6 +56,7 @@ struct Options {
     suite: String,
     scale: f64,
     cached: bool,
+    memory: Option<usize>,
     peers: Option<String>,
     only: Option<String>,
     runs: usize,
@@ -82,7 +87,7 @@ fn run(options: &Options) -> Result<bool> {
 /// `None` after printing the help.
 fn parse_options() -> Result<Option<Options>> {
     let (mut suite, mut scale, mut cached, mut runs) = (None, 1.0, true, 3);
-    let (mut peers, mut only, mut queries) = (None, None, None);
+    let (mut peers, mut only, mut queries, mut memory) = (None, None, None, None);
     let mut parser = lexopt::Parser::from_env();
     while let Some(argument) = parser.next()? {
         match argument {
@@ -94,6 +99,7 @@ fn parse_options() -> Result<Option<Options>> {
                     _ => return Err("The modes are cached and parquet.".into()),
                 }
             }
+            Long("memory") => memory = Some(parser.value()?.parse::<usize>()? << 20),
             Long("peers") => peers = Some(parser.value()?.string()?),
             Long("only") => only = Some(parser.value()?.string()?),
             Long("runs") => runs = parser.value()?.parse::<std::num::NonZeroUsize>()?.get(),
@@ -109,7 +115,7 @@ fn parse_options() -> Result<Option<Options>> {
     if !(0.001..=1e5).contains(&scale) {
         return Err("The scale must be from 0.001 to 100000.".into());
     }
-    Ok(Some(Options { suite: suite.ok_or_else(usage)?, scale, cached, peers, only, runs, queries }))
+    Ok(Some(Options { suite: suite.ok_or_else(usage)?, scale, cached, memory, peers, only, runs, queries }))
 }
 
 impl Options {

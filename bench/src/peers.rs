@@ -70,6 +70,7 @@ impl Python {
             "threads": thread::available_parallelism()?.get(),
             "tables": workload.tables,
             "cached": workload.cached,
+            "memory": workload.memory,
             "queries": workload.queries.iter().map(|query| &query.peers).collect::<Vec<_>>(),
             "runs": workload.runs,
             "with_rows": with_rows,

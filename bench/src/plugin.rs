@@ -20,8 +20,13 @@ pub fn run(options: &Options) -> Result<bool> {
         finish(Command::new("mvn").args(["--quiet", "--batch-mode", "-f", pom, "package", "-DskipTests"]))?;
     }
     let queries = queries.into_iter().map(|query| Query { peers: query.spark.clone(), ..query }).collect();
-    let workload =
-        Workload { tables: suite.tables(options.scale, &python)?, queries, cached: false, runs: options.runs };
+    let workload = Workload {
+        tables: suite.tables(options.scale, &python)?,
+        queries,
+        cached: false,
+        memory: None,
+        runs: options.runs,
+    };
     let engines =
         [("sinter", python.time("plugin", &workload, true)?), ("spark", python.time("spark", &workload, true)?)];
     Ok(sql::judge(&workload, &engines, "spark", &engines[1].1))

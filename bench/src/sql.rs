@@ -9,14 +9,14 @@ use crate::{Options, Result, answers, report};
 pub const REFERENCE: &str = "duckdb";
 
 pub fn run(options: &Options) -> Result<bool> {
-    let (suite, &Options { scale, cached, runs, .. }) = (options.suite.parse::<Suite>()?, options);
+    let (suite, &Options { scale, cached, memory, runs, .. }) = (options.suite.parse::<Suite>()?, options);
     let mut queries = suite.queries(options.queries.as_deref(), scale)?;
     if let Some(only) = &options.only {
         queries = suite::select(queries, only)?;
     }
     let peers = peers::parse_names(options.peers.as_deref().unwrap_or(suite.peers()))?;
     let python = Python::install()?;
-    let workload = Workload { tables: suite.tables(scale, &python)?, queries, cached, runs };
+    let workload = Workload { tables: suite.tables(scale, &python)?, queries, cached, memory, runs };
 
     let mut engines = vec![("sinter", timing::time_sinter(&workload)?)];
     for peer in peers {
@@ -24,7 +24,7 @@ pub fn run(options: &Options) -> Result<bool> {
     }
     let reference = match engines.iter().find(|(name, _)| *name == REFERENCE) {
         Some((_, outcomes)) => outcomes.clone(),
-        None => python.time(REFERENCE, &Workload { cached: false, runs: 1, ..workload.clone() }, true)?,
+        None => python.time(REFERENCE, &Workload { cached: false, memory: None, runs: 1, ..workload.clone() }, true)?,
     };
     Ok(judge(&workload, &engines, REFERENCE, &reference))
 }

@@ -6,9 +6,9 @@ use std::time::Instant;
 
 use sinter::{DataFrame, Session};
 
-use crate::Result;
 use crate::answers::Row;
 use crate::suite::Query;
+use crate::{Result, memory};
 
 #[derive(Clone)]
 pub struct Workload {
@@ -17,6 +17,8 @@ pub struct Workload {
     pub queries: Vec<Query>,
     /// Whether tables are loaded into memory before the clock starts.
     pub cached: bool,
+    /// A limit, in bytes.
+    pub memory: Option<usize>,
     pub runs: usize,
 }
 
@@ -34,6 +36,7 @@ pub fn time_sinter(workload: &Workload) -> Result<Vec<Outcome>> {
     eprintln!("Running sinter");
     let session = Session::new()?;
     session.set("spark.sql.session.timeZone", "UTC")?;
+    workload.memory.iter().try_for_each(|limit| session.set("sinter.memory.limit", &limit.to_string()))?;
     for (name, path) in &workload.tables {
         let table = session.read().parquet(path)?;
         if workload.cached { table.cache()? } else { table }.create_temp_view(name)?;
@@ -47,7 +50,9 @@ pub fn time_sinter(workload: &Workload) -> Result<Vec<Outcome>> {
         }
         Ok(Timing { seconds, rows: rows_of(&session.sql(sql)?)? })
     };
-    Ok(workload.queries.iter().map(|query| time(&query.spark).map_err(|error| error.to_string())).collect())
+    let outcomes = workload.queries.iter().map(|query| time(&query.spark).map_err(|error| error.to_string())).collect();
+    println!("peak memory of sinter: {} MiB", memory::peak()? >> 20);
+    Ok(outcomes)
 }
 
 pub fn rows_of(frame: &DataFrame) -> sinter::Result<Vec<Row>> {

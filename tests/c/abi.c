@@ -106,7 +106,9 @@ static void a_forked_child_needs_its_own_session(sinter_session *session) {
     sinter_session_free(session);
     SUCCEEDS(sinter_session_new(NULL, &session));
     EXPECT(only_value(start(session, SUM)) == SUM_VALUE);
-    _exit(EXIT_SUCCESS);
+    // A leak checker would take what the threads that were not copied own for lost.
+    execlp("true", "true", (char *)NULL);
+    _exit(EXIT_FAILURE);
   }
   int status;
   EXPECT(waitpid(child, &status, 0) == child && status == 0 && only_value(open) == SUM_VALUE);

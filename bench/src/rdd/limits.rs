@@ -1,13 +1,12 @@
 //! What the scheduler and the block manager cost.
 
-use std::fs;
 use std::hint::black_box;
 
 use rayon::prelude::*;
 use sinter::Session;
 
 use super::workloads::random;
-use crate::{Options, Result, programs, report};
+use crate::{Options, Result, memory, programs, report};
 
 type Measure = fn(&Options) -> Result<String>;
 
@@ -39,7 +38,7 @@ fn empty_job(options: &Options) -> Result<String> {
 fn large_sort(options: &Options) -> Result<String> {
     let (session, limit) = (Session::new()?, (options.scale * f64::from(64 << 20)) as usize);
     session.set("sinter.memory.limit", &limit.to_string())?;
-    let (count, before) = (10 * limit / size_of::<(i64, i64)>(), status_bytes("VmRSS")?);
+    let (count, before) = (10 * limit / size_of::<(i64, i64)>(), memory::resident()?);
     let sort = || {
         let keys = session.context().range(0..count as i64, 8).map(|n| (random(n), n)).sort_by_key(true, 8).keys();
         let parts = keys.run_job(|_, mut keys| {
@@ -55,12 +54,6 @@ fn large_sort(options: &Options) -> Result<String> {
         }
     };
     let millis = best_millis(1, sort)?;
-    let [data, limit, grown] = [10 * limit, limit, status_bytes("VmHWM")? - before].map(|bytes| bytes >> 20);
+    let [data, limit, grown] = [10 * limit, limit, memory::peak()? - before].map(|bytes| bytes >> 20);
     Ok(format!("{data} MiB under a limit of {limit} MiB in {millis:.0} ms; resident memory grew by {grown} MiB"))
-}
-
-fn status_bytes(key: &str) -> Result<usize> {
-    let status = fs::read_to_string("/proc/self/status")?;
-    let kilobytes = status.lines().find_map(|line| line.strip_prefix(key)?.split_whitespace().nth(1));
-    Ok(kilobytes.ok_or("The kernel does not report memory.")?.parse::<usize>()? << 10)
 }

@@ -11,7 +11,7 @@ use sinter::arrow_array::{ArrayRef, Int64Array, RecordBatch};
 use sinter::functions::expr;
 use sinter::streaming::{QueryEvent, Trigger};
 
-use crate::{Options, Result};
+use crate::{Options, Result, memory};
 
 type Measure = fn(&Options) -> Result<String>;
 
@@ -89,7 +89,7 @@ fn many_batches(options: &Options) -> Result<String> {
             let (end, size) = ends.recv_timeout(Duration::from_secs(60))?;
             (last, largest) = (end, size.max(largest));
         }
-        let (micros, resident) = (((last - start) / tenth).as_micros(), numbers_in("/proc/self/statm")?[1] * 4);
+        let (micros, resident) = (((last - start) / tenth).as_micros(), memory::resident()? >> 10);
         tenths.push(format!("{micros} µs a batch, {resident} KB resident, a checkpoint of up to {} KB", largest >> 10));
     }
     drop(ends);

@@ -3,8 +3,8 @@
 use std::any::Any;
 use std::sync::{Arc, LazyLock};
 
-use bumpalo::Bump;
 use parking_lot::Mutex;
+use sinter_core::memory::Temporaries;
 use sinter_core::{Error, HashMap, KeepAlive, Result, with_stack_for};
 
 use crate::builder::Builder;
@@ -31,8 +31,8 @@ pub enum Effort {
 /// What a running kernel and the functions that it calls share. One worker uses it at a time.
 #[derive(Default)]
 pub struct Frame {
-    /// For temporaries. The caller resets it between batches.
-    pub arena: Bump,
+    /// The caller resets it between batches.
+    pub arena: Temporaries,
     /// Set before jumping to [`Builder::failure`].
     pub error: Option<Error>,
     pub partition: usize,

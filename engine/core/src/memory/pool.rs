@@ -7,6 +7,7 @@ use std::ptr::NonNull;
 use bumpalo::Bump;
 use parking_lot::Mutex;
 
+use super::pages::discard;
 use crate::{KeepAlive, Result, error};
 
 const HUGE_PAGE: usize = 2 << 20;
@@ -47,16 +48,11 @@ impl Block {
     }
 }
 
-/// The allocator would keep the pages of most blocks, each for the thread that asked for it.
-#[cfg(target_os = "linux")]
 impl Drop for Block {
     fn drop(&mut self) {
-        const PAGE: usize = 64 << 10;
-        let start = self.start.as_ptr();
-        let (before, end) = (start.align_offset(PAGE), (start as usize + self.size) % PAGE);
-        if self.size > before + end && self.owner.is_none() {
-            // SAFETY: the whole pages within the block are ours, and their contents are not needed.
-            unsafe { libc::madvise(start.add(before).cast(), self.size - before - end, libc::MADV_DONTNEED) };
+        if self.size >= SMALLEST_POOLED && self.owner.is_none() {
+            // SAFETY: the bytes are the block's own.
+            unsafe { discard(self.start.as_ptr(), self.size) };
         }
     }
 }

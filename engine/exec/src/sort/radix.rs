@@ -92,7 +92,11 @@ impl Sorter<'_> {
     }
 
     fn break_ties(&self, entries: &mut [Entry], scratch: &mut [Entry], level: Level) -> Result<()> {
-        let run_length = |rest: &[Entry]| rest.iter().take_while(|entry| entry.key == rest[0].key).count();
+        let run_length = |rest: &[Entry]| {
+            let is_same = |entry: &Entry| entry.key == rest[0].key;
+            let near = rest.iter().take(MOST_COMPARED).take_while(|entry| is_same(entry)).count();
+            if near < MOST_COMPARED { near } else { rest.partition_point(is_same) }
+        };
         let (depth, mut start, mut fetched) = (level.part as u64 + 1, 0, 0);
         while start < entries.len() {
             let end = start + run_length(&entries[start..]);
@@ -107,8 +111,7 @@ impl Sorter<'_> {
             // Words that the whole run shares are passed over without recursion.
             while let Some(level) = next {
                 // SAFETY: the rows have this key, and are equal before this level.
-                run.iter_mut().for_each(|entry| entry.key = unsafe { self.key.word(entry.row, level) });
-                if run_length(run) < run.len() {
+                if self.set_keys(run, |row| unsafe { self.key.word(row, level) })? {
                     break;
                 }
                 next = self.key.after(level, run[0].key);
@@ -116,12 +119,28 @@ impl Sorter<'_> {
             match next {
                 Some(level) => with_stack(|| self.sort(run, scratch, level, depth))?,
                 None => {
-                    run.iter_mut().for_each(|entry| entry.key = Entry::EQUAL);
+                    self.set_keys(run, |_| Entry::EQUAL)?;
                     run[0].key = depth;
                 }
             }
         }
         Ok(())
+    }
+
+    /// Returns whether the new keys differ.
+    #[inline(always)]
+    fn set_keys(&self, entries: &mut [Entry], key_of: impl Fn(usize) -> u64 + Sync) -> Result<bool> {
+        let first = key_of(entries[0].row);
+        let set = |entries: &mut [Entry]| {
+            entries.iter_mut().fold(false, |differs, entry| {
+                entry.key = key_of(entry.row);
+                differs | (entry.key != first)
+            })
+        };
+        if entries.len() < FEWEST_IN_PARALLEL {
+            return Ok(set(entries));
+        }
+        Ok(self.parallel.map(entries.chunks_mut(FEWEST_IN_PARALLEL), |part| Ok(set(part)))?.contains(&true))
     }
 
     fn sort_words(&self, entries: &mut [Entry], scratch: &mut [Entry]) -> Result<()> {

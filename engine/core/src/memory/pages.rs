@@ -1,0 +1,59 @@
+//! Giving pages back to the system. The allocator would keep them, each for the thread that asked for it.
+
+use std::alloc::Layout;
+use std::ops::Deref;
+
+use bumpalo::Bump;
+
+/// Smaller arenas are left to the allocator, since their pages would soon be faulted in again.
+const LARGEST_KEPT_ARENA: usize = 4 << 20;
+
+/// # Safety
+/// The bytes must be the caller's, and their contents not needed.
+pub(super) unsafe fn discard(start: *mut u8, len: usize) {
+    // SAFETY: the advice reaches only whole pages within the bytes.
+    #[cfg(target_os = "linux")]
+    unsafe {
+        let page = libc::sysconf(libc::_SC_PAGESIZE) as usize;
+        let (before, after) = (start.align_offset(page), (start.addr() + len) % page);
+        if len > before + after {
+            libc::madvise(start.add(before).cast(), len - before - after, libc::MADV_DONTNEED);
+        }
+    }
+}
+
+/// An arena for values that last one batch.
+#[derive(Default)]
+pub struct Temporaries(Bump);
+
+impl Temporaries {
+    /// Frees everything, and keeps the newest chunk.
+    #[inline]
+    pub fn reset(&mut self) {
+        if self.0.allocated_bytes() > LARGEST_KEPT_ARENA {
+            // SAFETY: nothing borrows from the arena, or is allocated meanwhile.
+            unsafe { self.0.iter_allocated_chunks_raw().skip(1).for_each(|(start, len)| discard(start, len)) };
+        }
+        self.0.reset();
+    }
+}
+
+impl Deref for Temporaries {
+    type Target = Bump;
+
+    #[inline]
+    fn deref(&self) -> &Bump {
+        &self.0
+    }
+}
+
+impl Drop for Temporaries {
+    fn drop(&mut self) {
+        self.reset();
+        let len = self.0.chunk_capacity();
+        if let Some(all) = Layout::array::<u8>(len).ok().filter(|_| len > LARGEST_KEPT_ARENA / 2) {
+            // SAFETY: the bytes were just allocated.
+            unsafe { discard(self.0.alloc_layout(all).as_ptr(), len) };
+        }
+    }
+}
