@@ -79,11 +79,14 @@ fn a_batched_function_agrees_with_sql_in_few_calls() -> Result<()> {
         "SELECT F[id] AS k, max(s) FROM t WHERE id % 3 = 0 AND F[n] LIKE '9%' GROUP BY k ORDER BY k",
         "SELECT count(*), max(F[a.id + b.id]) FROM t a FULL JOIN t b ON a.id = b.n + 100",
         "SELECT min(F[id]), max(F[id]) FROM (SELECT id FROM t WHERE id < 5 UNION ALL SELECT id FROM range(990, 995))",
+        "SELECT max(CASE WHEN n < 9 THEN 'a' WHEN F[n] > '5' THEN F[n + 5] WHEN n < 900 THEN 'b' ELSE F[id] END) FROM t",
+        "SELECT count(*), min(coalesce(nullif(F[n], '5'), F[id + 1])) FROM t WHERE n % 2 = 0 OR F[id] LIKE '1%' AND F[n * 2] > '3'",
+        "SELECT id, IF(id % 9 = 0, NULL, F[90 DIV (id % 9)]) FROM t WHERE F[id] < '11' AND F[n * 7] < '2' ORDER BY id LIMIT 9",
         "SELECT max(CASE WHEN id < 3 THEN F[id] END), transform(array(1, 2), x -> F[x]) FROM t",
     ] {
         let ours = lines(&session.sql(&query.replace("F[", "label((").replace(']', "))"))?);
         assert_eq!(ours, lines(&session.sql(&query.replace("F[", "string((").replace(']', ") % 1000)"))?), "{query}");
-        assert!((1..100).contains(&calls.swap(0, Relaxed)), "{query}");
+        assert!((1..300).contains(&calls.swap(0, Relaxed)), "{query}");
     }
     Ok(())
 }
@@ -124,5 +127,24 @@ fn a_batched_function_keeps_null_apart_from_the_least_value() -> Result<()> {
         let totals = frame.select_expr(["count_if(same(x) <=> x)", "count(same(x))", "min(same(x))", "max(same(x))"]);
         assert_eq!(lines(&totals), [format!("9999 6666 {} {}", i64::MIN, i64::MAX)]);
     }
+    Ok(())
+}
+
+#[test]
+fn a_batched_function_fails_only_for_rows_that_reach_it() -> Result<()> {
+    let (session, _folder) = session();
+    let number = Udf::batched(&[DataType::String], DataType::Long, |batch| {
+        let texts = batch.column(0).as_string::<i32>();
+        Ok(Arc::new(texts.iter().map(|text| Some(text?.parse().expect("digits"))).collect::<Int64Array>()))
+    });
+    session.register("number", &number)?;
+    let texts =
+        "SELECT id, string(nullif(id % 10, 3)) AS s, IF(id % 10 = 9, 'x', string(id % 10)) AS bad FROM range(9000)";
+    session.sql(texts)?.cache()?.create_temp_view("t")?;
+    let answer = |query: &str| session.sql(query).map(|frame| lines(&frame));
+    assert_eq!(answer("SELECT sum(number(s)), count(number(s)) FROM t")?, ["37800 8100"]);
+    assert_eq!(answer("SELECT sum(number(bad)) FROM t WHERE id % 10 < 9")?, ["32400"]);
+    assert_eq!(answer("SELECT sum(IF(bad = 'x', 100, number(bad))) FROM t")?, ["122400"]);
+    assert_eq!(condition(session.sql("SELECT sum(number(bad)) FROM t")?.collect()), "FAILED_EXECUTE_UDF");
     Ok(())
 }

@@ -15,7 +15,7 @@ use sinter_storage::MemoryTable;
 use crate::catalog::{Definition, Resolver, Warehouse};
 use crate::frame::Batches;
 use crate::query::Environment;
-pub use crate::typed::batched_function;
+
 use crate::{Column, DataFrame, Session, commands};
 
 thread_local! {

@@ -90,7 +90,7 @@ impl ColumnBuilder {
     }
 
     /// `value` must be NULL or of the builder's type.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, mut value: Datum<'_>) -> Result<()> {
         match (value, &self.format.domain) {
             (Datum::Null, _) => self.has_null = true,
@@ -105,6 +105,28 @@ impl ColumnBuilder {
         self.cells.reserve(self.rows + 1, &self.budget)?;
         self.cells.set(self.rows, value);
         self.rows += 1;
+        Ok(())
+    }
+
+    /// As [`Self::push`], for a type whose values are integers or decimals.
+    #[inline(always)]
+    pub(crate) fn push_integers(&mut self, values: impl ExactSizeIterator<Item = Option<i64>>) -> Result<()> {
+        let (count, mut min, mut max, mut has_null) = (values.len(), i64::MAX, i64::MIN, false);
+        self.cells.reserve(self.rows + count, &self.budget)?;
+        with_lane!(self.cells.width, T => {
+            let (cells, null) = self.cells.lanes::<T>();
+            for (cell, value) in cells[self.rows..self.rows + count].iter_mut().zip(values) {
+                *cell = value.map_or(null, |value| T::wrap(value.into()));
+                (min, max) = value.map_or((min, max), |value| (min.min(value), max.max(value)));
+                has_null |= value.is_none();
+            }
+        });
+        if min <= max {
+            let found = Range::new(min.into(), max.into());
+            assert!(self.format.range().is_some_and(|range| found.is_within(range)), "a value outside its type");
+            self.range = self.range.hull(found);
+        }
+        (self.rows, self.has_null) = (self.rows + count, self.has_null | has_null);
         Ok(())
     }
 

@@ -23,6 +23,7 @@ mod scratch;
 mod simd;
 mod source;
 mod text;
+pub mod unsafe_rows;
 mod waves;
 mod write;
 

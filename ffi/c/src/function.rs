@@ -114,7 +114,7 @@ pub type SinterBatchFunction = Option<
 >;
 
 /// As `sinter_session_register`, for a scalar function of batches. `result` may be any type. The function may see rows
-/// whose result is not used. Where only some rows reach it, as in a branch of CASE, it is given one at a time.
+/// whose result is not used. In a few places, such as a join's condition, it is given one row at a time.
 #[unsafe(no_mangle)]
 extern "C" fn sinter_session_register_batched(
     session: Option<&SinterSession>,

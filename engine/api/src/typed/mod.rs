@@ -1,13 +1,11 @@
 //! Rust's own types and closures in queries.
 
-mod batched;
 mod dataset;
 mod encoder;
 mod rdd;
 mod state;
 mod udf;
 
-pub use batched::batched_function;
 pub use dataset::{Dataset, KeyedDataset};
 pub use encoder::Encoder;
 pub(crate) use rdd::import;

@@ -15,7 +15,6 @@ use sinter_functions::coercion::{Expected, implicit_type};
 use sinter_functions::{Context, Expr, Function, cast};
 use sinter_storage::arrow::BatchFunction;
 
-use super::batched_function;
 use super::encoder::{Encoded, Encoder, Shape, Slot};
 use crate::column::expressions;
 use crate::literal::check_flat;
@@ -235,10 +234,8 @@ impl UserFunction for Named {
             }
             Body::OfBatch(body) => {
                 let result = sinter_core::Field::new(name.clone(), result, true);
-                batched_function(
-                    "udf",
-                    BatchFunction::of_arrow(fields, result, move |batch| blaming(&own_name, || body(batch))),
-                )
+                let body = BatchFunction::of_arrow(fields, result, move |batch| blaming(&own_name, || body(batch)));
+                body.pure(udf.is_deterministic).into_function()
             }
         };
         let function = function.detail(format_args!("{name}#{}", udf.id)).sees_nulls();

@@ -38,7 +38,7 @@ impl Tabulated {
 
     /// `None` if there are too many values for `rows` to repay, or if any fails: it may be one that no row has.
     pub fn new(expr: &Expr, column: &Expr, format: &Format, rows: u64) -> Option<Self> {
-        let range = format.range().filter(|range| range.count().saturating_mul(ROWS_PER_ENTRY) <= u128::from(rows))?;
+        let range = format.range().filter(|range| Self::pays(range.count(), rows))?;
         let repr = column.data_type().repr();
         let entry = |value: i128| match &format.domain {
             Domain::Coded(dictionary) => Datum::Bytes(dictionary.get(value as usize)),
@@ -70,7 +70,12 @@ impl Tabulated {
         results.collect::<Option<_>>().map(Self)
     }
 
-    fn format(&self, data_type: &DataType) -> Option<Format> {
+    pub fn pays(entries: u128, rows: u64) -> bool {
+        entries.saturating_mul(ROWS_PER_ENTRY) <= u128::from(rows)
+    }
+
+    /// The values in their narrowest format, unless they are nested or all NULL.
+    pub fn cells(&self, data_type: &DataType) -> Option<(Format, Vec<u8>)> {
         let present = || self.0.iter().filter(|value| !value.is_null()).map(Scalar::datum);
         present().next()?;
         let domain = match data_type.repr() {
@@ -81,7 +86,13 @@ impl Tabulated {
             Repr::Bytes if data_type.is_nested() || *data_type == DataType::CalendarInterval => return None,
             Repr::Bytes => Domain::Coded(Arc::new(Dictionary::new(present().map(Datum::bytes)))),
         };
-        Some(Format { domain, nullable: self.0.iter().any(Scalar::is_null) })
+        let format = Format { domain, nullable: self.0.iter().any(Scalar::is_null) };
+        let mut cells = vec![0; self.0.len() * format.cell().width];
+        self.0
+            .iter()
+            .zip(cells.chunks_mut(format.cell().width))
+            .for_each(|(value, cell)| format.write(value.datum(), cell));
+        Some((format, cells))
     }
 }
 
@@ -100,14 +111,10 @@ impl Emitter {
         let input = self.evaluate(column);
         let input_format = input.format(column.data_type());
         let rows = if expr.is_costly() { self.expected_rows } else { self.expected_rows / 64 };
-        let table = Tabulated::new(expr, column, &input_format, rows)?;
-        let format = table.format(expr.data_type())?;
-        let width = format.cell().width;
-        let mut cells = vec![0; table.0.len() * width];
-        table.0.iter().zip(cells.chunks_mut(width)).for_each(|(value, cell)| format.write(value.datum(), cell));
+        let (format, cells) = Tabulated::new(expr, column, &input_format, rows)?.cells(expr.data_type())?;
         let position = self.subtract(input.int(), input_format.range()?.min - 1);
         let position = self.select(input.is_null, 0.into(), position);
-        let cell = self.element(Ptr::to(cells.as_ptr()), position, width);
+        let cell = self.element(Ptr::to(cells.as_ptr()), position, format.cell().width);
         self.keep(Arc::new(cells));
         Some(self.load_cell(&format, cell, 0))
     }

@@ -6,12 +6,12 @@ use std::sync::Arc;
 use arrow_array::ArrayRef;
 use sinter_core::memory::{Budget, Buffer};
 use sinter_core::table::{BATCH_ROWS, ColumnData, ColumnStatistics, Reader, Scan, ScanColumn, ScanRequest, Table};
-use sinter_core::{DataType, Field, Format, Range, Result, Schema, SimdLevel};
+use sinter_core::{Cell, DataType, Domain, Field, Format, Range, Result, Schema, SimdLevel};
 
 use super::BatchFunction;
 use super::function::Argument;
 use super::lent::Lent;
-use crate::cells::{or_try_insert, plain_column};
+use crate::cells::{Lane, map, or_try_insert, plain_column, with_lane};
 use crate::cursor::Cells;
 
 #[derive(Clone)]
@@ -77,8 +77,19 @@ impl Table for ComputedTable {
         };
         let origins: Vec<_> = request.columns.iter().map(origin).collect();
         let input = Arc::clone(&self.input).scan(&ScanRequest { columns: &read, ..*request })?;
+        let table = |own: &Option<Computation>| {
+            let Computation { function, arguments } = own.as_ref().filter(|own| own.arguments.len() == 1)?;
+            let Format { domain: Domain::Coded(dictionary), nullable } = &input.columns()[arguments[0]].format else {
+                return None;
+            };
+            let results = function.tabulate(dictionary, *nullable, self.input.rows().min(input.max_rows()))?;
+            let (format, cells) = results.cells(&function.result.data_type)?;
+            Some(Lookup { argument: arguments[0], format, cells })
+        };
+        let lookups: Vec<_> = computations.iter().map(table).collect();
         let column = |origin: &Origin| match origin {
             Origin::Input(at) => input.columns()[*at].clone(),
+            Origin::Values(at) if let Some(lookup) = &lookups[*at] => plain_column(lookup.format.clone()),
             Origin::Values(at) => {
                 let [bare, nullable] = [false, true]
                     .map(|nullable| Format::of_type(&self.computations[*at].function.result.data_type, nullable));
@@ -87,7 +98,7 @@ impl Table for ComputedTable {
             Origin::Nulls(_) => plain_column(Format::of_type(&DataType::Boolean, false)),
         };
         let (columns, budget) = (origins.iter().map(column).collect(), request.budget.clone());
-        Ok(Arc::new(ComputedScan { input, computations, origins, columns, budget, simd: request.simd }))
+        Ok(Arc::new(ComputedScan { input, computations, lookups, origins, columns, budget, simd: request.simd }))
     }
 }
 
@@ -98,10 +109,28 @@ enum Origin {
     Nulls(usize),
 }
 
+/// The results of a function of a coded column: for NULL, and then for each code.
+struct Lookup {
+    argument: usize,
+    format: Format,
+    cells: Vec<u8>,
+}
+
+impl Lookup {
+    fn apply(&self, codes: Cells<'_>, room: &mut Buffer) {
+        let (Cell { width, base }, nullable) = (codes.format().cell(), codes.format().nullable);
+        with_lane!(width, S => with_lane!(self.format.cell().width, T => {
+            let cells = self.cells.as_chunks::<{ size_of::<T>() }>().0;
+            map(codes.bytes(), room, |code: S| cells[if nullable && code == S::MIN { 0 } else { (code.wide() as i64 + base) as usize + 1 }])
+        }))
+    }
+}
+
 struct ComputedScan {
     input: Arc<dyn Scan>,
     /// Those that are read, with positions in the input's scan.
     computations: Vec<Option<Computation>>,
+    lookups: Vec<Option<Lookup>>,
     origins: Vec<Origin>,
     columns: Vec<ScanColumn>,
     budget: Budget,
@@ -159,18 +188,22 @@ impl ComputedReader {
         Ok(data)
     }
 
+    fn cells<'a>(&mut self, scan: &'a ComputedScan, at: usize) -> Result<Cells<'a>> {
+        let data = self.fetch(at)?;
+        // SAFETY: callers use the cells only within the input's current batch, for which the views are not replaced.
+        unsafe { Cells::of_reader(&scan.input.columns()[at], data, self.rows, &mut self.views[at], &scan.budget) }
+    }
+
     fn compute(&mut self, scan: &ComputedScan, own: &Computation) -> Result<Lent> {
         let arguments = own.arguments.iter().enumerate().map(|(position, &at)| {
             let lent = self.input.lent(at).and_then(|array| array.downcast::<ArrayRef>().ok());
             if let Some(array) = lent.filter(|array| own.function.takes(position, array)) {
                 return Ok(Argument::Array(*array));
             }
-            let (data, column) = (self.fetch(at)?, &scan.input.columns()[at]);
-            // SAFETY: the cells are the input's current batch, and the views are not replaced while they are read.
-            unsafe { Cells::of_reader(column, data, self.rows, &mut self.views[at], &scan.budget) }.map(Argument::Cells)
+            self.cells(scan, at).map(Argument::Cells)
         });
-        let arguments = arguments.collect::<Result<_>>()?;
-        own.function.call(self.rows, arguments, scan.simd, &scan.budget)
+        let arguments = arguments.collect::<Result<Vec<_>>>()?;
+        own.function.call(self.rows, &arguments, scan.simd, &scan.budget)
     }
 }
 
@@ -193,12 +226,23 @@ unsafe impl Reader for ComputedReader {
             Origin::Input(at) => return self.fetch(at),
             Origin::Values(at) | Origin::Nulls(at) => at,
         };
+        let is_values = matches!(scan.origins[column], Origin::Values(_));
+        if let Some(lookup) = &scan.lookups[at] {
+            let codes = self.cells(&scan, lookup.argument)?;
+            let room = or_try_insert(&mut self.rooms[column], || {
+                Buffer::zeroed(&scan.budget, BATCH_ROWS * size_of::<i128>())
+            })?;
+            if is_values {
+                lookup.apply(codes, room);
+            }
+            return Ok(ColumnData { cells: room.as_ptr(), heap: std::ptr::null() });
+        }
         let result = match self.results[at].take() {
             Some(result) => result,
             None => self.compute(&scan, scan.computations[at].as_ref().expect("a computation that is read"))?,
         };
         let (result, room) = (self.results[at].insert(result), &mut self.rooms[column]);
-        if let Origin::Values(_) = scan.origins[column] {
+        if is_values {
             return result.read(0..rows, &scan.columns[column], room, &scan.budget);
         }
         let flags = or_try_insert(room, || Buffer::new(&scan.budget, BATCH_ROWS))?;

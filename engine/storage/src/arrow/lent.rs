@@ -7,7 +7,7 @@ use arrow_schema::{DataType as Arrow, IntervalUnit, TimeUnit};
 use bytemuck::cast_slice;
 use sinter_core::memory::{Budget, Buffer};
 use sinter_core::table::{BATCH_ROWS, ColumnData, Layout, NULL_OFFSET_FLAG, ScanColumn};
-use sinter_core::{Cell, Column, DataType, Domain, Field, Format, Range, Result, Scalar, SimdLevel, bail};
+use sinter_core::{Cell, Column, Datum, Domain, Field, Format, Range, Repr, Result, SimdLevel, bail};
 
 use super::import::{check_type, to_checked_column};
 use crate::cells::{
@@ -93,12 +93,18 @@ impl Lent {
         if let Values::Copied(column) = &self.values { Cells::of(column, rows).nulls() } else { self.nulls.clone() }
     }
 
-    /// There must be a row, and the layout must be [`Layout::Cells`].
-    pub fn first(&self, data_type: &DataType, budget: &Budget) -> Result<Scalar> {
+    /// What `read` makes of the first rows. The layout must be [`Layout::Cells`].
+    pub fn with_values<T>(
+        &self,
+        rows: usize,
+        repr: Repr,
+        budget: &Budget,
+        read: impl FnOnce(Vec<Datum<'_>>) -> T,
+    ) -> Result<T> {
         let (own, mut room) = (plain_column(self.format.clone()), None);
-        let data = self.read(0..1, &own, &mut room, budget)?;
-        // SAFETY: one cell was just read, and this and `room` keep it.
-        Ok(unsafe { Cells::of_reader(&own, data, 1, &mut None, budget) }?.get(0, data_type.repr()).to_scalar())
+        let data = self.read(0..rows, &own, &mut room, budget)?;
+        // SAFETY: the cells were just read, and this and `room` keep them.
+        Ok(read(unsafe { Cells::of_reader(&own, data, rows, &mut None, budget) }?.datums(repr)))
     }
 
     /// A batch's rows as `target` has them, whose format must hold this one. They last as long as this and `room` do.

@@ -7,7 +7,6 @@ use engine::DataFrame;
 use engine::streaming::{GroupFunction, GroupState, GroupStateSpec, GroupStateTimeout, StreamingQuery, Trigger};
 use sinter_core::{DataType, Result};
 
-use super::rows::each_row;
 use super::vm::{Action, Global};
 use super::wire::{Bytes, Reader, Write, malformed};
 use super::{Caller, Reply, handles};
@@ -28,7 +27,7 @@ unsafe impl GroupFunction for JavaGroups {
         let rows: Vec<_> = rows.iter().copied().map(Bytes).collect();
         let reply = self.0.call_for_bytes(Action::Apply, Some(&(Bytes(key), rows, facts).encoded()))?;
         Reader::plain(&reply).tuple(|reply| {
-            each_row(reply.bytes()?).for_each(output);
+            sinter_storage::unsafe_rows::each_row(reply.bytes()?).for_each(output);
             match reply.optional(Reader::bytes)? {
                 Some(value) => state.update(value.to_vec()),
                 None => drop(state.remove()),

@@ -8,7 +8,7 @@ use sinter_core::{Batch, Field, Repr, Result};
 use sinter_exec::Cursor;
 use sinter_storage::blocks::{BlockWriter, runs};
 
-use crate::jni::rows;
+use sinter_storage::unsafe_rows;
 
 /// Large enough to hide the cost of a call, and small enough for the processor's cache and an ordinary Java array.
 const REPLY_BYTES: usize = 128 << 10;
@@ -51,7 +51,7 @@ impl Output {
         if let Form::Rows { fields, current: Some(batch), runs } = &mut self.form
             && let Some(run) = runs.pop_front()
         {
-            self.ready.push_back(rows::encode_canonical(batch, run, fields));
+            self.ready.push_back(unsafe_rows::encode(batch, run, fields));
             return Ok(true);
         }
         if self.batches.is_empty() && !is_flushing {

@@ -16,9 +16,9 @@ use super::memory::Loan;
 use super::output::Output;
 use super::plan::Planner;
 use super::term::values;
-use crate::jni::rows;
 use crate::jni::vm::{Action, Global};
 use crate::jni::wire::{Reader, Write, malformed};
+use sinter_storage::unsafe_rows;
 
 pub struct Task {
     settings: Arc<Settings>,
@@ -64,7 +64,8 @@ impl Task {
     }
 
     pub fn feed_rows(&self, input: usize, rows: &[u8]) -> Result<()> {
-        let blocks = blocks::encode(&rows::decode(rows, self.input(input)?.schema(), &self.budget)?, &self.budget)?;
+        let blocks =
+            blocks::encode(&unsafe_rows::decode(rows, self.input(input)?.schema(), &self.budget)?, &self.budget)?;
         self.feed_blocks(input, &blocks)
     }
 
