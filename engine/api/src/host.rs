@@ -11,6 +11,7 @@ use sinter_core::table::Table;
 use sinter_core::{Batch, Error, Result};
 use sinter_rdd::{Cancellation, Scheduler};
 use sinter_storage::MemoryTable;
+use sinter_storage::blocks::Spool;
 
 use crate::catalog::{Definition, Resolver, Warehouse};
 use crate::frame::Batches;
@@ -71,6 +72,12 @@ pub fn cache(frame: &DataFrame) -> Result<Arc<dyn Table>> {
 
 pub fn materialize(frame: &DataFrame) -> Result<MemoryTable> {
     frame.materialize()
+}
+
+/// An empty spool for the frame's batches.
+pub fn spool(frame: &DataFrame) -> Result<Spool> {
+    let environment = frame.session().environment();
+    Ok(Spool::new(frame.schema()?, &environment.budget, &environment.settings))
 }
 
 pub fn run(session: &Session, command: Command) -> Result<DataFrame> {

@@ -106,8 +106,7 @@ impl<T: 'static, F: Fn(&Batch, Range<usize>) -> Result<Vec<T>> + Send + Sync + '
 
 impl<F> FrameRows<F> {
     fn run(&self) -> Result<Arc<Partitioned>> {
-        let environment = self.frame.session().environment();
-        let spool = Spool::new(self.frame.schema()?, &environment.budget, &environment.settings);
+        let spool = crate::host::spool(&self.frame)?;
         let (mut batches, mut total) = (Vec::new(), 0);
         for batch in self.frame.batches()? {
             let batch = batch?;

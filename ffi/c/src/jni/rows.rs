@@ -12,6 +12,7 @@ use sinter_core::table::{BATCH_ROWS, ColumnStatistics, Scan, ScanRequest, Table}
 use sinter_core::{Batch, Parallel, Result, Schema};
 use sinter_rdd::Scheduler;
 use sinter_storage::MemoryTable;
+use sinter_storage::blocks::{Spool, Spooled};
 use sinter_storage::unsafe_rows::{decode, encode};
 
 use super::cache::LazyCache;
@@ -96,7 +97,8 @@ fn pieces(batch: &Batch) -> impl Iterator<Item = (Batch, Range<usize>)> {
 /// A whole result, for the partitions of an RDD to read.
 struct Held {
     schema: Schema,
-    pieces: Vec<(Batch, Range<usize>)>,
+    spool: Spool,
+    pieces: Vec<(Spooled, Range<usize>)>,
 }
 
 pub fn serve(caller: &Caller, operation: &str, args: &mut Reader<'_>) -> Result<Reply> {
@@ -115,9 +117,13 @@ pub fn serve(caller: &Caller, operation: &str, args: &mut Reader<'_>) -> Result<
         "next" => Ok(args.handle::<Mutex<Cursor>>()?.lock().next_block()?.map_or(Reply::Nothing, Reply::Bytes)),
         "hold" => {
             let frame = args.handle::<DataFrame>()?;
-            let (mut waves, mut held) = (Waves::of(&frame)?, Held { schema: frame.schema()?, pieces: Vec::new() });
+            let (mut waves, mut held) =
+                (Waves::of(&frame)?, Held { schema: frame.schema()?, spool: host::spool(&frame)?, pieces: Vec::new() });
             while let wave @ [_, ..] = &*waves.advance()? {
-                held.pieces.extend(wave.iter().flat_map(pieces));
+                for batch in wave {
+                    let kept = held.spool.keep(batch.clone())?;
+                    held.pieces.extend(pieces(batch).map(|(_, rows)| (kept.clone(), rows)));
+                }
             }
             caller.keep(held)
         }
@@ -128,7 +134,7 @@ pub fn serve(caller: &Caller, operation: &str, args: &mut Reader<'_>) -> Result<
             let held = args.handle::<Held>()?;
             let (batch, rows) = held.pieces.get(args.count()?).ok_or_else(malformed)?;
             let wanted = rows.start + args.count()?..rows.start + args.count()?;
-            Ok(Reply::Bytes(encode(batch, wanted, &held.schema)))
+            Ok(Reply::Bytes(encode(&held.spool.read(batch)?, wanted, &held.schema)))
         }
         "cache" => caller.keep(LazyCache::new(caller.id, &*args.handle()?)?),
         "uncache" => args.handle::<LazyCache>().map(|cache| Reply::after(|| cache.release())),

@@ -11,6 +11,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
 import org.openjdk.jmh.annotations.*;
+import org.openjdk.jmh.infra.Blackhole;
 
 /** A million rows of a table in memory become a list of Java objects. */
 @State(Scope.Benchmark)
@@ -41,8 +42,11 @@ public class Collect {
         duckdb.close();
     }
 
-    @Benchmark public List<Row> sinterCollect() throws SQLException {
-        return sinter.unwrap(SparkSession.class).sql(QUERY).collectAsList();
+    /** A row decodes a value when it is asked for it, so each is asked for. */
+    @Benchmark public List<Row> sinterCollect(Blackhole sink) throws SQLException {
+        List<Row> all = sinter.unwrap(SparkSession.class).sql(QUERY).collectAsList();
+        for (Row row : all) for (int i = 0; i < row.length(); i++) sink.consume(row.get(i));
+        return all;
     }
 
     @Benchmark public List<Object[]> sinterJdbc() throws SQLException { return collect(sinter); }

@@ -7,6 +7,7 @@ import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import dev.sinter.api.java.function.MapFunction;
+import dev.sinter.internal.Serial;
 import dev.sinter.sql.AnalysisException;
 import dev.sinter.sql.Dataset;
 import dev.sinter.sql.Encoders;
@@ -168,5 +169,13 @@ class DataFrameTest extends Sessions {
         List<String> missing =
                 registered.stream().filter(name -> !methods.contains(name)).toList();
         assertTrue(missing.size() * 20 < registered.size(), "Run ffi/java/generate for " + missing);
+    }
+
+    @Test void collectedRowsAreOrdinaryRows() {
+        Row row = spark.sql("SELECT 1L AS a, CAST(NULL AS INT) AS b, 'é' AS c, 1.5 AS d").first();
+        Row made = RowFactory.create(1L, null, "é", new java.math.BigDecimal("1.5"));
+        Row copy = (Row) Serial.read(Serial.write(row), null);
+        assertEquals(List.of(made, row, made.hashCode()), List.of(row, made, row.hashCode()));
+        assertEquals(List.of(made, "é"), List.of(copy, copy.getAs("c")));
     }
 }

@@ -451,7 +451,7 @@ public class Dataset<T> extends Results<T> implements Closure.Shared {
         return kept;
     }
 
-    /** The query runs with the RDD's first action, and its result stays in native memory as long as the RDD does. */
+    /** The query runs with the RDD's first action, and its result is kept natively as long as the RDD is. */
     public synchronized RDD<T> rdd() {
         if (rdd == null) rdd = Interchange.toRdd(this, layout);
         return rdd;

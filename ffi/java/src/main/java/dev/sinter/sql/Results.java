@@ -100,7 +100,8 @@ public abstract class Results<T> {
     }
 
     private List<T> read(Frame frame) {
-        try (Cursor<T> rows = new Cursor<>(new Operation(frame.engine()), frame, decoder())) {
+        RowDecoder decoder = decoder().keepingBlocks();
+        try (Cursor<T> rows = new Cursor<>(new Operation(frame.engine()), frame, decoder)) {
             return Iterators.toList(rows);
         }
     }

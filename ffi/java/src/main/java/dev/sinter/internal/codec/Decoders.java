@@ -2,7 +2,6 @@ package dev.sinter.internal.codec;
 
 import dev.sinter.internal.Errors;
 import dev.sinter.internal.RowText;
-import dev.sinter.sql.catalyst.expressions.GenericRowWithSchema;
 import dev.sinter.sql.types.ArrayType;
 import dev.sinter.sql.types.BinaryType;
 import dev.sinter.sql.types.BooleanType;
@@ -107,7 +106,7 @@ public final class Decoders {
         FieldReader[] fields = new FieldReader[schema.length()];
         for (int i = 0; i < fields.length; i++)
             fields[i] = FieldReader.of(schema, i, generic(schema.apply(i).dataType(), modern), true);
-        return (bytes, start) -> new GenericRowWithSchema(values(fields, bytes, start), schema);
+        return new StoredRows(schema, fields);
     }
 
     public static Object[] values(RowDecoder[] fields, byte[] bytes, int start) {

@@ -17,6 +17,7 @@ public class GenericRow implements Row {
     @Override public String toString() { return mkString("[", ",", "]"); }
 
     @Override public boolean equals(Object other) {
+        Object[] values = values();
         if (!(other instanceof Row row) || row.length() != values.length) return false;
         for (int i = 0; i < values.length; i++) {
             boolean isSame = values[i] instanceof BigDecimal a && row.get(i) instanceof BigDecimal b
@@ -29,12 +30,12 @@ public class GenericRow implements Row {
 
     @Override public int hashCode() {
         int hash = "Seq".hashCode();
-        for (Object value : values) {
+        for (Object value : values()) {
             Object canonical = value instanceof byte[] bytes
                     ? ByteBuffer.wrap(bytes)
                     : value instanceof BigDecimal number ? number.doubleValue() : value;
             hash = Murmur.mix(hash, Murmur.element(canonical));
         }
-        return Murmur.finish(hash, values.length);
+        return Murmur.finish(hash, length());
     }
 }
