@@ -14,7 +14,7 @@ use crate::batched::{hoist, is_batched};
 use crate::demand::Demand;
 use crate::pipeline::Flow;
 use crate::report::Report;
-use crate::{Meter, Runtime};
+use crate::{Broadcast, Meter, Runtime};
 
 /// What each worker may need for its readers and writers.
 const LARGEST_MARGIN: usize = 64 << 20;
@@ -25,6 +25,7 @@ pub(crate) struct Execution<'a> {
     pub trust_statistics: bool,
     pub report: Option<Arc<Report>>,
     pub meter: Option<Arc<Meter>>,
+    pub broadcasts: &'a [Arc<Broadcast>],
     /// Owns every stable string. The query's batches keep it.
     pub strings: Arc<Mutex<Vec<KeepAlive>>>,
     /// The shared plans that have run, by index.
@@ -48,6 +49,7 @@ impl<'a> Execution<'a> {
             trust_statistics: true,
             report,
             meter: None,
+            broadcasts: &[],
             strings: Arc::default(),
             shared: HashMap::default(),
             parameters: HashMap::default(),

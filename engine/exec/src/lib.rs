@@ -46,6 +46,7 @@ use sinter_rdd::Scheduler;
 use sinter_rdd::profile::Run;
 
 use execution::Execution;
+pub use join::Broadcast;
 pub use meter::Meter;
 pub use output::Standing;
 use output::Stream;
@@ -68,6 +69,7 @@ pub struct Cursor {
     has_given_rows: bool,
     report: Option<Arc<Report>>,
     meter: Option<Arc<Meter>>,
+    broadcasts: Vec<Arc<Broadcast>>,
 }
 
 /// Prepares a physical query. Nothing runs until the cursor is read.
@@ -75,7 +77,16 @@ pub fn execute(query: Query, mut runtime: Runtime) -> Cursor {
     runtime.scheduler = runtime.scheduler.for_run(|| format!("{query:#}"));
     let report =
         runtime.scheduler.current_run().map(|run| Arc::new(Report::new(Arc::clone(run), true, &runtime.budget)));
-    Cursor { query, runtime, stream: None, trust_statistics: true, has_given_rows: false, report, meter: None }
+    Cursor {
+        query,
+        runtime,
+        stream: None,
+        trust_statistics: true,
+        has_given_rows: false,
+        report,
+        meter: None,
+        broadcasts: Vec::new(),
+    }
 }
 
 /// Runs a physical query, and describes each pipeline: its rows, times and strategies, and its IR if `with_code`.
@@ -92,6 +103,11 @@ impl Cursor {
     /// Records the run in `meter`. The counts are exact only on one worker.
     pub fn metered(self, meter: Arc<Meter>) -> Self {
         Self { meter: Some(meter), ..self }
+    }
+
+    /// Joins share what they build of these tables with all other queries that are given them.
+    pub fn sharing(self, broadcasts: Vec<Arc<Broadcast>>) -> Self {
+        Self { broadcasts, ..self }
     }
 
     /// The next few batches in order, none of them empty, with the columns of the query's root.
@@ -112,7 +128,7 @@ impl Cursor {
             unopened => {
                 let mut execution = Execution::new(&self.query, &self.runtime, self.report.clone());
                 execution.trust_statistics = self.trust_statistics;
-                execution.meter = self.meter.clone();
+                (execution.meter, execution.broadcasts) = (self.meter.clone(), &self.broadcasts);
                 unopened.insert(execution.stream(&self.query.root, self.query.root.output(), None)?)
             }
         };

@@ -9,9 +9,9 @@ use std::time::Instant;
 
 use sinter_catalyst::logical::Operator;
 use sinter_core::memory::Buffer;
-use sinter_core::{Domain, Error, Format, KeepAlive, Range, Result};
+use sinter_core::{Domain, Error, Format, HashMap, KeepAlive, Range, Result};
 use sinter_functions::emit::{Emitter, Value};
-use sinter_functions::{Attribute, Expr};
+use sinter_functions::{Attribute, ColumnId, Expr};
 use sinter_jit::{Bool, Int};
 
 use super::bounds::{Bound, Envelope};
@@ -34,6 +34,7 @@ const PROBES_PER_FILTERED_ROW: u64 = 4;
 const BITS_PER_PROBE: u64 = 2;
 const BITS_PER_ASCENDING_PROBE: u64 = 8;
 
+#[derive(Clone)]
 pub(super) struct Built {
     pub table: Arc<Table>,
     pub columns: Vec<Attribute>,
@@ -47,7 +48,7 @@ pub(super) struct Built {
     pub envelopes: Arc<Vec<Envelope>>,
     unmatchable: Arc<Buffer>,
     parts: Vec<Vec<Segment>>,
-    stores: Vec<RowStore>,
+    stores: Arc<Vec<RowStore>>,
     probes: u64,
 }
 
@@ -172,7 +173,7 @@ impl Built {
         let (parts, (probes, ascends)) = (cut(&rows, part_rows, stride), scanned_rows(&join.probe));
         let affordable_bits = probes.saturating_mul(if ascends { BITS_PER_ASCENDING_PROBE } else { BITS_PER_PROBE });
         let needs = Needs {
-            rows: join.gives_pairs() || join.marks_build || !join.residual.conjuncts().is_empty(),
+            rows: join.needs_rows(),
             no_gaps: join.marks_build,
             size_if_dense: payload_size,
             size_if_hashed: if is_exact { size_with_word } else { stride },
@@ -216,9 +217,17 @@ impl Built {
             envelopes,
             unmatchable,
             parts,
-            stores,
+            stores: Arc::new(stores),
             probes,
         })
+    }
+
+    /// The same table, for a plan that has other attributes for its columns.
+    pub fn renamed(&self, names: &HashMap<ColumnId, &Attribute>) -> Self {
+        let mut built = self.clone();
+        let columns = built.columns.iter_mut().chain(built.aliases.iter_mut().map(|(column, _)| column));
+        columns.for_each(|column| *column = names[&column.id].clone());
+        built
     }
 
     pub fn is_empty(&self) -> bool {

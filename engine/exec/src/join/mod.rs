@@ -1,6 +1,7 @@
 //! Hash joins. The build side runs first, and the probe is emitted for the table that came out.
 
 mod bounds;
+mod broadcast;
 mod build;
 mod grouping;
 mod probe;
@@ -21,6 +22,7 @@ use crate::execution::Execution;
 use crate::pipeline::{Flow, Pipeline};
 use crate::rows::{bind_all, bind_nulls};
 use bounds::Bound;
+pub use broadcast::Broadcast;
 use build::Built;
 
 /// A join, seen from its build and probe sides.
@@ -90,6 +92,11 @@ impl<'a> Join<'a> {
         !matches!(self.kind, JoinKind::Semi | JoinKind::Anti | JoinKind::Mark { .. })
     }
 
+    /// Whether it matters which rows have a key, and how many.
+    fn needs_rows(&self) -> bool {
+        self.gives_pairs() || self.marks_build || !self.residual.conjuncts().is_empty()
+    }
+
     fn name(&self) -> &'static str {
         match self.kind {
             JoinKind::Inner => "Inner",
@@ -135,9 +142,10 @@ impl Execution<'_> {
         let may_swap = !is_swapped && *kind != JoinKind::Single && self.is_enabled("swapping_sides");
         let most_rows = if may_swap { join.most_build_rows() } else { usize::MAX };
         let bounds = if self.is_enabled("range_joins") { Bound::all_of(&join) } else { Vec::new() };
+        let shared = if bounds.is_empty() { self.broadcast_build(&mut join, &demand)? } else { None };
         let mut build_with =
             |bounds: &[Bound]| self.attempt(|execution| Built::new(execution, &join, &demand, bounds, most_rows));
-        let built = match build_with(&bounds) {
+        let built = match shared.map_or_else(|| build_with(&bounds), Ok) {
             // No pair may get to the bound that failed.
             Err(error)
                 if bounds.iter().any(|bound| bound.build.can_fail())

@@ -16,7 +16,7 @@ use std::time::Instant;
 use parking_lot::Mutex;
 use sinter_catalyst::logical::{Named, Operator, Plan, SortKey};
 use sinter_core::memory::OUT_OF_MEMORY;
-use sinter_core::{HashMap, KeepAlive, Result};
+use sinter_core::{Format, HashMap, KeepAlive, Result};
 use sinter_functions::{Attribute, Expr};
 
 use crate::demand::Demand;
@@ -116,7 +116,7 @@ impl Execution<'_> {
         while let batches @ [_, ..] = &stream.next_batches()?[..] {
             batches.iter().try_for_each(|batch| writer.write(batch, 0))?;
         }
-        Ok(writer.tables(stream.formats()).remove(0))
+        Ok(self.spilled_tables(&writer, stream.formats()).remove(0))
     }
 
     /// All of `plan`, in a file.
@@ -137,11 +137,16 @@ impl Execution<'_> {
     ) -> Result<Vec<Arc<SpillTable>>> {
         let writer = Arc::new(Writer::new(file, columns, router, &self.runtime.budget));
         let drain = |execution: &mut Self| open(execution).and_then(|flow| execution.drain(flow, columns, &writer));
-        let (formats, started) = (self.with_own_strings(drain).0?, Instant::now());
-        let tables = writer.tables(&formats);
+        let formats = self.with_own_strings(drain).0?;
+        Ok(self.spilled_tables(&writer, &formats))
+    }
+
+    /// Also reports them.
+    fn spilled_tables(&self, writer: &Writer, formats: &[Format]) -> Vec<Arc<SpillTable>> {
+        let (started, tables) = (Instant::now(), writer.tables(formats));
         let bytes: u64 = tables.iter().map(|table| table.bytes()).sum();
         self.meter.iter().for_each(|meter| meter.add_spill(bytes));
         self.note_phase(started, false, || format!("Spilled {bytes} bytes in {} parts", tables.len()));
-        Ok(tables)
+        tables
     }
 }

@@ -49,7 +49,14 @@ fn has_bytes(format: &Format) -> bool {
 
 /// Cuts a batch into runs that end at the first row that takes them to `most_bytes`.
 pub fn runs(batch: &Batch, most_bytes: usize) -> Vec<ops::Range<usize>> {
-    let mut sizes = vec![8 * batch.columns.len() + 8; batch.rows];
+    let fixed = 8 * batch.columns.len() + 8;
+    if batch.rows > 0
+        && batch.rows * fixed <= most_bytes
+        && !batch.columns.iter().any(|column| has_bytes(column.format()))
+    {
+        return std::iter::once(0..batch.rows).collect();
+    }
+    let mut sizes = vec![fixed; batch.rows];
     for column in batch.columns.iter().filter(|column| has_bytes(column.format())) {
         let mut row = 0;
         Cells::of(column, batch.rows).for_each_value(|value| {

@@ -12,6 +12,7 @@ use std::sync::Arc;
 
 use sinter_core::table::Table;
 use sinter_core::{Error, Result, Schema, Settings};
+use sinter_exec::Broadcast;
 use sinter_storage::MemoryTable;
 use sinter_storage::blocks::BlockStore;
 
@@ -23,6 +24,12 @@ use task::Task;
 /// Of the plans and requests. `Engine.scala` has the same number.
 const VERSION: i64 = 1;
 
+/// All its blocks are added before a task reads it.
+struct Shared {
+    store: Arc<BlockStore>,
+    broadcast: Arc<Broadcast>,
+}
+
 pub fn serve(operation: &str, args: &mut Reader<'_>) -> Result<Reply> {
     Ok(match operation {
         "check" => {
@@ -30,10 +37,11 @@ pub fn serve(operation: &str, args: &mut Reader<'_>) -> Result<Reply> {
             Planner::new(&settings(args)?, &no_rows).query(args).map(drop)?.into()
         }
         "share" => {
-            let store = BlockStore::new(args.schema()?, &memory::EXECUTOR, &Settings::default());
-            Reply::of(handles::insert(None, Arc::new(store))?)
+            let store = Arc::new(BlockStore::new(args.schema()?, &memory::EXECUTOR, &Settings::default()));
+            let broadcast = Arc::new(Broadcast::new(store.clone(), &memory::EXECUTOR));
+            Reply::of(handles::insert(None, Shared { store, broadcast })?)
         }
-        "extend" => args.handle::<Arc<BlockStore>>()?.add(args.bytes()?).map(drop)?.into(),
+        "extend" => args.handle::<Shared>()?.store.add(args.bytes()?).map(drop)?.into(),
         "start" => Reply::of(handles::insert(None, Task::new(settings(args)?, args)?)?),
         "feedBlocks" => args.handle::<Task>()?.feed_blocks(args.count()?, args.bytes()?)?.into(),
         "feedRows" => args.handle::<Task>()?.feed_rows(args.count()?, args.bytes()?)?.into(),

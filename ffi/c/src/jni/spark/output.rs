@@ -7,7 +7,6 @@ use sinter_core::memory::Budget;
 use sinter_core::{Batch, Field, Repr, Result};
 use sinter_exec::Cursor;
 use sinter_storage::blocks::{BlockWriter, runs};
-
 use sinter_storage::unsafe_rows;
 
 /// Large enough to hide the cost of a call, and small enough for the processor's cache and an ordinary Java array.

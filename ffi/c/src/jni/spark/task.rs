@@ -6,19 +6,19 @@ use parking_lot::Mutex;
 use sinter_core::memory::Budget;
 use sinter_core::table::Table;
 use sinter_core::{Result, Schema, Serial, Settings};
-use sinter_exec::{Meter, Runtime};
+use sinter_exec::{Broadcast, Meter, Runtime};
 use sinter_functions::Attribute;
 use sinter_rdd::{Cancellation, Scheduler};
 use sinter_storage::blocks::{self, BlockStore};
-use sinter_storage::{RangeTable, Split};
+use sinter_storage::{RangeTable, Split, unsafe_rows};
 
+use super::Shared;
 use super::memory::Loan;
 use super::output::Output;
 use super::plan::Planner;
 use super::term::values;
 use crate::jni::vm::{Action, Global};
 use crate::jni::wire::{Reader, Write, malformed};
-use sinter_storage::unsafe_rows;
 
 pub struct Task {
     settings: Arc<Settings>,
@@ -71,7 +71,8 @@ impl Task {
 
     /// Takes the sources, the plan, and the number of partitions to make blocks for.
     pub fn open(&self, args: &mut Reader<'_>) -> Result<()> {
-        let tables = args.list(|sources| sources.tuple(|source| self.source(source)))?;
+        let mut broadcasts = Vec::new();
+        let tables = args.list(|sources| sources.tuple(|source| self.source(source, &mut broadcasts)))?;
         let table = |index: usize, schema: Schema| {
             let types = |schema: &Schema| schema.iter().map(|field| field.data_type.clone()).collect::<Vec<_>>();
             tables.get(index).filter(|table| types(table.schema()) == types(&schema)).cloned().ok_or_else(malformed)
@@ -82,17 +83,17 @@ impl Task {
             (query.root.output().iter().map(Attribute::field).collect(), Arc::new(Meter::new(planner.metered)));
         let scheduler = Scheduler::new(1).with_cancellation(self.cancellation.clone());
         let runtime = Runtime { scheduler, budget: self.budget.clone(), settings: Arc::clone(&self.settings) };
-        let cursor = sinter_exec::execute(query, runtime).metered(Arc::clone(&meter));
+        let cursor = sinter_exec::execute(query, runtime).metered(Arc::clone(&meter)).sharing(broadcasts);
         let output = Output::new(cursor, fields, args.optional(Reader::count)?, &self.budget);
         *self.running.lock() =
             Some(Running { output, meter, source_rows: tables.iter().map(|table| table.rows() as i64).collect() });
         Ok(())
     }
 
-    fn source(&self, args: &mut Reader<'_>) -> Result<Arc<dyn Table>> {
+    fn source(&self, args: &mut Reader<'_>, broadcasts: &mut Vec<Arc<Broadcast>>) -> Result<Arc<dyn Table>> {
         Ok(match args.text()? {
             "input" => self.input(args.count()?)?.clone(),
-            "shared" => Arc::<BlockStore>::clone(&*args.handle::<Arc<BlockStore>>()?),
+            "shared" => broadcasts.push_mut(args.handle::<Shared>()?.broadcast.clone()).table().clone(),
             "range" => Arc::new(RangeTable::new(args.int()?, args.int()?, args.int()?, 1)?),
             "parquet" => {
                 let (stored, partitioning) = (args.schema()?, args.schema()?);
