@@ -1,13 +1,15 @@
 //! A host's Arrow structs, checked before the `arrow` crate follows their pointers and lengths, which it takes on trust.
 
 use std::ffi::{CStr, c_char, c_void};
+use std::ptr;
 use std::sync::Arc;
 
 use arrow_array::ffi::{FFI_ArrowArray, FFI_ArrowSchema, from_ffi_and_data_type};
 use arrow_array::ffi_stream::FFI_ArrowArrayStream;
 use arrow_array::{Array, ArrayRef, RecordBatch, RecordBatchIterator, RecordBatchOptions, RecordBatchReader};
-use arrow_array::{cast::AsArray, make_array};
+use arrow_array::{cast::AsArray, downcast_primitive_array, make_array};
 use arrow_schema::{ArrowError, DataType, Schema};
+use smallvec::SmallVec;
 
 type Checked<T = ()> = Result<T, ArrowError>;
 
@@ -36,6 +38,43 @@ struct RawArray {
     buffers: *const *const c_void,
     children: *const *const RawArray,
     dictionary: *const RawArray,
+    release: Option<extern "C" fn(&mut RawArray)>,
+    private_data: *const c_void,
+}
+
+impl RawArray {
+    /// Without NULLs, and owning nothing.
+    fn borrowed(rows: usize, buffers: &[*const c_void], children: &[*const RawArray]) -> Self {
+        extern "C" fn release(array: &mut RawArray) {
+            array.release = None;
+        }
+        Self {
+            length: rows as i64,
+            null_count: 0,
+            offset: 0,
+            buffer_count: buffers.len() as i64,
+            child_count: children.len() as i64,
+            buffers: buffers.as_ptr(),
+            children: children.as_ptr(),
+            dictionary: ptr::null(),
+            release: Some(release),
+            private_data: ptr::null(),
+        }
+    }
+}
+
+/// Shows `read` a batch of numbers without NULLs in place. An export would take longer than most functions of it.
+pub fn lend_numbers<T>(batch: &RecordBatch, read: impl FnOnce(&FFI_ArrowArray) -> T) -> Option<T> {
+    let buffers = |array: &ArrayRef| {
+        let values = downcast_primitive_array!(array => array.values().as_ptr().cast(), _ => return None);
+        array.nulls().is_none().then_some([ptr::null(), values])
+    };
+    let buffers: SmallVec<[_; 8]> = batch.columns().iter().map(buffers).collect::<Option<_>>()?;
+    let columns: SmallVec<[_; 8]> = buffers.iter().map(|own| RawArray::borrowed(batch.num_rows(), own, &[])).collect();
+    let (children, no_nulls): (SmallVec<[_; 8]>, _) = (columns.iter().map(ptr::from_ref).collect(), [ptr::null()]);
+    let all = RawArray::borrowed(batch.num_rows(), &no_nulls, &children);
+    // SAFETY: both structs are the C interface's, and all that this one points to outlives the call.
+    Some(read(unsafe { &*ptr::from_ref(&all).cast() }))
 }
 
 fn require(holds: bool, fault: &str) -> Checked {
@@ -117,7 +156,7 @@ unsafe fn check_array(array: *const RawArray, data_type: &DataType) -> Checked {
 pub fn import_array(array: FFI_ArrowArray, data_type: &DataType) -> Checked<ArrayRef> {
     // SAFETY: the raw struct is the start of the C interface's, and the header asks for an array of this type.
     let data = unsafe {
-        check_array(std::ptr::from_ref(&array).cast(), data_type)?;
+        check_array(ptr::from_ref(&array).cast(), data_type)?;
         from_ffi_and_data_type(array, data_type.clone())?
     };
     data.validate().map(|()| make_array(data))
@@ -147,7 +186,7 @@ pub fn import_stream(mut stream: FFI_ArrowArrayStream) -> Checked<impl RecordBat
     let (get_schema, get_next) = (stream.get_schema(), stream.get_next());
     let schema = call(&mut stream, get_schema, FFI_ArrowSchema::empty())?;
     // SAFETY: the raw struct is the start of the C interface's.
-    unsafe { check_schema(std::ptr::from_ref(&schema).cast(), 0) }?;
+    unsafe { check_schema(ptr::from_ref(&schema).cast(), 0) }?;
     let schema = Arc::new(Schema::try_from(&schema)?);
     let (own, row_type) = (Arc::clone(&schema), DataType::Struct(schema.fields().clone()));
     let mut next = move || {

@@ -144,7 +144,10 @@ extern "C" fn sinter_session_register_batched(
                 validity: validity.as_mut_ptr(),
                 array: FFI_ArrowArray::empty(),
             };
-            outcome(function(data.pointer, &stream::export_batch(batch.clone()), &mut result))?;
+            let mut call = |arguments: &FFI_ArrowArray| function(data.pointer, arguments, &mut result);
+            outcome(
+                foreign::lend_numbers(batch, &mut call).unwrap_or_else(|| call(&stream::export_batch(batch.clone()))),
+            )?;
             if result.array.is_released() && bits.is_none() {
                 return Err(invalid("The function stored no array."));
             }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow_array::{ArrayRef, RecordBatch};
 use arrow_schema::SchemaRef;
 use sinter_core::memory::{Budget, Buffer};
-use sinter_core::table::{BATCH_ROWS, Layout};
+use sinter_core::table::BATCH_ROWS;
 use sinter_core::{DataType, Datum, Dictionary, Error, Field, Repr, Result, Scalar, Schema, SimdLevel, bail};
 use sinter_functions::Function;
 use sinter_functions::emit::Tabulated;
@@ -121,7 +121,7 @@ impl BatchFunction {
                     };
                 let arrays = arguments.iter().zip(self.parameters.iter()).zip(schema.fields()).map(array);
                 let values = body(&record_batch(rows, schema, arrays)?)?;
-                (values.len(), Lent::new(&values, &self.result, Layout::Cells, simd, budget)?)
+                (values.len(), Lent::unmeasured(&values, &self.result, simd, budget)?)
             }
             Body::Rows(body) => {
                 let call = |start: usize| {

@@ -56,6 +56,24 @@ fn native_width(data_type: &Arrow) -> Option<usize> {
 impl Lent {
     /// Checks the array against `field`. With [`Layout::Offsets`], it must [have offsets](has_offsets).
     pub fn new(array: &ArrayRef, field: &Field, layout: Layout, simd: SimdLevel, budget: &Budget) -> Result<Self> {
+        Self::checked(array, field, layout, true, simd, budget)
+    }
+
+    /// As [`Self::new`], without the pass that finds the range of integers, where their type needs no check.
+    pub fn unmeasured(array: &ArrayRef, field: &Field, simd: SimdLevel, budget: &Budget) -> Result<Self> {
+        let is_safe =
+            |width| field.data_type.range().is_some_and(|range| Range::signed(8 * width as u32).is_within(range));
+        Self::checked(array, field, Layout::Cells, !native_width(array.data_type()).is_some_and(is_safe), simd, budget)
+    }
+
+    fn checked(
+        array: &ArrayRef,
+        field: &Field,
+        layout: Layout,
+        measures: bool,
+        simd: SimdLevel,
+        budget: &Budget,
+    ) -> Result<Self> {
         check_type(array, field)?;
         let nulls = array.nulls().filter(|nulls| nulls.null_count() > 0).cloned();
         let mut format = Format::of_type(&field.data_type, nulls.is_some());
@@ -65,7 +83,7 @@ impl Lent {
         } else if let Some(width) = native_width(array.data_type()) {
             let data = array.to_data();
             let bytes = data.buffers()[0].slice_with_length(data.offset() * width, data.len() * width);
-            if let Domain::Int(allowed) = &mut format.domain {
+            if let (Domain::Int(allowed), true) = (&mut format.domain, measures) {
                 let found = with_lane!(width, T => range_of::<T>(cast_slice(&bytes), nulls.as_ref(), Simd::new(simd)));
                 if !found.is_empty() && !found.is_within(*allowed) {
                     let (arrow, own) = (array.data_type(), &field.data_type);
@@ -131,7 +149,8 @@ impl Lent {
             Values::Numbers(bytes, width, simd) => {
                 let (cells, Cell { width: narrow, .. }) = (&bytes[rows.start * width..rows.end * width], to.cell());
                 let is_same = to.cell() == Cell { width: *width, base: 0 } && !to.nullable;
-                if is_same && rows.end * width + Buffer::PADDING <= bytes.len() {
+                let readable = bytes.len().max(bytes.capacity().saturating_sub(bytes.ptr_offset()));
+                if is_same && rows.end * width + Buffer::PADDING <= readable {
                     return Ok(ColumnData { cells: cells.as_ptr(), heap });
                 }
                 match to.domain {
