@@ -97,8 +97,9 @@ fn a_soak_leaves_nothing_behind() {
     tables.iter().for_each(|table| drop(session.sql(&format!("DROP TABLE {}", table.name)).unwrap()));
     assert_eq!(session.memory_used(), 0);
     if rounds > 1 {
-        let (early, late) = megabytes.split_at(megabytes.len() / 2);
-        assert!(late.iter().min() <= early.iter().max().map(|most| most + most / 10).as_ref(), "{megabytes:?}");
+        // The first rounds fill the kernel cache.
+        let [middle, late] = [&megabytes[4..7], &megabytes[7..]].map(|rounds| rounds.iter().sum::<u64>());
+        assert!(late <= middle + middle / 10, "{megabytes:?}");
         assert_eq!(descriptors.first(), descriptors.last());
     }
 }

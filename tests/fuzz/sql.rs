@@ -1,3 +1,3 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| _ = sinter_fuzz::sql(bytes));
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| drop(sinter_fuzz::sql(bytes)));

@@ -204,6 +204,8 @@ fn refusal(pattern: &str) -> Error {
         && pattern.matches('\'').count().is_multiple_of(2);
     let condition = match was_valid {
         true => "INCONSISTENT_BEHAVIOR_CROSS_VERSION.DATETIME_PATTERN_RECOGNITION",
+        false if unquoted.contains(['A', 'n', 'N', 'p']) => "INVALID_DATETIME_PATTERN.ILLEGAL_CHARACTER",
+        false if unquoted.to_lowercase().contains("qqqqq") => "INVALID_DATETIME_PATTERN.LENGTH",
         false => "INVALID_DATETIME_PATTERN.WITH_SUGGESTION",
     };
     error!(

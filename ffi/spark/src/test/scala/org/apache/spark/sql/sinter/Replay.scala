@@ -53,8 +53,10 @@ final class Replay {
         val theirs = if (isUntouched) ours else plain(spark)(spark.sql(sql))
         val difference = ours.difference(theirs)
         val conditions = Seq(ours, theirs).map(_.result.left.toOption.map(_.dropWhile(_ != ' ')))
+        val isSparksFault = theirs.result.left.exists(error => error.contains("INTERNAL_ERROR") || error.contains("Job aborted"))
         val kind =
-          if (conditions.head.nonEmpty && conditions.head == conditions.last) "differ in their exception's class"
+          if (isSparksFault) "fail in Spark without a named cause"
+          else if (conditions.head.nonEmpty && conditions.head == conditions.last) "differ in their exception's class"
           else "differ"
         difference.foreach(fault =>
           println(s"${file.getParent.getFileName}/${file.getFileName}:${number + 1}: ${sql.take(500)}\n  $fault")
