@@ -113,6 +113,7 @@ object Engine {
     case s"[CAST_INVALID_INPUT]$_ cast to $target because$_" if target.matches("\"(DATE|TIMESTAMP).*") =>
       "SparkDateTimeException"
     case s"[CAST_INVALID_INPUT]$_ cast to $target because$_" if target == "\"BOOLEAN\"" => "SparkRuntimeException"
+    case s"[SCALAR_SUBQUERY_TOO_MANY_ROWS]$_" => "SparkRuntimeException"
     case _ => error.getClass.getSimpleName
   }
 

@@ -37,6 +37,7 @@ final class Replay {
         .foreach(replay(spark.newSession(), _))
     finally spark.stop()
     assertTrue(counts("agree") > 0)
+    assertEquals(0, counts("differ in their exception's class"))
     assertTrue(counts("differ") <= sys.props.getOrElse("sinter.open", "0").toInt)
   }
 
@@ -53,7 +54,8 @@ final class Replay {
         val theirs = if (isUntouched) ours else plain(spark)(spark.sql(sql))
         val difference = ours.difference(theirs)
         val conditions = Seq(ours, theirs).map(_.result.left.toOption.map(_.dropWhile(_ != ' ')))
-        val isSparksFault = theirs.result.left.exists(error => error.contains("INTERNAL_ERROR") || error.contains("Job aborted"))
+        val isSparksFault =
+          theirs.result.left.exists(error => error.contains("INTERNAL_ERROR") || error.contains("Job aborted"))
         val kind =
           if (isSparksFault) "fail in Spark without a named cause"
           else if (conditions.head.nonEmpty && conditions.head == conditions.last) "differ in their exception's class"
