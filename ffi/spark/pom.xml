@@ -73,7 +73,7 @@
         <configuration>
           <!-- The JVM options are those of Spark's own launcher that its SQL needs. -->
           <argLine>
-            -Xmx1500m -Xss4m -XX:TieredStopAtLevel=1 -Duser.timezone=UTC
+            -Xmx1500m -Xss4m -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -Duser.timezone=UTC
             --add-opens=java.base/java.lang=ALL-UNNAMED --add-opens=java.base/java.lang.invoke=ALL-UNNAMED
             --add-opens=java.base/java.io=ALL-UNNAMED --add-opens=java.base/java.net=ALL-UNNAMED
             --add-opens=java.base/java.nio=ALL-UNNAMED --add-opens=java.base/java.util=ALL-UNNAMED

@@ -114,7 +114,7 @@ object Engine {
       "SparkDateTimeException"
     case s"[CAST_INVALID_INPUT]$_ cast to $target because$_" if target == "\"BOOLEAN\"" => "SparkRuntimeException"
     case s"[SCALAR_SUBQUERY_TOO_MANY_ROWS]$_" => "SparkRuntimeException"
-    case _ => error.getClass.getSimpleName
+    case _ => error.getClass.getName.stripPrefix("dev.sinter.")
   }
 
   /** Spark's constructors that take a finished message are private. */
