@@ -45,9 +45,10 @@ impl Builder {
         self.block = label.0;
     }
 
-    /// Whether there has been no branch since `label` was bound.
-    pub fn is_at(&self, label: Label) -> bool {
-        self.block == label.0
+    /// Whether the code since `label` was bound only computes values: it does not branch, call or change anything.
+    pub fn is_pure_since(&self, label: Label) -> bool {
+        let has_effect = |op| matches!(op, Op::Store { .. } | Op::Atomic { .. } | Op::Set(..) | Op::Call { .. });
+        self.block == label.0 && !self.tape.instructions.iter().any(|own| own.block == label.0 && has_effect(own.op))
     }
 
     /// Ends the current path.

@@ -181,9 +181,9 @@ impl Pipeline {
         expr.without_widening().as_column().is_some_and(|column| self.sorted.contains(&column))
     }
 
-    /// If nothing has dropped or repeated a row so far, makes this row stand for all that are left, and counts them.
+    /// If nothing has dropped, repeated or noted a row so far, makes this row stand for all that are left, and counts them.
     pub fn take_all_rows(&mut self) -> Option<Int> {
-        (self.e.is_at(self.entry.1) && self.report.is_none() && self.is_repeatable).then(|| {
+        (self.e.is_pure_since(self.entry.1) && self.report.is_none() && self.is_repeatable).then(|| {
             let end = state_pointer(&mut self.e, word::END);
             let end = self.e.address(end).assume(INDEXES);
             self.skip = self.done;
