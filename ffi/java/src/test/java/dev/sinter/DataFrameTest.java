@@ -176,6 +176,6 @@ class DataFrameTest extends Sessions {
         Row made = RowFactory.create(1L, null, "é", new java.math.BigDecimal("1.5"));
         Row copy = (Row) Serial.read(Serial.write(row), null);
         assertEquals(List.of(made, row, made.hashCode()), List.of(row, made, row.hashCode()));
-        assertEquals(List.of(made, "é"), List.of(copy, copy.getAs("c")));
+        assertEquals(List.of(made, "é"), List.of(copy, copy.<String>getAs("c")));
     }
 }
