@@ -126,6 +126,20 @@ only showing top 2 rows
 }
 
 #[test]
+fn computed_columns_are_nullable_where_they_are_in_spark() -> Result<()> {
+    let (session, _folder) = session();
+    let nullable = ["id / 2", "id % 2", "sqrt(id)", "floor(id * 1.5)", "int(string(id))", "year('2020-01-02')"];
+    let never_null = ["id + 2", "abs(id)", "int(id)", "string(id)", "year(DATE'2020-01-02')", "nvl(id / 2, 0)"];
+    for (expressions, expected) in [(nullable, "nullable = true"), (never_null, "nullable = false")] {
+        for expression in expressions {
+            let schema = session.sql(&format!("SELECT {expression} FROM range(3)"))?.schema_string()?;
+            assert!(schema.contains(expected), "{schema}");
+        }
+    }
+    Ok(())
+}
+
+#[test]
 fn arrow_goes_in_and_comes_out() -> Result<()> {
     let (session, _folder) = session();
     let keys: ArrayRef = Arc::new(StringArray::from(vec![Some("a"), None, Some("a")]));

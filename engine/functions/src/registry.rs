@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 use std::sync::{Arc, LazyLock};
 
-use sinter_core::{DataType, Error, HashMap, Result, Settings, bail, error, nearest_names};
+use sinter_core::{DataType, Error, HashMap, HashSet, Result, Settings, bail, error, nearest_names};
 
 use crate::accumulator::{Accumulator, WindowFunction};
 pub use crate::call::{Call, Order};
@@ -201,8 +201,23 @@ pub fn resolve(context: &Context, name: &str, args: Vec<Expr>) -> Result<Expr> {
     let Resolver::Scalar(resolver) = definition.resolver else {
         return Err(Error::internal(format_args!("`{name}` is not a scalar function")));
     };
-    resolver(definition.call(name, args, context)?)
+    resolve_call(resolver, definition.call(name, args, context)?)
 }
+
+/// Runs a scalar function's resolver, and gives the result the nullability that it has in Spark's schemas.
+pub fn resolve_call(resolver: fn(Call<'_>) -> Result<Expr>, call: Call<'_>) -> Result<Expr> {
+    static NAMES: LazyLock<HashSet<&str>> = LazyLock::new(|| ALWAYS_NULLABLE.split(' ').collect());
+    let is_nullable_in_spark = call.name.starts_with("try_") || NAMES.contains(call.name);
+    let result = resolver(call)?;
+    Ok(if is_nullable_in_spark { result.declared_nullable() } else { result })
+}
+
+/// Spark declares these nullable whatever their arguments are, though under ANSI rules they make no NULL.
+const ALWAYS_NULLABLE: &str = "% / acos acosh asin asinh atan atanh bround cbrt ceil ceiling cos cosh cot csc \
+    date_trunc degrees div encode exp expm1 floor from_unixtime hmac is_valid_utf8 \
+    jaro_winkler_similarity luhn_check make_valid_utf8 mask mod next_day pmod quote \
+    radians right rint round sec sentences sign signum sin sinh split_part sqrt tan tanh \
+    to_binary to_json trunc url_decode url_encode";
 
 /// Spark's functions that Sinter lacks, by what they are for. `*` stands for any end of a name.
 const UNSUPPORTED: [(&str, &str); 10] = [

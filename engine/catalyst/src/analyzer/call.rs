@@ -47,7 +47,7 @@ impl<'a> Resolver<'_, 'a> {
                 let mut typed = self.typed_call(source, call, function)?;
                 self.spell_overload(source, call, &typed.args);
                 self.analyzer.pad_operands(name, &mut typed.args)?;
-                resolve(typed)
+                registry::resolve_call(resolve, typed)
             }
             Kind::HigherOrder(resolve) => {
                 function.1.check_arity(name, call.args.len())?;

@@ -78,8 +78,9 @@ pub(crate) fn convert(context: &Context, value: Expr, to: &DataType, mode: Mode)
         let (from, to) = (sql_name(&from), sql_name(&to));
         bail!("DATATYPE_MISMATCH.CAST_WITHOUT_SUGGESTION", "Cannot cast {from} to {to}.");
     }
+    let is_nullable_in_spark = !from.is_nested() && may_become_null(&from, &to);
     let cast = Cast { from, to, mode };
-    Ok(match (&cast.from, &cast.to) {
+    let converted = match (&cast.from, &cast.to) {
         (T::Null, _) if value.as_literal().is_some() => Expr::null(cast.to),
         (T::Null, _) => cast.to_null(value),
         (_, T::String) => cast.to_text(context, value),
@@ -88,7 +89,8 @@ pub(crate) fn convert(context: &Context, value: Expr, to: &DataType, mode: Mode)
         (from, to) if is_datetime(from) || is_datetime(to) => cast.of_datetime(context, value)?,
         (from, to) if is_ansi_interval(from) || is_ansi_interval(to) => cast.of_interval(context, value)?,
         _ => cast.of_number().apply(vec![value], cast.to.clone()),
-    })
+    };
+    Ok(if is_nullable_in_spark { converted.declared_nullable() } else { converted })
 }
 
 /// `CHAR` and `VARCHAR` as `STRING`.

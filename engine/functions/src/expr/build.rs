@@ -112,13 +112,22 @@ impl Expr {
         }
     }
 
+    /// The same call, with a result that schemas show as nullable.
+    pub(crate) fn declared_nullable(self) -> Self {
+        let Some(mut function) = self.as_call().filter(|_| !self.nullable()).cloned() else { return self };
+        function.declared_nullable = true;
+        function.apply(self.args().to_vec(), self.data_type().clone())
+    }
+
     pub(super) fn derive(kind: Kind, args: Vec<Expr>, data_type: DataType) -> Self {
         let any_nullable = args.iter().any(Expr::nullable);
         let nullable = match &kind {
             Kind::IsNull | Kind::NullSafeEqual => false,
             Kind::Case => args.chunks(2).any(|branch| branch[branch.len() - 1].nullable()),
             Kind::Coalesce => args.iter().all(Expr::nullable),
-            Kind::Call(function) => function.may_be_null || function.strict && any_nullable,
+            Kind::Call(function) => {
+                function.may_be_null || function.declared_nullable || function.strict && any_nullable
+            }
             _ => any_nullable,
         };
         Self::new(kind, args, data_type, nullable)

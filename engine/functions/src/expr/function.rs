@@ -33,6 +33,8 @@ pub struct Function {
     pub(crate) strict: bool,
     pub(crate) can_fail: bool,
     pub(crate) may_be_null: bool,
+    /// For schemas alone: the generated code does not look for a NULL that cannot come.
+    pub(super) declared_nullable: bool,
     pub(crate) deterministic: bool,
     pub(crate) range: Range,
     costly: bool,
@@ -49,6 +51,7 @@ impl Function {
             strict: true,
             can_fail: true,
             may_be_null: true,
+            declared_nullable: false,
             deterministic: true,
             range: Range::ALL,
             costly: false,
