@@ -2,8 +2,10 @@
 
 use std::alloc::Layout;
 use std::ops::Deref;
+use std::time::{Duration, Instant};
 
 use bumpalo::Bump;
+use parking_lot::Mutex;
 
 /// Smaller arenas are left to the allocator, since their pages would soon be faulted in again.
 const LARGEST_KEPT_ARENA: usize = 4 << 20;
@@ -20,6 +22,23 @@ pub(super) unsafe fn discard(start: *mut u8, len: usize) {
             libc::madvise(start.add(before).cast(), len - before - after, libc::MADV_DONTNEED);
         }
     }
+}
+
+/// Has the allocator give back the free pages between small allocations, which would otherwise build up in each of its
+/// arenas. Does nothing if that was done lately.
+pub(super) fn trim_heap() {
+    static NOT_BEFORE: Mutex<Option<Instant>> = Mutex::new(None);
+    let started = Instant::now();
+    let Some(mut not_before) = NOT_BEFORE.try_lock().filter(|time| time.is_none_or(|time| time <= started)) else {
+        return;
+    };
+    // SAFETY: it touches only memory that is free, under the allocator's own locks.
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    unsafe {
+        libc::malloc_trim(0)
+    };
+    // The heap is the host's too, and may be large: keep the cost to a small share of the time.
+    *not_before = Some(started + (started.elapsed() * 200).clamp(Duration::from_secs(2), Duration::from_secs(30)));
 }
 
 /// An arena for values that last one batch.

@@ -7,7 +7,7 @@ use std::ptr::NonNull;
 use bumpalo::Bump;
 use parking_lot::Mutex;
 
-use super::pages::discard;
+use super::pages::{discard, trim_heap};
 use crate::{KeepAlive, Result, error};
 
 const HUGE_PAGE: usize = 2 << 20;
@@ -53,6 +53,7 @@ impl Drop for Block {
         if self.size >= SMALLEST_POOLED && self.owner.is_none() {
             // SAFETY: the bytes are the block's own.
             unsafe { discard(self.start.as_ptr(), self.size) };
+            trim_heap();
         }
     }
 }
