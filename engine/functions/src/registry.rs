@@ -212,7 +212,7 @@ pub fn resolve_call(resolver: fn(Call<'_>) -> Result<Expr>, call: Call<'_>) -> R
     Ok(if is_nullable_in_spark { result.declared_nullable() } else { result })
 }
 
-/// Spark declares these nullable whatever their arguments are, though under ANSI rules they make no NULL.
+/// Spark declares these nullable whatever their arguments are, even where they can make no NULL.
 const ALWAYS_NULLABLE: &str = "% / acos acosh asin asinh atan atanh bround cbrt ceil ceiling cos cosh cot csc \
     date_trunc degrees div encode exp expm1 floor from_unixtime hmac is_valid_utf8 \
     jaro_winkler_similarity luhn_check make_valid_utf8 mask mod next_day pmod quote \
