@@ -1,9 +1,9 @@
-//! Partitions, dependencies and the scheduler that runs them.
+//! The scheduler, which runs stages, and the [RDDs](collection) and blocks over it.
 //!
 //! ```
 //! use std::ops::Range;
 //! use sinter_core::Result;
-//! use sinter_rdd::{Rdd, Scheduler, Shuffle, Split, TaskContext};
+//! use sinter_rdd::{Rdd, Scheduler, Split, TaskContext};
 //!
 //! struct Squares([Range<usize>; 2]);
 //!
@@ -22,9 +22,7 @@
 //! let scheduler = Scheduler::new(4);
 //! let squares = Squares([0..3, 3..5]);
 //! assert_eq!(scheduler.run_splits(&squares, &[1, 4])?, [1, 16]);
-//!
-//! let total = Shuffle::new(squares, |_, squares, _| Ok(squares.into_iter().sum::<usize>()));
-//! assert_eq!(*scheduler.materialize(&total)?, 30);
+//! assert_eq!(scheduler.run_all(&squares)?, [0, 1, 4, 9, 16]);
 //! # Ok::<(), sinter_core::Error>(())
 //! ```
 
@@ -36,16 +34,14 @@ pub mod profile;
 mod progress;
 mod rdd;
 mod scheduler;
-mod shuffle;
 #[cfg(test)]
 mod tests;
 
 pub use blocks::{BlockManager, Lease, Location, Tenant};
 pub use job::{Cancellation, TaskContext};
 pub use progress::{Progress, Tally};
-pub use rdd::{Dependency, Lineage, Rdd, Split, Stage};
+pub use rdd::{Rdd, Split};
 pub use scheduler::Scheduler;
-pub use shuffle::Shuffle;
 
 /// Only a hint, so any address will do.
 #[inline(always)]

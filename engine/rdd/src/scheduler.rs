@@ -1,16 +1,16 @@
-//! Cuts a lineage into stages at its wide dependencies, and runs each stage as a job.
+//! Runs each stage as a job.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Weak};
 use std::time::Instant;
 
 use parking_lot::Mutex;
-use sinter_core::{Error, HashSet, Parallel, Result};
+use sinter_core::{Error, Parallel, Result};
 
 use crate::job::{Job, Task};
 use crate::pool::Pool;
 use crate::profile::{Profile, Run};
-use crate::{Cancellation, Dependency, Lineage, Progress, Rdd, Shuffle, Split, Tally, TaskContext};
+use crate::{Cancellation, Progress, Rdd, Split, Tally, TaskContext};
 
 /// Clones share their threads, which start with the first job of several tasks and end with the last clone.
 #[derive(Clone)]
@@ -82,7 +82,6 @@ impl Scheduler {
 
     /// The output of every split, in order.
     pub fn run_all<R: Rdd>(&self, rdd: &R) -> Result<Vec<R::Output>> {
-        self.materialize_inputs(rdd)?;
         self.run_stage(rdd, rdd.split_count(), &|position| position, Some(self.tally(rdd.split_count())))
     }
 
@@ -91,13 +90,7 @@ impl Scheduler {
         if let Some(split) = splits.iter().find(|split| **split >= rdd.split_count()) {
             return Err(Error::internal(format_args!("no split {split} among {}", rdd.split_count())));
         }
-        self.materialize_inputs(rdd)?;
         self.run_stage(rdd, splits.len(), &|position| splits[position], None)
-    }
-
-    /// The shuffle's output, computed if this is its first use.
-    pub fn materialize<'s, P: Rdd, T>(&self, shuffle: &'s Shuffle<'_, P, T>) -> Result<&'s T> {
-        shuffle.output_or_run(self)
     }
 
     fn run_stage<R: Rdd>(
@@ -124,21 +117,6 @@ impl Scheduler {
             Ok(())
         })?;
         Ok(outputs.into_iter().filter_map(Mutex::into_inner).collect())
-    }
-
-    /// Walks the narrow dependencies, which are all one stage, and runs the stages at their edge.
-    fn materialize_inputs(&self, rdd: &dyn Lineage) -> Result<()> {
-        let mut pending = rdd.parents();
-        pending.reverse();
-        let mut visited: HashSet<*const dyn Lineage> = HashSet::default();
-        while let Some(dependency) = pending.pop() {
-            match dependency {
-                Dependency::Wide(stage) => stage.materialize(self)?,
-                Dependency::Narrow(parent) if visited.insert(parent) => pending.extend(parent.parents().iter().rev()),
-                Dependency::Narrow(_) => {}
-            }
-        }
-        Ok(())
     }
 
     fn run_job(&self, count: usize, task: &Task<'_>) -> Result<()> {

@@ -10,17 +10,13 @@ use super::*;
 
 struct Computed<'a> {
     partitions: Vec<Range<usize>>,
-    dependencies: Vec<Dependency<'a>>,
     locations: Vec<Option<usize>>,
     compute: Box<dyn Fn(Split) -> Result<usize> + Send + Sync + 'a>,
 }
 
-fn computed<'a>(
-    dependencies: &[Dependency<'a>],
-    compute: impl Fn(Split) -> Result<usize> + Send + Sync + 'a,
-) -> Computed<'a> {
+fn computed<'a>(compute: impl Fn(Split) -> Result<usize> + Send + Sync + 'a) -> Computed<'a> {
     let (partitions, locations) = (vec![0..2, 2..2, 2..5], vec![None; 3]);
-    Computed { partitions, locations, dependencies: dependencies.to_vec(), compute: Box::new(compute) }
+    Computed { partitions, locations, compute: Box::new(compute) }
 }
 
 impl Rdd for Computed<'_> {
@@ -34,10 +30,6 @@ impl Rdd for Computed<'_> {
         (self.compute)(split)
     }
 
-    fn dependencies(&self) -> Vec<Dependency<'_>> {
-        self.dependencies.clone()
-    }
-
     fn location(&self, partition: usize) -> Option<usize> {
         self.locations[partition]
     }
@@ -45,7 +37,7 @@ impl Rdd for Computed<'_> {
 
 #[test]
 fn splits_know_their_partition() {
-    let rdd = computed(&[], |split| Ok(10 * split.partition + split.index));
+    let rdd = computed(|split| Ok(10 * split.partition + split.index));
     let scheduler = Scheduler::new(3);
     assert_eq!(scheduler.run_all(&rdd).unwrap(), [0, 1, 22, 23, 24]);
     assert_eq!(scheduler.run_splits(&rdd, &[4, 1]).unwrap(), [24, 1]);
@@ -53,26 +45,9 @@ fn splits_know_their_partition() {
 }
 
 #[test]
-fn a_wide_dependency_runs_once_and_first() {
-    let runs = AtomicUsize::new(0);
-    let source = computed(&[], |split| {
-        runs.fetch_add(1, SeqCst);
-        Ok(split.index)
-    });
-    let total = Shuffle::new(source, |_, outputs, _| Ok(outputs.into_iter().sum::<usize>()));
-    let reader = computed(&[Dependency::Wide(&total)], |split| Ok(total.output().unwrap() + split.index));
-    let top = computed(&[Dependency::Narrow(&reader), Dependency::Narrow(&reader)], |split| (reader.compute)(split));
-    let scheduler = Scheduler::new(2);
-    for _ in 0..2 {
-        assert_eq!(scheduler.run_all(&top).unwrap(), [10, 11, 12, 13, 14]);
-    }
-    assert_eq!(runs.load(SeqCst), 5);
-}
-
-#[test]
 fn a_worker_starts_with_the_partitions_located_on_it() {
     let order = Mutex::new(Vec::new());
-    let mut rdd = computed(&[], |split| {
+    let mut rdd = computed(|split| {
         order.lock().push(split.index);
         Ok(split.index)
     });

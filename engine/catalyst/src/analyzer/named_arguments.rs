@@ -10,7 +10,6 @@ fn parameters(function: &str) -> Option<Vec<(&'static str, Option<Expr>)>> {
     Some(match function {
         "explode" | "explode_outer" | "posexplode" | "posexplode_outer" => vec![("collection", None)],
         "inline" | "inline_outer" => vec![("input", None)],
-        "count_min_sketch" => ["column", "epsilon", "confidence", "seed"].map(|name| (name, None)).into(),
         "mask" => vec![
             ("str", None),
             ("upperChar", text("X")),

@@ -56,11 +56,6 @@ pub fn coerce(context: &Context, value: Expr, to: &DataType) -> Result<Expr> {
     convert(context, value, to, Mode::of(context))
 }
 
-/// The cast of a value that is written to a table, which is checked in either mode.
-pub fn store_cast(context: &Context, value: Expr, to: &DataType) -> Result<Expr> {
-    convert(context, value, to, Mode::Ansi)
-}
-
 fn explicit(context: &Context, value: Expr, to: &DataType, mode: Mode) -> Result<Expr> {
     // A literal that was cast has all the digits of its type when it meets a decimal.
     if value.data_type() == to && to.is_integral() && value.as_literal().is_some() {
