@@ -1,8 +1,9 @@
 //! Errors that carry Spark's error conditions.
 
 use std::any::Any;
-use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
+use std::{fmt, io};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -57,6 +58,11 @@ impl Error {
     /// Valid Spark that Sinter does not run.
     pub fn unsupported(feature: impl fmt::Display) -> Self {
         Self::new("UNSUPPORTED_FEATURE", format!("Sinter does not support {feature}."))
+    }
+
+    /// `action` is a verb, such as `read`.
+    pub fn of_file(action: &str, path: &Path, cause: io::Error) -> Self {
+        error!("FAILED_FILE_OPERATION", "Cannot {action} {}: {cause}.", path.display())
     }
 
     pub fn from_panic(payload: Box<dyn Any + Send>) -> Self {

@@ -9,6 +9,7 @@
 //! ```
 
 mod batch;
+mod case;
 mod dictionary;
 mod error;
 mod format;
@@ -23,6 +24,7 @@ mod types;
 mod value;
 
 pub use batch::{Batch, Column, KeepAlive};
+pub use case::Case;
 pub use dictionary::{Dictionary, View, copy_short};
 pub use error::{Error, Result, Span, nearest_names};
 pub use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
@@ -33,3 +35,9 @@ pub use range::Range;
 pub use settings::{Settings, SimdLevel, parse_time_zone};
 pub use types::{DataType, DayTimeField, Field, MAX_PRECISION, Repr, Schema, YearMonthField};
 pub use value::{Datum, Scalar};
+
+/// Writes a line to standard output. Unlike `println!`, it does not panic if that is closed.
+pub fn print(text: &str) -> Result<()> {
+    use std::io::{Write, stdout};
+    writeln!(stdout(), "{text}").map_err(|cause| error!("FAILED_FILE_OPERATION", "Cannot print: {cause}."))
+}

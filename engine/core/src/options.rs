@@ -1,6 +1,8 @@
 //! The options of a reader or writer.
 
 use std::collections::BTreeMap;
+use std::num::NonZeroU64;
+use std::str::FromStr;
 
 use crate::{Error, Result, error};
 
@@ -26,6 +28,18 @@ impl Options {
         self.get(name).map_or(Ok(default), |text| {
             text.trim().to_lowercase().parse().map_err(|_| self.invalid(name, "true or false"))
         })
+    }
+
+    pub fn required(&self, name: &str) -> Result<&str> {
+        self.get(name).ok_or_else(|| error!("INVALID_OPTIONS", "The option `{name}` must be given."))
+    }
+
+    pub fn number<T: FromStr>(&self, name: &str, expected: &str) -> Result<Option<T>> {
+        self.get(name).map(|text| text.trim().parse().map_err(|_| self.invalid(name, expected))).transpose()
+    }
+
+    pub fn positive(&self, name: &str) -> Result<Option<u64>> {
+        Ok(self.number::<NonZeroU64>(name, "a whole number above zero")?.map(u64::from))
     }
 
     pub fn invalid(&self, name: &str, expected: &str) -> Error {

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::Range;
+use crate::{Range, with_stack};
 
 pub const MAX_PRECISION: u8 = 38;
 
@@ -141,6 +141,37 @@ impl DataType {
                 Self::Struct(fields) => fields.iter().any(|field| field.data_type.any(test)),
                 _ => false,
             }
+    }
+
+    /// Whether this is `CHAR` or `VARCHAR`.
+    pub fn has_length(&self) -> bool {
+        matches!(self, Self::Char(_) | Self::Varchar(_))
+    }
+
+    /// With strings in place of `CHAR` and `VARCHAR`.
+    pub fn without_lengths(&self) -> Self {
+        match self {
+            _ if !self.any(&Self::has_length) => self.clone(),
+            Self::Array(element, nullable) => Self::array(element.without_lengths(), *nullable),
+            Self::Map(key, value, nullable) => Self::map(key.without_lengths(), value.without_lengths(), *nullable),
+            Self::Struct(fields) => Self::Struct(
+                fields.iter().map(|own| Field { data_type: own.data_type.without_lengths(), ..own.clone() }).collect(),
+            ),
+            _ => Self::String,
+        }
+    }
+
+    /// Such as `STRUCT<a: ARRAY<INT>>`, with each field's name as `quote` gives it.
+    pub fn to_sql(&self, quote: fn(&str) -> String) -> String {
+        with_stack(|| match self {
+            Self::Array(element, _) => format!("ARRAY<{}>", element.to_sql(quote)),
+            Self::Map(key, value, _) => format!("MAP<{}, {}>", key.to_sql(quote), value.to_sql(quote)),
+            Self::Struct(fields) => {
+                let field = |field: &Field| format!("{}: {}", quote(&field.name), field.data_type.to_sql(quote));
+                format!("STRUCT<{}>", fields.iter().map(field).collect::<Vec<_>>().join(", "))
+            }
+            flat => flat.to_string().to_uppercase(),
+        })
     }
 
     pub fn is_orderable(&self) -> bool {

@@ -12,6 +12,7 @@ use cranelift_codegen::isa::{OwnedTargetIsa, TargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_codegen::{Context, MachTrap};
 use memmap2::{Mmap, MmapMut};
+use sinter_core::memory::OUT_OF_MEMORY;
 use sinter_core::{Error, Result, error};
 
 use crate::kernel::Effort;
@@ -65,8 +66,7 @@ impl Code {
         if !compiled.buffer.relocs().is_empty() {
             return Err(Error::unsupported("processors without SSE4.1"));
         }
-        let refused =
-            |cause| error!("UNABLE_TO_ACQUIRE_MEMORY", "The system refused memory for generated code: {cause}");
+        let refused = |cause| error!(OUT_OF_MEMORY, "The system refused memory for generated code: {cause}");
         let mut memory = MmapMut::map_anon(compiled.code_buffer().len()).map_err(refused)?;
         memory.copy_from_slice(compiled.code_buffer());
         if cfg!(target_arch = "x86_64") {
@@ -81,8 +81,7 @@ impl Code {
         let (sender, receiver) = mpsc::channel();
         let compile = move || drop(sender.send(Error::catch(|| Self::compile(function, effort))));
         let compiler = thread::Builder::new().name("sinter-compiler".into()).spawn(compile);
-        let compiler =
-            compiler.map_err(|cause| error!("UNABLE_TO_ACQUIRE_MEMORY", "The system refused a thread: {cause}"))?;
+        let compiler = compiler.map_err(|cause| error!(OUT_OF_MEMORY, "The system refused a thread: {cause}"))?;
         loop {
             match receiver.recv_timeout(Duration::from_millis(2)) {
                 Err(RecvTimeoutError::Timeout) => check()?,

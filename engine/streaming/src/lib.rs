@@ -92,3 +92,7 @@ fn now() -> i64 {
 fn refused(reason: impl std::fmt::Display) -> Error {
     error!("UNSUPPORTED_STREAMING_OPERATION", "{reason}.")
 }
+
+fn storage(runtime: &sinter_exec::Runtime) -> sinter_storage::Context<'_> {
+    sinter_storage::Context { settings: &runtime.settings, budget: &runtime.budget, parallel: &runtime.scheduler }
+}

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use sinter_catalyst::ast::{Command, CreateTable, Name, Options, Plan, PlanKind, Statement, quote_path};
 use sinter_catalyst::parser::{self, Parameters};
-use sinter_core::{DataType, Error, Field, Result, with_stack};
+use sinter_core::{Error, Field, Result};
 use sinter_storage::Source;
 
 pub(crate) enum Definition {
@@ -90,7 +90,7 @@ impl TableDefinition {
     fn to_sql(&self, name: &str) -> String {
         let column = |field: &Field| {
             let default = self.default_of(&field.name).map(|text| format!(" DEFAULT {text}")).unwrap_or_default();
-            format!("{} {}{default}", quote_name(&field.name), type_sql(&field.data_type))
+            format!("{} {}{default}", quote_name(&field.name), field.data_type.to_sql(quote_name))
         };
         let columns: Vec<_> = self.columns.iter().map(column).collect();
         let mut sql =
@@ -147,16 +147,4 @@ fn quote_names(names: &[Name], separator: &str) -> String {
 
 fn quote_text(text: &str) -> String {
     format!("'{}'", text.replace('\\', "\\\\").replace('\'', "\\'"))
-}
-
-fn type_sql(data_type: &DataType) -> String {
-    with_stack(|| match data_type {
-        DataType::Array(element, _) => format!("ARRAY<{}>", type_sql(element)),
-        DataType::Map(key, value, _) => format!("MAP<{}, {}>", type_sql(key), type_sql(value)),
-        DataType::Struct(fields) => {
-            let field = |field: &Field| format!("{}: {}", quote_name(&field.name), type_sql(&field.data_type));
-            format!("STRUCT<{}>", fields.iter().map(field).collect::<Vec<_>>().join(", "))
-        }
-        flat => flat.to_string().to_uppercase(),
-    })
 }

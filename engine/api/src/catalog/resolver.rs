@@ -220,7 +220,7 @@ impl analyzer::Catalog for Resolver<'_> {
         }
         let reference = Reference { name: name.to_vec(), options: options.clone(), key: self.find(name)? };
         let entry = self.entry(&reference)?;
-        self.found.borrow_mut().extend(entry.as_ref().map(|entry| (reference, copy(entry))));
+        self.found.borrow_mut().extend(entry.as_ref().map(|entry| (reference, entry.clone())));
         Ok(entry)
     }
 
@@ -271,11 +271,7 @@ fn bind(input: Plan, found: Vec<(Reference, CatalogEntry)>, environment: &Enviro
 
 fn recall(found: &[(Reference, CatalogEntry)], name: &[Name], options: &Options) -> Option<CatalogEntry> {
     let same = found.iter().find(|(reference, _)| reference.name == name && reference.options == *options);
-    same.map(|(_, entry)| copy(entry))
-}
-
-fn copy(entry: &CatalogEntry) -> CatalogEntry {
-    CatalogEntry { qualifier: entry.qualifier.clone(), plan: entry.plan.clone() }
+    same.map(|(_, entry)| entry.clone())
 }
 
 fn lower(name: &Name) -> Name {

@@ -218,5 +218,5 @@ fn ignore_absent(result: io::Result<()>) -> io::Result<()> {
 }
 
 fn failed<'a>(action: &'a str, path: &'a Path) -> impl FnOnce(io::Error) -> Error + 'a {
-    move |error| error!("FAILED_FILE_OPERATION", "Cannot {action} {}: {error}.", path.display())
+    move |cause| Error::of_file(action, path, cause)
 }

@@ -110,8 +110,7 @@ impl Runner<'_> {
     ) -> Result<Waves<'w>> {
         let source = |(value, field): (&Expr, &Field)| match value.kind() {
             ExprKind::Position(position) => Some(*position as usize - 1).filter(|at| {
-                let is_bounded = |part: &DataType| matches!(part, DataType::Char(_) | DataType::Varchar(_));
-                rows.schema()[*at].data_type == field.data_type && !field.data_type.any(&is_bounded)
+                rows.schema()[*at].data_type == field.data_type && !field.data_type.any(&DataType::has_length)
             }),
             _ => None,
         };
@@ -137,7 +136,7 @@ impl Runner<'_> {
             }
             _ => error,
         })?;
-        if !columns.iter().any(|field| matches!(field.data_type, DataType::Char(_) | DataType::Varchar(_))) {
+        if !columns.iter().any(|field| field.data_type.has_length()) {
             return Ok(rows);
         }
         let fitted = columns.iter().enumerate().map(|(column, field)| {

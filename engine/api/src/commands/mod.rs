@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use sinter_catalyst::ast::{Command, ExplainMode, Name, Plan, Statement, quote_path};
 use sinter_core::memory::Budget;
-use sinter_core::{DataType, Error, Field, HashSet, Result, Scalar, Settings, bail};
+use sinter_core::{Case, DataType, Error, Field, HashSet, Result, Scalar, Settings, bail};
 use sinter_storage::{MemoryTable, Waves};
 
 use crate::catalog::{CATALOG_NAME, Catalog, Resolver, Warehouse};
@@ -120,17 +120,13 @@ impl Runner<'_> {
         Ok(name)
     }
 
-    fn fold_case(&self, name: &str) -> String {
-        if self.environment.settings.case_sensitive { name.into() } else { name.to_lowercase() }
-    }
-
     fn same_name(&self, a: &str, b: &str) -> bool {
-        self.fold_case(a) == self.fold_case(b)
+        Case::of(&self.environment.settings).same(a, b)
     }
 
     fn check_distinct<'n>(&self, names: impl IntoIterator<Item = &'n Name>) -> Result<()> {
-        let mut seen = HashSet::default();
-        match names.into_iter().find(|name| !seen.insert(self.fold_case(name))) {
+        let (case, mut seen) = (Case::of(&self.environment.settings), HashSet::default());
+        match names.into_iter().find(|name| !seen.insert(case.fold(name))) {
             Some(name) => bail!("COLUMN_ALREADY_EXISTS", "The column `{name}` already exists. Choose another name."),
             None => Ok(()),
         }

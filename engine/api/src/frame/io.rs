@@ -42,15 +42,19 @@ impl DataFrameReader {
 
     /// Each path is a file, a folder or a glob.
     pub fn load(self, paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<DataFrame> {
-        let environment = self.session.environment();
-        let schema = self.schema.as_deref().map(parse_schema).transpose()?;
+        let (session, mut source) = self.into_source()?;
+        source.paths = paths.into_iter().map(|path| path_text(path.as_ref())).collect::<Result<_>>()?;
+        Ok(DataFrame::of_table(&session, Error::catch(|| session.environment().open(&source))?))
+    }
+
+    pub(crate) fn into_source(self) -> Result<(Session, Source)> {
         let source = Source {
-            format: self.format.unwrap_or_else(|| environment.default_format()),
-            paths: paths.into_iter().map(|path| path_text(path.as_ref())).collect::<Result<_>>()?,
+            format: self.format.unwrap_or_else(|| self.session.environment().default_format()),
+            paths: Vec::new(),
             options: self.options.into_iter().collect(),
-            schema,
+            schema: self.schema.as_deref().map(parse_schema).transpose()?,
         };
-        Ok(DataFrame::of_table(&self.session, Error::catch(|| environment.open(&source))?))
+        Ok((self.session, source))
     }
 
     pub fn parquet(self, path: impl AsRef<Path>) -> Result<DataFrame> {

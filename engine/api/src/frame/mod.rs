@@ -156,7 +156,7 @@ impl DataFrame {
 
     /// Runs the query, and returns a frame over its rows in the cached column format.
     pub fn cache(&self) -> Result<Self> {
-        Ok(Self::of_table(self.session(), self.session().environment().cache(&self.plan()?, || self.analyzed())?))
+        Ok(Self::of_table(self.session(), crate::host::cache(self)?))
     }
 
     pub fn write(&self) -> DataFrameWriter {

@@ -1,9 +1,8 @@
 //! Frames as text, laid out as Spark lays them out.
 
 use std::fmt::Write as _;
-use std::io::{self, Write as _};
 
-use sinter_core::{DataType, Result, error, with_stack};
+use sinter_core::{DataType, Result, with_stack};
 use unicode_width::UnicodeWidthStr;
 
 use super::DataFrame;
@@ -13,8 +12,7 @@ const MIN_WIDTH: usize = 3;
 impl DataFrame {
     /// Prints up to 20 rows, with each value cut to 20 characters.
     pub fn show(&self) -> Result<()> {
-        let text = self.show_string(20, 20)?;
-        writeln!(io::stdout(), "{text}").map_err(|error| error!("FAILED_FILE_OPERATION", "Cannot print: {error}."))
+        sinter_core::print(&self.show_string(20, 20)?)
     }
 
     /// Up to `rows` rows as a table. Values are cut to `truncate` characters and aligned right, unless it is zero.

@@ -7,7 +7,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use sinter_core::{Result, error};
+use sinter_core::{Error, Result};
 use sinter_rdd::profile::Profile;
 
 /// Writes its page when it is finished or dropped.
@@ -26,7 +26,7 @@ impl Recording {
     pub fn save(&self) -> Result<()> {
         let Some(path) = &self.path else { return Ok(()) };
         fs::write(path, page::Page(self.profile.runs()).to_string())
-            .map_err(|cause| error!("FAILED_FILE_OPERATION", "Cannot write the profile {}: {cause}.", path.display()))
+            .map_err(|cause| Error::of_file("write the profile", path, cause))
     }
 
     pub fn finish(mut self) -> Result<()> {

@@ -5,21 +5,16 @@ use std::time::Duration;
 
 use arrow_array::RecordBatch;
 use sinter_core::memory::Budget;
-use sinter_core::{Error, Options, Result};
-use sinter_storage::{Source, arrow};
+use sinter_core::{Error, Result};
+use sinter_storage::arrow;
 use sinter_streaming::source::{self, Inlet};
 
 use super::StreamingContext;
-use crate::{DataFrame, Session, parse_schema, typed};
+use crate::{DataFrame, DataFrameReader, Session, typed};
 
 #[derive(Clone)]
 #[must_use]
-pub struct DataStreamReader {
-    session: Session,
-    format: Option<String>,
-    options: Options,
-    schema: Option<String>,
-}
+pub struct DataStreamReader(DataFrameReader);
 
 /// A stream of the rows that the host pushes, for one query at a time. Clones are the same input.
 #[derive(Clone)]
@@ -31,7 +26,7 @@ pub struct StreamInput {
 
 impl Session {
     pub fn read_stream(&self) -> DataStreamReader {
-        DataStreamReader { session: self.clone(), format: None, options: Options::default(), schema: None }
+        DataStreamReader(self.read())
     }
 
     /// Where DStreams come from. It runs a batch of them after each `interval`.
@@ -49,31 +44,24 @@ impl Session {
 impl DataStreamReader {
     /// A format of files, or `kafka`, `socket`, `rate` or `rate-micro-batch`.
     pub fn format(self, format: &str) -> Self {
-        Self { format: Some(format.into()), ..self }
+        Self(self.0.format(format))
     }
 
-    pub fn option(mut self, key: &str, value: impl ToString) -> Self {
-        self.options.set(key, value.to_string());
-        self
+    pub fn option(self, key: &str, value: impl ToString) -> Self {
+        Self(self.0.option(key, value))
     }
 
     /// Declares the columns of files, as in `"id INT, name STRING"`.
     pub fn schema(self, columns: &str) -> Self {
-        Self { schema: Some(columns.into()), ..self }
+        Self(self.0.schema(columns))
     }
 
     /// `path` is the folder or glob in which files appear.
-    pub fn load(mut self, path: Option<&str>) -> Result<DataFrame> {
-        path.into_iter().for_each(|path| self.options.set("path", path));
-        let environment = self.session.environment();
-        let source = Source {
-            format: self.format.unwrap_or_else(|| environment.default_format()),
-            paths: Vec::new(),
-            options: self.options,
-            schema: self.schema.as_deref().map(parse_schema).transpose()?,
-        };
-        let stream = Error::catch(|| source::open(source, &environment.streaming_runtime()))?;
-        Ok(DataFrame::of_table(&self.session, Arc::new(stream)))
+    pub fn load(self, path: Option<&str>) -> Result<DataFrame> {
+        let (session, mut source) = self.0.into_source()?;
+        path.into_iter().for_each(|path| source.options.set("path", path));
+        let stream = Error::catch(|| source::open(source, &session.environment().streaming_runtime()))?;
+        Ok(DataFrame::of_table(&session, Arc::new(stream)))
     }
 }
 

@@ -1,9 +1,7 @@
 //! The sinks that call the host's code.
 
-use std::io::{self, Write};
-
 use jiff::tz::TimeZone;
-use sinter_core::{Batch, Error, Options, Result, Schema, error};
+use sinter_core::{Batch, Error, Options, Result, Schema};
 use sinter_streaming::sink::Sink;
 
 use crate::{DataFrame, Row};
@@ -67,12 +65,9 @@ impl<F: FnMut(u64, Vec<Batch>) -> Result<()> + Send> Sink for Calling<F> {
 }
 
 pub(super) fn console(options: &Options) -> Result<impl FnMut(DataFrame, u64) -> Result<()> + Send + use<>> {
-    let rows = options
-        .get("numRows")
-        .map_or(Ok(20), |rows| rows.parse().map_err(|_| options.invalid("numRows", "a count")))?;
+    let rows = options.number("numRows", "a count")?.unwrap_or(20);
     let (truncate, rule) = (if options.flag("truncate", true)? { 20 } else { 0 }, "-".repeat(43));
     Ok(move |frame: DataFrame, batch| {
-        let text = format!("{rule}\nBatch: {batch}\n{rule}\n{}", frame.show_string(rows, truncate)?);
-        writeln!(io::stdout(), "{text}").map_err(|cause| error!("FAILED_FILE_OPERATION", "Cannot print: {cause}."))
+        sinter_core::print(&format!("{rule}\nBatch: {batch}\n{rule}\n{}", frame.show_string(rows, truncate)?))
     })
 }

@@ -23,6 +23,7 @@ pub trait Catalog {
     fn range(&self, start: i64, end: i64, step: i64, partitions: Option<usize>) -> Result<Arc<dyn Table>>;
 }
 
+#[derive(Clone)]
 pub struct CatalogEntry {
     /// What qualifies the columns: `[spark_catalog, default, t]` for a table, and `[v]` for a temporary view.
     pub qualifier: Vec<Name>,

@@ -92,17 +92,3 @@ impl Analyzer<'_> {
 fn has_chars(data_type: &DataType) -> bool {
     data_type.any(&|part| matches!(part, DataType::Char(_)))
 }
-
-/// With strings in place of `CHAR` and `VARCHAR`.
-pub(super) fn as_read(data_type: &DataType) -> DataType {
-    let has_length = |part: &DataType| matches!(part, DataType::Char(_) | DataType::Varchar(_));
-    match data_type {
-        _ if !data_type.any(&has_length) => data_type.clone(),
-        DataType::Array(element, nullable) => DataType::array(as_read(element), *nullable),
-        DataType::Map(key, value, nullable) => DataType::map(as_read(key), as_read(value), *nullable),
-        DataType::Struct(fields) => DataType::Struct(
-            fields.iter().map(|own| Field { data_type: as_read(&own.data_type), ..own.clone() }).collect(),
-        ),
-        _ => DataType::String,
-    }
-}

@@ -2,11 +2,11 @@
 
 use std::rc::Rc;
 
-use sinter_core::{HashSet, Result, bail, error};
+use sinter_core::{Case, HashSet, Result, bail, error};
 use sinter_functions::{Attribute, ColumnId, Expr, collection};
 
 use super::expression::{Clause, Resolver, Within, has_fields};
-use super::scope::{Case, Column, Found, Scope, unresolved_column};
+use super::scope::{Column, Found, Scope, unresolved_column};
 use crate::ast::{self, ExprKind, Name, quote_path};
 
 /// Functions that may be written without parentheses, where no column has their name.

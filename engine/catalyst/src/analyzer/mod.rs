@@ -37,7 +37,7 @@ mod window;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use sinter_core::{DataType, HashMap, Result};
+use sinter_core::{Case, DataType, HashMap, Result};
 use sinter_functions::{ColumnId, Context, Expr, cast, registry};
 
 pub use catalog::{Catalog, CatalogEntry};
@@ -45,7 +45,7 @@ pub use user::UserFunction;
 
 use self::common::CommonTable;
 use self::deferred::Deferred;
-use self::scope::{Case, Scope};
+use self::scope::Scope;
 use self::subquery::Outer;
 use crate::ast::{self, Name, WindowSpec};
 use crate::logical::{Plan, Query};

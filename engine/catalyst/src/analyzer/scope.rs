@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::rc::Rc;
 
-use sinter_core::{Error, HashMap, HashSet, Result, Settings, error, nearest_names, with_stack};
+use sinter_core::{Case, Error, HashMap, HashSet, Result, error, nearest_names, with_stack};
 use sinter_functions::{Attribute, ColumnId};
 
 use crate::ast::{Name, quote_path};
@@ -13,27 +13,6 @@ use crate::logical::{Named, Plan};
 const MOST_SCANNED: usize = 48;
 /// A catalog, a database and a table.
 const MOST_QUALIFIERS: usize = 3;
-
-/// How names are compared.
-#[derive(Clone, Copy)]
-pub(super) struct Case {
-    sensitive: bool,
-}
-
-impl Case {
-    pub fn of(settings: &Settings) -> Self {
-        Self { sensitive: settings.case_sensitive }
-    }
-
-    #[inline]
-    pub fn same(self, a: &str, b: &str) -> bool {
-        if self.sensitive {
-            return a == b;
-        }
-        let is_ascii = |name: &str| name.is_ascii();
-        a.eq_ignore_ascii_case(b) || (!is_ascii(a) && !is_ascii(b) && a.to_lowercase() == b.to_lowercase())
-    }
-}
 
 #[derive(Clone)]
 pub(super) struct Column {

@@ -136,8 +136,7 @@ impl Analyzer<'_> {
 
     /// Puts the right side's fields in the order of the left's, in nested structs too.
     fn align(&self, [left, right]: [Vec<(Name, Expr)>; 2], allow_missing: bool) -> Result<[Vec<(Name, Expr)>; 2]> {
-        let key =
-            |name: &Name| if self.context.settings.case_sensitive { name.to_string() } else { name.to_lowercase() };
+        let key = |name: &Name| self.case.fold(name);
         for side in [&left, &right] {
             let mut seen = HashSet::default();
             if let Some((name, _)) = side.iter().find(|(name, _)| !seen.insert(key(name))) {

@@ -7,7 +7,6 @@ use sinter_core::table::Table;
 use sinter_core::{DataType, Field, Result, Scalar, bail, error, nearest_names};
 use sinter_functions::{Attribute, Expr, coercion, evaluate};
 
-use super::chars::as_read;
 use super::deferred::extend;
 use super::expression::Clause;
 use super::scope::{Column, Relation};
@@ -40,7 +39,8 @@ impl Analyzer<'_> {
     }
 
     pub(super) fn table(&mut self, table: &Arc<dyn Table>, qualifier: &[Name]) -> Result<Relation> {
-        let attribute = |field: &Field| Attribute::fresh(field.name.clone(), as_read(&field.data_type), field.nullable);
+        let attribute =
+            |field: &Field| Attribute::fresh(field.name.clone(), field.data_type.without_lengths(), field.nullable);
         let columns = table.schema().iter().map(attribute).enumerate().collect();
         let scan = Plan::new(Operator::Scan { table: Arc::clone(table), columns }, Vec::new());
         let plan = self.pad_columns(scan, table.schema())?;

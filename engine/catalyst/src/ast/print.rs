@@ -361,16 +361,6 @@ pub(crate) struct SqlType<'a>(pub &'a DataType);
 
 impl fmt::Display for SqlType<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.0 {
-            DataType::Array(element, _) => write!(f, "ARRAY<{}>", SqlType(element)),
-            DataType::Map(key, value, _) => write!(f, "MAP<{}, {}>", SqlType(key), SqlType(value)),
-            DataType::Struct(fields) => {
-                let fields: Vec<_> =
-                    fields.iter().map(|field| format!("{}: {}", field.name, SqlType(&field.data_type))).collect();
-                write!(f, "STRUCT<{}>", fields.join(", "))
-            }
-            DataType::Char(_) | DataType::Varchar(_) => f.write_str("STRING"),
-            flat => f.write_str(&flat.to_string().to_uppercase()),
-        }
+        f.write_str(&self.0.without_lengths().to_sql(str::to_owned))
     }
 }

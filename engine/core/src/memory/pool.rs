@@ -34,7 +34,7 @@ impl Block {
     }
 
     pub fn allocate(size: usize) -> Result<Block> {
-        let refused = || error!("UNABLE_TO_ACQUIRE_MEMORY", "The system refused {size} bytes of memory.");
+        let refused = || error!(super::OUT_OF_MEMORY, "The system refused {size} bytes of memory.");
         let alignment = if size >= HUGE_PAGE { HUGE_PAGE } else { CACHE_LINE };
         let layout = Layout::from_size_align(size, alignment).map_err(|_| refused())?;
         let arena = Bump::try_with_capacity(layout.pad_to_align().size() + alignment).map_err(|_| refused())?;

@@ -247,6 +247,12 @@ impl Settings {
         self.entries.get(key).cloned().or_else(field).or_else(default)
     }
 
+    /// A switch that is kept as text. Anything but true or false stands for its default.
+    pub fn is_on(&self, key: &str) -> bool {
+        let default = || FREE.iter().any(|(name, default, _)| *name == key && *default == "true");
+        self.entries.get(key).and_then(|text| parse_bool(text)).unwrap_or_else(default)
+    }
+
     /// Gives `key` the value that it has in `initial`, from which these settings must have come.
     pub fn reset(&mut self, key: &str, initial: &Settings) -> Result<()> {
         let mut settings = initial.clone();

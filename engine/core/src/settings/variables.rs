@@ -10,9 +10,7 @@ const PREFIXES: [&str; 4] = ["spark", "sparkconf", "hivevar", "hiveconf"];
 impl Settings {
     /// `sql` with each `${key}` replaced by that setting, or by nothing. As in Spark, quotes do not shield one.
     pub fn substitute<'a>(&self, sql: &'a str) -> Cow<'a, str> {
-        let is_off =
-            || self.get("spark.sql.variable.substitute").is_some_and(|flag| flag.eq_ignore_ascii_case("false"));
-        if !sql.contains("${") || is_off() {
+        if !sql.contains("${") || !self.is_on("spark.sql.variable.substitute") {
             return sql.into();
         }
         let mut parts = sql.split("${");

@@ -24,7 +24,7 @@ impl Context {
         let path = path.as_ref();
         let files = list(path).map_err(|cause| match cause.kind() {
             io::ErrorKind::NotFound => error!("PATH_NOT_FOUND", "The path {} does not exist.", path.display()),
-            _ => failed("list", path, cause),
+            _ => Error::of_file("list", path, cause),
         })?;
         let total: u64 = files.iter().map(|(_, len)| len).sum();
         let (goal, mut parts) = ((total / min_partitions.max(1) as u64).clamp(1, MOST_PARTITION_BYTES), Vec::new());
@@ -38,8 +38,9 @@ impl Context {
         let node = Node::new(format!("text_file {}", path.display()), parts.len(), &[]);
         Ok(Rdd::new(self, node, move |partition, _| {
             let (file, bytes) = parts[partition].clone();
-            let lines = Lines::open(&file, bytes).map_err(|cause| failed("read", &file, cause))?;
-            Ok(Box::new(lines.map(move |chunk| chunk.map_err(|cause| failed("read", &file, cause)))) as Chunks<String>)
+            let lines = Lines::open(&file, bytes).map_err(|cause| Error::of_file("read", &file, cause))?;
+            Ok(Box::new(lines.map(move |chunk| chunk.map_err(|cause| Error::of_file("read", &file, cause))))
+                as Chunks<String>)
         }))
     }
 }
@@ -104,7 +105,7 @@ impl<T: Display + 'static, C: Compute<Item = T>> Rdd<T, C> {
             bail!("PATH_ALREADY_EXISTS", "The path {} already exists.", path.display());
         }
         let parent = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        let unwritable = |cause| failed("write", path, cause);
+        let unwritable = |cause| Error::of_file("write", path, cause);
         let staging = fs::create_dir_all(parent).and_then(|()| tempfile::tempdir_in(parent)).map_err(unwritable)?;
         let attempts = self.run(|task| {
             let file = tempfile::Builder::new().make_in(staging.path(), |path| File::create_new(path));
@@ -124,8 +125,4 @@ impl<T: Display + 'static, C: Compute<Item = T>> Rdd<T, C> {
         };
         commit().map_err(unwritable)
     }
-}
-
-fn failed(action: &str, path: &Path, cause: io::Error) -> Error {
-    error!("FAILED_FILE_OPERATION", "Cannot {action} {}: {cause}.", path.display())
 }

@@ -8,14 +8,13 @@ mod inputs;
 mod windows;
 
 use std::fmt::Debug;
-use std::io::Write;
 use std::sync::Arc;
 
 pub use context::StreamingContext;
 use context::Tick;
 pub use inputs::RddQueue;
 use parking_lot::Mutex;
-use sinter_core::{Error, Result, bail, error};
+use sinter_core::{Result, bail};
 use sinter_rdd::collection::{Data, Elements, Key, Rdd};
 
 /// Clones are the same stream.
@@ -136,9 +135,7 @@ impl<T: 'static> DStream<T> {
                 .iter()
                 .enumerate()
                 .map(|(at, value)| if at < count { format!("{value:?}\n") } else { "...\n".into() });
-            let text = format!("{rule}\nTime: {time} ms\n{rule}\n{}", lines.collect::<String>());
-            writeln!(std::io::stdout(), "{text}")
-                .map_err(|cause| -> Error { error!("FAILED_FILE_OPERATION", "Cannot print: {cause}.") })
+            sinter_core::print(&format!("{rule}\nTime: {time} ms\n{rule}\n{}", lines.collect::<String>()))
         })
     }
 }

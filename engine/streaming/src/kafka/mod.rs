@@ -16,8 +16,6 @@ use sinter_core::{Error, Options, Result, error};
 use sinter_rdd::Scheduler;
 pub(crate) use source::stream;
 
-use crate::source::{positive, required};
-
 const SERVERS: &str = "kafka.bootstrap.servers";
 const TIMEOUT: &str = "kafka.default.api.timeout.ms";
 const INTERNAL_TOPICS: [&str; 3] = ["__consumer_offsets", "__transaction_state", "__share_group_state"];
@@ -61,8 +59,8 @@ impl Address {
             return Err(Error::unsupported(format_args!("the option `{name}`")));
         }
         let timeout =
-            Duration::from_millis(positive(options, TIMEOUT)?.unwrap_or(DEFAULT_TIMEOUT_MILLIS).min(u32::MAX.into()));
-        Ok(Self { servers: required(options, SERVERS)?.into(), timeout })
+            Duration::from_millis(options.positive(TIMEOUT)?.unwrap_or(DEFAULT_TIMEOUT_MILLIS).min(u32::MAX.into()));
+        Ok(Self { servers: options.required(SERVERS)?.into(), timeout })
     }
 
     fn failed(&self, cause: impl Display) -> Error {

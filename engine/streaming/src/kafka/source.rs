@@ -16,7 +16,7 @@ use super::{Address, Brokers, Partition};
 use crate::Stream;
 use crate::checkpoint::{decode, encode};
 use crate::rows::TableBuilder;
-use crate::source::{Source, Step, positive};
+use crate::source::{Source, Step};
 
 const FETCHED_BYTES: Range<i32> = 0..4 << 20;
 /// A broker gives the first batch of records whatever the limit.
@@ -104,7 +104,7 @@ pub(crate) fn stream(options: &Options) -> Result<Stream> {
             options.invalid("startingOffsets", r#"earliest, latest, or JSON such as {"topic":{"0":23}}"#)
         })?),
     };
-    let most_offsets = positive(options, "maxOffsetsPerTrigger")?.unwrap_or(MOST_OFFSETS);
+    let most_offsets = options.positive("maxOffsetsPerTrigger")?.unwrap_or(MOST_OFFSETS);
     let choices = Choices { subscription, start, most_offsets, fails_on_loss: options.flag("failOnDataLoss", true)? };
     let address = Address::new(options)?;
     Ok(Stream::of_source("Kafka".into(), schema(), move |attachment| {

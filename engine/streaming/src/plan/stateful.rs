@@ -23,8 +23,7 @@ impl Cutter<'_> {
 
     fn require_timely(&self, input: &Branch) -> Result<()> {
         const CHECK: &str = "spark.sql.streaming.statefulOperator.checkCorrectness.enabled";
-        let is_checked = self.context.settings.get(CHECK).is_none_or(|value| !value.eq_ignore_ascii_case("false"));
-        if input.gives_late_rows && is_checked {
+        if input.gives_late_rows && self.context.settings.is_on(CHECK) {
             return Err(refused(format_args!(
                 "A stateful operator follows one that can give rows behind the watermark, and would drop them. \
                  To run the query all the same, set {CHECK} to false"

@@ -87,9 +87,8 @@ impl Execution {
     }
 
     fn is_any_due(&mut self, time: i64) -> Result<bool> {
-        let enabled = self.job.runtime.settings.entries.get("spark.sql.streaming.noDataMicroBatches.enabled");
         let mut is_due = false;
-        if enabled.is_none_or(|enabled| !enabled.eq_ignore_ascii_case("false")) {
+        if self.job.runtime.settings.is_on("spark.sql.streaming.noDataMicroBatches.enabled") {
             for at in 0..self.dataflow.operators.len() {
                 is_due |= self.with_turn(at, time, |operator, turn| operator.is_due(&turn))?;
             }

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use sinter_core::{Batch, Error, Result, Schema, bail, error};
 use sinter_exec::Runtime;
-use sinter_storage::{Context, Destination, Manifest, MemoryTable, SaveMode, local_path};
+use sinter_storage::{Destination, Manifest, MemoryTable, SaveMode, local_path};
 
 use super::Sink;
 use crate::folder::{Lock, create_folder, sync_folder};
@@ -65,9 +65,8 @@ impl FileSink {
     }
 
     fn stage(&self, rows: Vec<Batch>) -> Result<()> {
-        let Runtime { scheduler, budget, settings } = &self.runtime;
         let table = MemoryTable::new(self.schema.clone(), rows);
-        sinter_storage::write((&table).into(), &self.staged, &Context { settings, budget, parallel: scheduler })
+        sinter_storage::write((&table).into(), &self.staged, &crate::storage(&self.runtime))
     }
 
     fn move_in(&self, batch: u64) -> io::Result<()> {

@@ -7,11 +7,11 @@ use serde::{Deserialize, Serialize};
 use sinter_core::table::Table;
 use sinter_core::{Error, HashMap, HashSet, Result, bail};
 use sinter_exec::Runtime;
-use sinter_storage::{Context, list_files, local_path};
+use sinter_storage::{list_files, local_path};
 
-use super::{POLLING_DELAY, Source, Step, positive, required};
+use super::{POLLING_DELAY, Source, Step};
 use crate::checkpoint::{decode, encode};
-use crate::{Stream, refused};
+use crate::{Stream, refused, storage};
 
 /// A file that is gone is forgotten when it is this many nanoseconds older than the newest.
 const MEMORY: i64 = 7 * 24 * 3600 * 1_000_000_000;
@@ -48,11 +48,6 @@ struct Files {
     listing_time: Duration,
 }
 
-fn open_table(source: &sinter_storage::Source, runtime: &Runtime) -> Result<Arc<dyn Table>> {
-    let context = Context { settings: &runtime.settings, budget: &runtime.budget, parallel: &runtime.scheduler };
-    sinter_storage::open(source, &context)
-}
-
 pub(super) fn stream(mut source: sinter_storage::Source, runtime: &Runtime) -> Result<Stream> {
     let options = source.options.clone();
     let cleans = options.get("cleanSource").is_some_and(|how| !how.eq_ignore_ascii_case("off"));
@@ -61,14 +56,13 @@ pub(super) fn stream(mut source: sinter_storage::Source, runtime: &Runtime) -> R
     if let Some(name) = unsupported.or(cleans.then_some("cleanSource")) {
         return Err(Error::unsupported(format_args!("the option `{name}`")));
     }
-    let infers =
-        runtime.settings.get("spark.sql.streaming.schemaInference").is_some_and(|on| on.eq_ignore_ascii_case("true"));
+    let infers = runtime.settings.is_on("spark.sql.streaming.schemaInference");
     let is_known = sinter_storage::FILE_FORMATS.iter().any(|known| known.eq_ignore_ascii_case(&source.format));
     if is_known && source.schema.is_none() && !infers && !source.format.eq_ignore_ascii_case("text") {
         bail!("UNABLE_TO_INFER_SCHEMA", "A stream of files needs a schema, or spark.sql.streaming.schemaInference.");
     }
-    let schema = open_table(&source, runtime)?.schema().clone();
-    let path = local_path(required(&options, "path")?)?.components().collect::<std::path::PathBuf>();
+    let schema = sinter_storage::open(&source, &storage(runtime))?.schema().clone();
+    let path = local_path(options.required("path")?)?.components().collect::<std::path::PathBuf>();
     source.options = options.iter().filter(|(name, _)| *name != "path").collect();
     if path.is_dir() && options.get("basePath").is_none() {
         source.options.set("basePath", path.to_string_lossy());
@@ -77,7 +71,7 @@ pub(super) fn stream(mut source: sinter_storage::Source, runtime: &Runtime) -> R
     let folder = Folder {
         path: path.to_string_lossy().into(),
         source,
-        most_files: positive(&options, "maxFilesPerTrigger")?,
+        most_files: options.positive("maxFilesPerTrigger")?,
         is_latest_first: options.flag("latestFirst", false)?,
     };
     Ok(Stream::of_source(format!("FileStreamSource[{}]", folder.path), schema, move |attachment| {
@@ -136,7 +130,7 @@ impl Source for Files {
 
     fn read(&mut self, step: &Step) -> Result<Arc<dyn Table>> {
         let paths = decode::<Taken>(step)?.files.into_iter().map(|(path, _)| path).collect();
-        open_table(&sinter_storage::Source { paths, ..self.folder.source.clone() }, &self.runtime)
+        sinter_storage::open(&sinter_storage::Source { paths, ..self.folder.source.clone() }, &storage(&self.runtime))
     }
 
     fn advance(&mut self, step: &Step) -> Result<()> {

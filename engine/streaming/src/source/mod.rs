@@ -6,7 +6,6 @@ mod push;
 mod rate;
 mod socket;
 
-use std::str::FromStr;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -87,17 +86,4 @@ pub fn open(source: sinter_storage::Source, runtime: &Runtime) -> Result<Stream>
         bail!("INVALID_OPTIONS", "The {format} source has a schema of its own, and takes no other.");
     }
     open(&source.options)
-}
-
-/// An option that is a number, if it is given.
-pub(crate) fn number<T: FromStr>(options: &Options, name: &str, expected: &str) -> Result<Option<T>> {
-    options.get(name).map(|text| text.trim().parse().map_err(|_| options.invalid(name, expected))).transpose()
-}
-
-pub(crate) fn positive(options: &Options, name: &str) -> Result<Option<u64>> {
-    Ok(number::<std::num::NonZeroU64>(options, name, "a whole number above zero")?.map(u64::from))
-}
-
-pub(crate) fn required<'a>(options: &'a Options, name: &str) -> Result<&'a str> {
-    options.get(name).ok_or_else(|| sinter_core::error!("INVALID_OPTIONS", "The option `{name}` must be given."))
 }

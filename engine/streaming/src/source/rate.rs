@@ -8,7 +8,7 @@ use sinter_core::memory::Budget;
 use sinter_core::table::Table;
 use sinter_core::{DataType, Datum, Error, Field, Options, Result, Schema};
 
-use super::{Attachment, Source, Step, number, positive, required};
+use super::{Attachment, Source, Step};
 use crate::checkpoint::{decode, encode};
 use crate::rows::TableBuilder;
 use crate::{Stream, refused};
@@ -57,14 +57,14 @@ pub(super) fn by_the_clock(options: &Options) -> Result<Stream> {
     if options.get("rampUpTime").is_some_and(|time| !matches!(time, "0" | "0s")) {
         return Err(Error::unsupported("the option `rampUpTime`"));
     }
-    let rate = positive(options, "rowsPerSecond")?.unwrap_or(1);
+    let rate = options.positive("rowsPerSecond")?.unwrap_or(1);
     Ok(stream(&format!("RateStream[rowsPerSecond={rate}]"), Pace::PerSecond(rate), 0))
 }
 
 pub(super) fn by_the_batch(options: &Options) -> Result<Stream> {
-    let rows = required(options, "rowsPerBatch").and_then(|_| positive(options, "rowsPerBatch"))?.unwrap_or(1);
-    let advance = number(options, "advanceMillisPerBatch", "a number of milliseconds")?.unwrap_or(1000);
-    let start: i64 = number(options, "startTimestamp", "a number of milliseconds")?.unwrap_or(0);
+    let rows = options.required("rowsPerBatch").and_then(|_| options.positive("rowsPerBatch"))?.unwrap_or(1);
+    let advance = options.number("advanceMillisPerBatch", "a number of milliseconds")?.unwrap_or(1000);
+    let start: i64 = options.number("startTimestamp", "a number of milliseconds")?.unwrap_or(0);
     Ok(stream(
         &format!("RatePerMicroBatchStream[rowsPerBatch={rows}]"),
         Pace::PerBatch(rows, advance),

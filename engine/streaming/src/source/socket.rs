@@ -9,7 +9,7 @@ use sinter_core::{DataType, Datum, Field, Options, Result, Schema};
 
 use super::lines::Lines;
 use super::push::{Inlet, Pushed};
-use super::{Source, Step, required};
+use super::{Source, Step};
 use crate::Stream;
 use crate::rows::TableBuilder;
 
@@ -22,9 +22,8 @@ struct Socket {
 }
 
 pub(super) fn stream(options: &Options) -> Result<Stream> {
-    let host = required(options, "host")?.to_string();
-    let port: u16 =
-        required(options, "port")?.trim().parse().map_err(|_| options.invalid("port", "a port's number"))?;
+    let host = options.required("host")?.to_string();
+    let port: u16 = options.required("port")?.trim().parse().map_err(|_| options.invalid("port", "a port's number"))?;
     let time = options.flag("includeTimestamp", false)?.then(|| Field::new("timestamp", DataType::Timestamp, true));
     let schema: Schema = [Field::new("value", DataType::String, true)].into_iter().chain(time).collect();
     let description = format!("TextSocket{}", crate::rows::describe_types(&schema));
