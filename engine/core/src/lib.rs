@@ -22,10 +22,11 @@ mod settings;
 pub mod table;
 mod types;
 mod value;
+mod view;
 
 pub use batch::{Batch, Column, KeepAlive};
 pub use case::Case;
-pub use dictionary::{Dictionary, View, copy_short};
+pub use dictionary::Dictionary;
 pub use error::{Error, Result, Span, nearest_names};
 pub use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
 pub use format::{Cell, Domain, Format, NULL_DOUBLE_BITS, NULL_FLOAT_BITS};
@@ -35,6 +36,7 @@ pub use range::Range;
 pub use settings::{Settings, SimdLevel, parse_time_zone};
 pub use types::{DataType, DayTimeField, Field, MAX_PRECISION, Repr, Schema, YearMonthField};
 pub use value::{Datum, Scalar};
+pub use view::{View, copy_short};
 
 /// Writes a line to standard output. Unlike `println!`, it does not panic if that is closed.
 pub fn print(text: &str) -> Result<()> {

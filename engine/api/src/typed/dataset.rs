@@ -9,7 +9,7 @@ use sinter_core::{Batch, DataType, Result, Schema, bail};
 use sinter_storage::MemoryTable;
 
 use super::encoder::{Encoder, Shape, schema_of};
-use super::rdd::encode_all;
+use super::from_rdd::encode_all;
 use super::udf::{Udf, decode_row};
 use crate::functions::{call_function, col};
 use crate::rdd::{Elements, Rdd};

@@ -2,13 +2,14 @@
 
 mod dataset;
 mod encoder;
-mod rdd;
+mod from_rdd;
 mod state;
+mod to_rdd;
 mod udf;
 
 pub use dataset::{Dataset, KeyedDataset};
 pub use encoder::Encoder;
-pub(crate) use rdd::import;
+pub(crate) use from_rdd::import;
 pub use udf::{Arguments, Udf, UdfBody, UdfResult};
 
 /// What `#[derive(Encoder)]` calls.

@@ -4,6 +4,7 @@ mod aggregate;
 mod deduplicate;
 mod groups;
 mod join;
+mod limit;
 mod merge;
 mod range_condition;
 mod session;
@@ -13,11 +14,11 @@ pub(crate) use deduplicate::Deduplicate;
 pub(crate) use groups::Groups;
 pub use groups::{GroupFunction, GroupState, GroupStateSpec, GroupStateTimeout};
 pub(crate) use join::Join;
+pub(crate) use limit::Limit;
 use sinter_core::{Datum, Result};
 use sinter_exec::Runtime;
 
 use crate::OperatorProgress;
-use crate::checkpoint::{decode, encode};
 use crate::plan::Piece;
 use crate::rows::{TableBuilder, event_time, for_each_row};
 use crate::state::Store;
@@ -74,42 +75,5 @@ impl Turn<'_> {
                 visit(self, row, time)
             })
         })
-    }
-}
-
-/// The first rows of a stream.
-pub(crate) struct Limit {
-    pub input: Piece,
-    pub most: u64,
-}
-
-impl Stateful for Limit {
-    fn name(&self) -> &'static str {
-        "globalLimit"
-    }
-
-    fn signature(&self) -> String {
-        "a limit".into()
-    }
-
-    fn inputs(&self) -> Vec<&Piece> {
-        vec![&self.input]
-    }
-
-    fn run(&self, turn: &mut Turn<'_>, output: &mut TableBuilder) -> Result<()> {
-        let (key, mut stored) = ([turn.operator, 0], Vec::new());
-        let mut given: u64 = if turn.store.get(&key, &mut stored)? { decode(&stored)? } else { 0 };
-        turn.for_each_timely(&self.input, None, |turn, row, _| {
-            if given >= self.most {
-                return Ok(());
-            }
-            (given, turn.progress.num_rows_updated) = (given + 1, 1);
-            output.push(row.iter().copied())
-        })?;
-        turn.store.put(&key, &encode(&given)?)
-    }
-
-    fn is_due(&self, _: &Turn<'_>) -> Result<bool> {
-        Ok(false)
     }
 }

@@ -1,6 +1,7 @@
 //! Cuts an analyzed plan at its stateful operators, and refuses what Spark refuses.
 
 mod event_time;
+mod piece;
 mod predicates;
 mod slot;
 mod stateful;
@@ -9,12 +10,13 @@ mod stream;
 use std::sync::Arc;
 
 pub(crate) use event_time::{EventTimes, Watermark};
+pub(crate) use piece::Piece;
 pub(crate) use predicates::is_over;
 use sinter_catalyst::logical::{JoinKind, Operator, Plan};
 use sinter_core::table::Table;
 use sinter_core::{HashMap, Result, Scalar, bail, with_stack};
 use sinter_functions::{Attribute, Context, Expr};
-pub(crate) use slot::{Piece, Slot};
+pub(crate) use slot::Slot;
 pub(crate) use stream::Origin;
 pub use stream::{Analysis, Marker, Stream, is_streaming};
 

@@ -1,57 +1,21 @@
-//! Queries that are planned once, and the tables through which each batch's rows reach them.
+//! The tables through which each batch's rows reach a [piece](super::Piece).
 
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use parking_lot::Mutex;
-use sinter_catalyst::logical::{Operator, Plan, Query};
-use sinter_catalyst::{optimizer, planner};
+use sinter_catalyst::logical::{Operator, Plan};
 use sinter_core::memory::Budget;
 use sinter_core::table::{ColumnData, ColumnStatistics, Reader, Scan, ScanColumn, ScanRequest, Table};
-use sinter_core::{Batch, Error, Result, Schema, Serial, SimdLevel, error};
-use sinter_exec::Runtime;
-use sinter_functions::{Attribute, Context};
+use sinter_core::{Error, Result, Schema, Serial, SimdLevel, error};
+use sinter_functions::Attribute;
 use sinter_storage::MemoryTable;
 
 /// What the planner is told of a batch. The executor adapts to the rows that come.
 pub(super) const ASSUMED_ROWS: u64 = 1_000_000;
 /// A smaller batch is not worth a kernel that is compiled for its files' statistics.
 const FEWEST_SPECIALIZED_ROWS: u64 = 100_000;
-
-/// A physical query over slots.
-pub(crate) struct Piece {
-    pub query: Query,
-    pub schema: Schema,
-}
-
-impl Piece {
-    pub fn new(root: Plan, shared: &[Plan], context: &Context) -> Result<Self> {
-        let schema = root.output().iter().map(Attribute::field).collect();
-        let query = optimizer::optimize(Query { root, shared: shared.to_vec(), scalars: Vec::new() }, context)?;
-        Ok(Self { query: planner::plan(query, context)?, schema })
-    }
-
-    /// Shows the rows to `visit` a few batches at a time.
-    pub fn run(&self, runtime: &Runtime, mut visit: impl FnMut(Vec<Batch>) -> Result<()>) -> Result<()> {
-        let mut cursor = sinter_exec::execute(self.query.clone(), runtime.clone());
-        loop {
-            match cursor.next_batches()? {
-                wave if wave.is_empty() => return Ok(()),
-                wave => visit(wave)?,
-            }
-        }
-    }
-
-    pub fn collect(&self, runtime: &Runtime) -> Result<Vec<Batch>> {
-        let mut batches = Vec::new();
-        self.run(runtime, |wave| {
-            batches.extend(wave);
-            Ok(())
-        })?;
-        Ok(batches)
-    }
-}
 
 pub(crate) struct Slot {
     name: String,
