@@ -166,9 +166,7 @@ impl Display for Operator {
                 write!(f, "Limit {limit}{}", option("offset", Some(offset).filter(|offset| **offset > 0)))
             }
             Self::Union { columns } => write!(f, "Union [{}]", list(columns)),
-            Self::Recursive { id, columns, distinct, .. } => {
-                write!(f, "Recursive {id} [{}]{}", list(columns), if *distinct { ", distinct" } else { "" })
-            }
+            Self::Recursive { id, columns, .. } => write!(f, "Recursive {id} [{}]", list(columns)),
             Self::Previous { id, columns } => write!(f, "Previous {id} [{}]", attributes(columns)),
         }
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use sinter_catalyst::logical::{Operator, Plan};
 use sinter_core::memory::OUT_OF_MEMORY;
 use sinter_core::table::Table;
-use sinter_core::{Batch, Error, HashSet, Result, Scalar, error};
+use sinter_core::{Batch, Error, Result, Scalar, error};
 use sinter_functions::{Attribute, ColumnId, Expr, Kind, fold};
 use sinter_storage::MemoryTable;
 
@@ -108,20 +108,14 @@ impl Execution<'_> {
     }
 
     pub fn open_recursion(&mut self, plan: &Plan, demand: Demand) -> Result<Flow> {
-        let &Operator::Recursive { id, distinct, most_steps, most_rows, limit, .. } = plan.operator() else {
+        let &Operator::Recursive { id, most_steps, most_rows, limit, .. } = plan.operator() else {
             return Err(Error::internal("not a recursion"));
         };
-        let (columns, mut all, mut seen, mut rows) = (plan.output(), Vec::new(), HashSet::default(), 0);
+        let (columns, mut all, mut rows) = (plan.output(), Vec::new(), 0);
         for step in 0.. {
             let input = &plan.inputs()[usize::from(step > 0)];
             // Batches own the strings of their attempt, so they must not share them with the scan that reads them.
-            let mut batches = self.attempt(|step| step.stream(input, input.output(), None)?.collect())?;
-            if distinct {
-                let rows = batches.iter().flat_map(|batch| (0..batch.rows).map(|row| row_of(batch, row, columns)));
-                let rows = rows.filter(|row| seen.insert(row.clone())).collect();
-                let values = Plan::new(Operator::Values { columns: columns.to_vec(), rows }, Vec::new());
-                batches = self.attempt(|step| step.stream(&values, columns, None)?.collect())?;
-            }
+            let batches = self.attempt(|step| step.stream(input, input.output(), None)?.collect())?;
             if batches.is_empty() {
                 break;
             }

@@ -47,7 +47,7 @@ impl Builder {
 
     /// Whether the code since `label` was bound only computes values: it does not branch, call or change anything.
     pub fn is_pure_since(&self, label: Label) -> bool {
-        let has_effect = |op| matches!(op, Op::Store { .. } | Op::Atomic { .. } | Op::Set(..) | Op::Call { .. });
+        let has_effect = |op| matches!(op, Op::Store { .. } | Op::Set(..) | Op::Call { .. });
         self.block == label.0 && !self.tape.instructions.iter().any(|own| own.block == label.0 && has_effect(own.op))
     }
 

@@ -44,7 +44,6 @@ impl Bitwise {
             Self::ShiftLeft => a.wrapping_shl(b as u32),
             Self::ShiftRight => a.wrapping_shr(b as u32),
             Self::ShiftRightUnsigned => (a as u64).wrapping_shr(b as u32) as i64,
-            Self::RotateLeft => a.rotate_left(b as u32),
         }
     }
 

@@ -40,4 +40,4 @@ pub use builder::{Bool, Builder, Float, Int, Ptr, Register, Word};
 pub use control::{Label, Place, Var};
 pub use integer::Arithmetic;
 pub use kernel::{Effort, Frame, Kernel};
-pub use tape::{Atomic, Bitwise, Comparison, FloatBinary, FloatUnary};
+pub use tape::{Bitwise, Comparison, FloatBinary, FloatUnary};

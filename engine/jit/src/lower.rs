@@ -2,15 +2,14 @@
 
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::{
-    self, AbiParam, AtomicRmwOp, Function, InstBuilder, MemFlagsData, Signature, StackSlotData, StackSlotKind, Value,
-    types,
+    self, AbiParam, Function, InstBuilder, MemFlagsData, Signature, StackSlotData, StackSlotKind, Value, types,
 };
 use cranelift_codegen::isa::CallConv;
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext, Variable};
 
 use crate::kernel::Effort;
 use crate::machine::{PREFETCH, isa};
-use crate::tape::{Access, Atomic, Binary, Bitwise, FloatBinary, FloatUnary, Id, Op, Tape, Type, Unary};
+use crate::tape::{Access, Binary, Bitwise, FloatBinary, FloatUnary, Id, Op, Tape, Type, Unary};
 
 /// More would not fit in registers, and the allocator's spills cost more than loads where they are needed.
 const MOST_HOISTED: usize = 7;
@@ -176,16 +175,6 @@ impl Lowering<'_, '_> {
                 value(address),
                 offset,
             ),
-            Op::Atomic { operation, width, address, value: operand } => {
-                let operation = match operation {
-                    Atomic::Add => AtomicRmwOp::Add,
-                    Atomic::Or => AtomicRmwOp::Or,
-                    Atomic::Exchange => AtomicRmwOp::Xchg,
-                };
-                let operand = unary(f, Unary::Resize, value(operand), int_type(width));
-                let old = f.ins().atomic_rmw(int_type(width), untrapping(), operation, value(address), operand);
-                unary(f, Unary::Resize, old, types::I64)
-            }
             Op::Get(variable) => match self.variables[variable as usize] {
                 Home::Register(variable) => f.use_var(variable),
                 Home::Stack(slot) => f.ins().stack_load(types::I64, result, slot, 0),
@@ -347,7 +336,6 @@ fn binary(f: &mut FunctionBuilder<'_>, op: Binary, a: Value, b: Value) -> Value 
         Binary::Bits(Bitwise::ShiftLeft) => ins.ishl(a, b),
         Binary::Bits(Bitwise::ShiftRight) => ins.sshr(a, b),
         Binary::Bits(Bitwise::ShiftRightUnsigned) => ins.ushr(a, b),
-        Binary::Bits(Bitwise::RotateLeft) => ins.rotl(a, b),
         Binary::Divide { signed: true } => ins.sdiv(a, b),
         Binary::Divide { signed: false } => ins.udiv(a, b),
         Binary::Remainder { signed: true } => ins.srem(a, b),

@@ -1,9 +1,9 @@
-//! Loads, stores and addresses. Nothing needs to be aligned, except for atomic operations.
+//! Loads, stores and addresses. Nothing needs to be aligned.
 
 use sinter_core::Range;
 
 use crate::builder::{Bool, Builder, Float, Int, Ptr, Register};
-use crate::tape::{Access, Atomic, Bitwise, Comparison, Id, Op, Type};
+use crate::tape::{Access, Bitwise, Comparison, Id, Op, Type};
 
 impl Builder {
     /// Scratch bytes in the kernel's frame, aligned to 16.
@@ -102,13 +102,6 @@ impl Builder {
     pub fn store_ptr(&mut self, base: Ptr, offset: usize, value: Ptr) {
         let value = value.materialize(self, Type::I64);
         self.store(Access::Signed(8), base, offset, value);
-    }
-
-    /// Updates 4 or 8 bytes, and returns what they held.
-    pub fn atomic(&mut self, operation: Atomic, address: Ptr, width: usize, value: impl Into<Int>) -> Int {
-        let (address, value) = (address.materialize(self, Type::I64), value.into().materialize(self, Type::I64));
-        let id = self.push(Op::Atomic { operation, width: width as u8, address, value }, Type::I64);
-        Int { id, range: Range::signed(8 * width as u32) }
     }
 
     /// Only a hint, so any address will do.

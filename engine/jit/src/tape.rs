@@ -76,7 +76,6 @@ pub enum Bitwise {
     ShiftLeft,
     ShiftRight,
     ShiftRightUnsigned,
-    RotateLeft,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -99,13 +98,6 @@ pub enum FloatUnary {
     Nearest,
     /// To the nearest `f32`. After one of the four basic operations, this gives what `f32` arithmetic would.
     ToSingle,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Atomic {
-    Add,
-    Or,
-    Exchange,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -173,12 +165,6 @@ pub enum Op {
         access: Access,
         address: Id,
         offset: i32,
-        value: Id,
-    },
-    Atomic {
-        operation: Atomic,
-        width: u8,
-        address: Id,
         value: Id,
     },
     Prefetch(Id),

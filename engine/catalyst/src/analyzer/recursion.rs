@@ -73,8 +73,7 @@ impl Analyzer<'_> {
         let most_steps = table.max_recursion.map_or_else(|| self.bound(LEVEL_LIMIT), u64::from);
         let (id, columns, most_rows) = (state.id, columns.clone(), self.bound(ROW_LIMIT));
         self.has_recursion = true;
-        Ok(Plan::new(Operator::Recursive { id, columns, distinct: false, most_steps, most_rows, limit: None }, inputs)
-            .into())
+        Ok(Plan::new(Operator::Recursive { id, columns, most_steps, most_rows, limit: None }, inputs).into())
     }
 
     /// A negative setting means no bound.

@@ -81,12 +81,10 @@ pub enum Operator {
         columns: Vec<Attribute>,
     },
     /// The rows of the first input, and then of the second again and again until it gives none. It fails after
-    /// `most_steps` or `most_rows`, and may stop once it has `limit` rows. With `distinct`, rows that were seen before
-    /// are dropped.
+    /// `most_steps` or `most_rows`, and may stop once it has `limit` rows.
     Recursive {
         id: ColumnId,
         columns: Vec<Attribute>,
-        distinct: bool,
         most_steps: u64,
         most_rows: u64,
         limit: Option<u64>,
