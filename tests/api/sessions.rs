@@ -3,7 +3,7 @@ use std::{fs, thread};
 
 use sinter::functions::lit;
 use sinter::rdd::Location;
-use sinter::{Result, Udf};
+use sinter::{Result, Session, Settings, Udf};
 
 use crate::{condition, lines, run, session, session_in};
 
@@ -26,6 +26,23 @@ fn the_warehouse_outlasts_its_session() -> Result<()> {
 
     fs::write(folder.path().join(".sinter/t.sql"), "-- Sinter catalog, format 2\n").unwrap();
     assert_eq!(condition(session_in(&folder).table("t")), "FAILED_READ_FILE.CATALOG");
+    Ok(())
+}
+
+#[test]
+fn an_object_store_is_not_taken_for_a_local_folder() -> Result<()> {
+    let (session, _folder) = session();
+    let create = |location| run(&session, &format!("CREATE TABLE t USING parquet LOCATION '{location}' AS SELECT 1"));
+    assert_eq!(condition(create("s3://bucket/t")), "UNSUPPORTED_FEATURE");
+    assert_eq!(condition(create("")), "INVALID_EMPTY_LOCATION");
+
+    let mut settings = Settings::default();
+    settings.set("spark.sql.warehouse.dir", "s3://bucket/warehouse")?;
+    let remote = Session::with_settings(settings);
+    for command in ["CREATE DATABASE d", "CREATE VIEW v AS SELECT 1", "CREATE TABLE t (a INT)"] {
+        assert_eq!(condition(run(&remote, command)), "UNSUPPORTED_FEATURE");
+    }
+    assert!(!fs::exists("s3:").unwrap());
     Ok(())
 }
 

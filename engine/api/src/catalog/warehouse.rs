@@ -13,6 +13,7 @@ use std::path::{Path, PathBuf};
 
 use sinter_catalyst::ast::Name;
 use sinter_core::{Error, Result, Settings, bail, error};
+use sinter_storage::local_path;
 
 use super::{DEFAULT_DATABASE, Definition, Key, TableDefinition, quote_name};
 
@@ -41,7 +42,7 @@ impl Warehouse {
     }
 
     pub fn create_database(&self, database: &str) -> Result<()> {
-        check_name(database)?;
+        self.check_new_name(database)?;
         let folder = self.database_folder(database);
         fs::create_dir_all(&folder).map_err(failed("create", &folder))
     }
@@ -87,7 +88,7 @@ impl Warehouse {
     /// Fails if [`Self::write`] could not take this name.
     pub fn check(&self, key: &Key) -> Result<()> {
         self.require_database(key.database.as_deref().unwrap_or_default())?;
-        check_name(&key.name)
+        self.check_new_name(&key.name)
     }
 
     /// A reader sees the old definition or the new one, never a part.
@@ -171,6 +172,14 @@ impl Warehouse {
         Ok(paths.iter().map(|path| path.to_string_lossy().into()).collect())
     }
 
+    fn check_new_name(&self, name: &str) -> Result<()> {
+        if !is_valid_name(name) {
+            bail!("INVALID_SCHEMA_OR_RELATION_NAME", "`{name}` is not a valid name: use only letters, digits and `_`.");
+        }
+        // The address of an object store must not become a local folder.
+        local_path(&self.0.join(name).to_string_lossy()).map(drop)
+    }
+
     fn forget(&self, key: &Key) -> Result<()> {
         let Some(file) = self.definition_file(key) else { return Ok(()) };
         ignore_absent(fs::remove_file(&file)).map_err(failed("remove", &file))
@@ -190,13 +199,6 @@ impl Warehouse {
 
 fn is_valid_name(name: &str) -> bool {
     !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
-}
-
-fn check_name(name: &str) -> Result<()> {
-    if !is_valid_name(name) {
-        bail!("INVALID_SCHEMA_OR_RELATION_NAME", "`{name}` is not a valid name: use only letters, digits and `_`.");
-    }
-    Ok(())
 }
 
 /// The sorted names in `folder` that end in `suffix`, without it.

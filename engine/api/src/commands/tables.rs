@@ -1,10 +1,8 @@
 //! Creating, dropping and renaming.
 
-use std::path;
-
 use sinter_catalyst::ast::{CreateTable, IfExists, Lifetime, Name, Object, Options, Plan, PlanKind};
 use sinter_core::{Error, Field, Result, bail, error};
-use sinter_storage::{SaveMode, Source, Waves};
+use sinter_storage::{SaveMode, Source, Waves, local_path};
 
 use super::insert::{default_value, overwrites_input, take_path};
 use super::{Runner, database_name};
@@ -94,9 +92,10 @@ impl Runner<'_> {
             table.format = self.environment.default_format();
         }
         if let Some(location) = table.location.take().or(take_path(&mut table.options)) {
-            let absolute = path::absolute(location.strip_prefix("file:").unwrap_or(&location));
-            let absolute = absolute.map_err(|_| error!("INVALID_EMPTY_LOCATION", "A location may not be empty."))?;
-            table.location = Some(absolute.to_string_lossy().into());
+            if location.is_empty() {
+                bail!("INVALID_EMPTY_LOCATION", "A location may not be empty.");
+            }
+            table.location = Some(local_path(&location)?.to_string_lossy().into());
         }
         match (query_columns, &table.location) {
             (Some(columns), _) => table.columns = columns.to_vec(),
