@@ -166,6 +166,25 @@ fn files_are_written_and_read_back() -> Result<()> {
 }
 
 #[test]
+fn frames_of_windows_count_rows_or_keys() -> Result<()> {
+    let (session, _folder) = session();
+    let known = sales(&session).drop_nulls(["units"]).repartition_by_range(2, ["year"]);
+    let window = Window::new().order_by(["units"]);
+    let frames = [window.clone().rows_between(-1, 0), window.range_between(-2, 0)];
+    let sums = known.select(frames.map(|frame| sum("units").over(&frame).cast("int"))).to_df(["rows", "keys"]);
+    assert_eq!(lines(&sums.sort_within_partitions(["rows"])), ["1 1", "6 5", "12 12"]);
+    Ok(())
+}
+
+#[test]
+fn fields_of_structs_are_set_and_dropped() -> Result<()> {
+    let (session, _folder) = session();
+    let sale = expr("struct(region, year)").with_field("units", col("units")).drop_field("region");
+    assert_eq!(lines(&sales(&session).filter(col("units").isin([1, 2])).select([sale])), ["{2020, 1}"]);
+    Ok(())
+}
+
+#[test]
 fn explain_has_a_section_for_each_step() -> Result<()> {
     let (session, _folder) = session();
     let frame = session.range(0..100)?.filter("id % 3 = 0").agg([sum("id")]);

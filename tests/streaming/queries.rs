@@ -192,6 +192,8 @@ fn writers_and_listeners_hear_of_each_batch_and_of_a_failure() {
         "STREAM_FAILED"
     );
     assert_eq!(condition(session.streams().await_any_termination(None)), "STREAM_FAILED");
+    session.streams().reset_terminated();
+    assert!(!session.streams().await_any_termination(Some(Duration::ZERO)).unwrap());
     assert!(!query.is_active() && session.streams().active().is_empty());
     assert_eq!(
         heard.iter().take(11).collect::<Vec<_>>().join(", "),

@@ -30,6 +30,7 @@ fn actions() -> Result<()> {
     let digits = numbers.tree_aggregate(String::new(), |text, n| format!("{text}{n}"), |a, b| a + &b)?;
     assert_eq!(digits, (1..=100).join(""));
     assert_eq!(numbers.map(|n| n % 3).count_by_value()?, [(0, 33), (1, 34), (2, 33)].into());
+    assert_eq!(numbers.key_by(|n| n % 3).count_by_key()?, [(0, 33), (1, 34), (2, 33)].into());
     let nothing = numbers.filter(|_| false);
     assert_eq!(
         (nothing.first()?, nothing.reduce(i32::max).unwrap_err().condition()),
