@@ -138,10 +138,22 @@ def measure(run: Run, sql: str, job: Job) -> Job:
     return {"seconds": seconds, "rows": rows_of(table) if job["with_rows"] else []}
 
 
+def mebibytes(key: str) -> int:
+    return int(Path("/proc/self/status").read_text().split(f"{key}:")[1].split()[0]) >> 10
+
+
 def time_queries(job: Job) -> list[Job]:
     engine = ENGINES[job["engine"]]
+    start = time.perf_counter()
     with engine(job) as run:
-        return [measure(run, sql if engine is spark_engine else portable(sql), job) for sql in job["queries"]]
+        report = f"Loaded in {time.perf_counter() - start:.1f} s"
+        loaded = mebibytes("VmRSS")
+        results = [measure(run, sql if engine is spark_engine else portable(sql), job) for sql in job["queries"]]
+    # These two have processes of their own.
+    if engine not in (hyper_engine, spark_engine):
+        report += f", to {loaded} MiB of resident memory; its peak was {mebibytes('VmHWM')} MiB"
+    print(report, file=sys.stderr)
+    return results
 
 
 def write_tables(job: Job) -> None:

@@ -1,14 +1,9 @@
 // The workloads on Sinter.
 
+#include "check.h"
 #include "workloads.h"
 
 static sinter_session *session;
-
-static void check(sinter_error *error) {
-  if (!error) return;
-  fprintf(stderr, "%s\n", sinter_error_message(error));
-  exit(EXIT_FAILURE);
-}
 
 static void execute(const char *command) {
   sinter_dataframe *frame;

@@ -1,4 +1,4 @@
-// What both engines' programs share: the data, the queries and the clock.
+// What both engines' programs share: the data and the queries.
 //
 // Usage: PROGRAM RUNS ROWS WORKLOAD...
 
@@ -6,7 +6,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
+
+#include "clock.h"
 
 enum { COLUMNS = 4, BATCH_ROWS = 122880, LOOKUPS = 5000, KEYS = 100 };
 
@@ -118,12 +119,6 @@ static int get_next(struct ArrowArrayStream *stream, struct ArrowArray *out) {
 
 static struct ArrowArrayStream sales_stream(void) {
   return (struct ArrowArrayStream){get_schema, get_next, no_error, release_stream, NULL};
-}
-
-static double milliseconds(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return now.tv_sec * 1e3 + now.tv_nsec / 1e6;
 }
 
 static const struct {

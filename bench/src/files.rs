@@ -175,6 +175,5 @@ pub fn run(options: &Options) -> Result<bool> {
         }
         fs::remove_dir_all(&outputs)?;
     }
-    report::print(&queries.iter().map(|query| query.name.as_str()).collect::<Vec<_>>(), &engines);
-    Ok(all_right)
+    report::conclude(options, &queries.iter().map(|query| query.name.as_str()).collect::<Vec<_>>(), &engines, all_right)
 }

@@ -1,15 +1,22 @@
 //! Times Sinter beside other engines on the same files and cores, and checks that they give the same answers.
 
+mod all;
 mod answers;
+mod c;
 mod cancel;
+mod chart;
 mod ffi;
 mod files;
+mod interfaces;
+mod java;
 mod memory;
+mod overheads;
 mod peers;
 mod plugin;
 mod programs;
 mod rdd;
 mod report;
+mod results;
 mod sql;
 mod stream;
 mod suite;
@@ -32,12 +39,16 @@ const SUITES: &[(&str, &str, Run)] = &[
     ("h2o", "grouping and joins, on 10 million rows a unit of scale", sql::run),
     ("general", "shuffled rows, sparse keys, NULLs, skew and long strings, on 10 million rows a unit", sql::run),
     ("functions", "each family of functions, on a million rows a unit", sql::run),
+    ("interfaces", "each feature through each interface, on 100 rows and on a million a unit", interfaces::run),
     ("files", "reading CSV and JSON and writing Parquet, on 1 GB a unit", files::run),
     ("cancel", "how soon an interrupt ends a query, on 20 million rows a unit", cancel::run),
     ("rdd", "RDDs and typed Datasets, beside Spark's Java API", rdd::run),
     ("stream", "streaming queries, beside Spark's", stream::run),
     ("ffi", "the C API beside DuckDB's, on 10 million rows a unit", ffi::run),
     ("plugin", "TPC-H from Parquet on Spark, with the plugin and without", plugin::run),
+    ("overheads", "starting, planning and compiling, and TPC-H through Java beside C", overheads::run),
+    ("all", "every run behind docs/performance.md, and then the chart; --only names suites", all::run),
+    ("chart", "draws docs/speed.svg from the SQL suites' latest whole runs", chart::run),
 ];
 
 const OPTIONS: &str = "\
@@ -45,12 +56,12 @@ Options:
   --scale N        the size of the data (1)
   --mode MODE      cached (the default) or parquet
   --memory MIB     a limit on the memory of Sinter and DuckDB, in the SQL suites
-  --peers NAMES     some of the suite's peers, such as duckdb,hyper,polars,datafusion, or none
-  --only NAMES     the queries or families to run, with commas between them
+  --peers NAMES    some of the suite's peers, such as duckdb,hyper,polars,datafusion, or none
+  --only NAMES     the queries, families or interfaces to run, with commas between them
   --runs N         how often each query runs (3)
   --queries FILE   other queries, each after a line `-- name: NAME`, or another Java program for Spark
 
-Data and peers are kept in $SINTER_BENCH_CACHE, or else in target/bench.";
+Data, peers and results are kept in $SINTER_BENCH_CACHE, or else in target/bench.";
 
 struct Options {
     suite: String,
@@ -126,6 +137,13 @@ impl Options {
         let find =
             |name| names.iter().copied().find(|known| *known == name).ok_or(format!("{name} is not among {names:?}."));
         Ok(only.split(',').map(find).collect::<std::result::Result<_, _>>()?)
+    }
+
+    /// Whether this is all of the suite's own work, with nothing to hold Sinter back.
+    fn is_standard(&self) -> bool {
+        let has_one_core = std::thread::available_parallelism().is_ok_and(|cores| cores.get() == 1);
+        let is_held_back = has_one_core || self.memory.is_some() || std::env::var_os("SINTER_SIMD").is_some();
+        self.only.is_none() && self.queries.is_none() && !is_held_back
     }
 
     fn wants_peer(&self, peer: &str) -> bool {

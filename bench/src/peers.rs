@@ -7,12 +7,11 @@ use std::{env, fs, thread};
 
 use serde_json::{Value, json};
 
-use crate::Result;
 use crate::timing::{Outcome, Timing, Workload};
+use crate::{Result, java};
 
 const NAMES: [&str; 4] = ["duckdb", "hyper", "polars", "datafusion"];
 const SPARK: &str = "pyspark==4.3.0";
-pub const PLUGIN_JAR: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../ffi/spark/target/sinter-spark.jar");
 const REQUIREMENTS: &str = include_str!("../requirements.txt");
 
 pub fn parse_names(list: &str) -> Result<Vec<&'static str>> {
@@ -21,7 +20,8 @@ pub fn parse_names(list: &str) -> Result<Vec<&'static str>> {
 }
 
 pub fn cache_folder() -> PathBuf {
-    env::var_os("SINTER_BENCH_CACHE").unwrap_or(concat!(env!("CARGO_MANIFEST_DIR"), "/../target/bench").into()).into()
+    let folder = env::var_os("SINTER_BENCH_CACHE").and_then(|folder| std::path::absolute(folder).ok());
+    folder.unwrap_or(concat!(env!("CARGO_MANIFEST_DIR"), "/../target/bench").into())
 }
 
 pub struct Python(PathBuf);
@@ -42,9 +42,18 @@ impl Python {
     /// Installs Apache Spark, which only some suites need, and returns the folder of its jars.
     pub fn spark_jars(&self) -> Result<PathBuf> {
         finish(self.program("pip").args(["install", "--quiet", "--disable-pip-version-check", SPARK]))?;
-        let find = "import importlib.util as u; print(u.find_spec('pyspark').origin, end='')";
-        let module = String::from_utf8(self.program("python").args(["-c", find]).output()?.stdout)?;
-        Ok(Path::new(&module).with_file_name("jars"))
+        self.file_of("pyspark", "jars")
+    }
+
+    /// The program itself, without the script that wraps it.
+    pub fn duckdb_shell(&self) -> Result<PathBuf> {
+        self.file_of("duckdb_cli", "duckdb")
+    }
+
+    fn file_of(&self, package: &str, name: &str) -> Result<PathBuf> {
+        let find = format!("import importlib.util as u; print(u.find_spec('{package}').origin, end='')");
+        let module = String::from_utf8(self.program("python").args(["-c", &find]).output()?.stdout)?;
+        Ok(Path::new(&module).with_file_name(name))
     }
 
     pub fn program(&self, name: &str) -> Command {
@@ -74,7 +83,7 @@ impl Python {
             "queries": workload.queries.iter().map(|query| &query.peers).collect::<Vec<_>>(),
             "runs": workload.runs,
             "with_rows": with_rows,
-            "plugin_jar": PLUGIN_JAR,
+            "plugin_jar": (peer == "plugin").then(java::plugin_jar).transpose()?,
         }))?;
         let outcome = |mut result: Value| -> Result<Outcome> {
             if let Some(error) = result["error"].as_str() {

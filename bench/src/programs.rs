@@ -1,28 +1,15 @@
 //! Programs that time themselves, and print for each workload its name, milliseconds and checksum, with tabs between.
 
-use std::fs;
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
-use crate::peers::{Python, cache_folder, finish};
+use crate::java::{self, Platform};
 use crate::timing::{Outcome, Timing};
 use crate::{Options, Result, report};
 
 /// Java programs that run on Spark.
-pub const SPARK_WORKLOADS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../shared/acceptance/Bench.java");
-
-/// What Spark's own launcher opens.
-const OPENED_PACKAGES: &str = "java.lang java.lang.invoke java.lang.reflect java.io java.net java.nio java.util \
-    java.util.concurrent java.util.concurrent.atomic jdk.internal.ref sun.nio.ch sun.nio.cs sun.security.action \
-    sun.util.calendar";
-
-/// Without an appender, Spark would put its own settings in place of these.
-const LOGGING: &str = "rootLogger = error, errors
-appender.errors.type = Console
-appender.errors.name = errors
-appender.errors.target = SYSTEM_ERR
-";
+const SPARK_WORKLOADS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../shared/acceptance/Bench.java");
 
 /// Times a workload that gives a checksum.
 pub fn time(runs: usize, mut workload: impl FnMut() -> Result<i64>) -> Outcome {
@@ -53,35 +40,25 @@ pub fn run(program: &mut Command, names: &[&str]) -> Result<Vec<Outcome>> {
     Ok(names.iter().map(outcome).collect())
 }
 
-/// Compiles a Java file against Apache Spark, and runs it there.
-pub fn run_on_spark(source: &Path, names: &[&str]) -> Result<Vec<Outcome>> {
-    let class = source.file_stem().filter(|_| source.exists());
-    let class = class.ok_or_else(|| format!("There is no {}. Name a Java file with --queries.", source.display()))?;
-    let (jars, work) = (Python::install()?.spark_jars()?.join("*"), cache_folder().join("spark"));
-    eprintln!("Running spark");
-    fs::create_dir_all(&work)?;
-    fs::write(work.join("log4j2.properties"), LOGGING)?;
-    finish(Command::new("javac").args(["-proc:none", "-nowarn", "-cp"]).arg(&jars).arg("-d").arg(&work).arg(source))?;
+fn run_java(platform: Platform, source: &Path, names: &[&str]) -> Result<Vec<Outcome>> {
     let scratch = tempfile::tempdir()?;
-    let mut java = Command::new("java");
-    java.args(OPENED_PACKAGES.split_whitespace().map(|package| format!("--add-opens=java.base/{package}=ALL-UNNAMED")));
-    java.args(["-Xmx3g", "-Duser.timezone=UTC", &format!("-Djava.io.tmpdir={}", scratch.path().display()), "-cp"]);
-    java.arg(std::env::join_paths([work, jars])?).arg(class);
-    run(java.env("SPARK_LOCAL_IP", "127.0.0.1").current_dir(&scratch), names)
+    run(&mut java::program(platform, source, scratch.path())?, names)
 }
 
-/// Prints Sinter's outcomes beside those of the same workloads on Spark, unless that peer is left out.
+/// Prints the outcomes in Rust, and then those of the Java program on Sinter, beside that program's on Spark.
 pub fn compare_with_spark(options: &Options, names: &[&str], ours: Vec<Outcome>) -> Result<bool> {
-    let mut engines = vec![("sinter", ours)];
-    if !names.is_empty() && options.wants_peer("spark") {
-        let source = options.queries.as_deref().unwrap_or(SPARK_WORKLOADS.as_ref());
-        engines.push(("spark", run_on_spark(source, names)?));
+    if names.is_empty() || !options.wants_peer("spark") {
+        return compare(options, names, &[("sinter", ours)]);
     }
-    Ok(compare(names, &engines))
+    let source = options.queries.as_deref().unwrap_or(SPARK_WORKLOADS.as_ref());
+    eprintln!("Running java and spark");
+    let java = ("java on sinter", run_java(Platform::Sinter, source, names)?);
+    let spark = ("spark", run_java(Platform::Spark, source, names)?);
+    Ok(compare(options, names, &[("sinter", ours), spark.clone()])? & compare(options, names, &[java, spark])?)
 }
 
 /// Prints the table, in which Sinter comes first. Returns whether every engine gave Sinter's checksums.
-pub fn compare(names: &[&str], engines: &[report::Engine<'_>]) -> bool {
+pub fn compare(options: &Options, names: &[&str], engines: &[report::Engine<'_>]) -> Result<bool> {
     let mut all_right = true;
     for (index, name) in names.iter().enumerate() {
         for (engine, outcomes) in engines {
@@ -95,6 +72,5 @@ pub fn compare(names: &[&str], engines: &[report::Engine<'_>]) -> bool {
             all_right = false;
         }
     }
-    report::print(names, engines);
-    all_right
+    report::conclude(options, names, engines, all_right)
 }

@@ -26,11 +26,17 @@ pub fn run(options: &Options) -> Result<bool> {
         Some((_, outcomes)) => outcomes.clone(),
         None => python.time(REFERENCE, &Workload { cached: false, memory: None, runs: 1, ..workload.clone() }, true)?,
     };
-    Ok(judge(&workload, &engines, REFERENCE, &reference))
+    judge(options, &workload, &engines, REFERENCE, &reference)
 }
 
 /// Prints the table, in which Sinter comes first. Returns whether its answers are the reference's.
-pub fn judge(workload: &Workload, engines: &[report::Engine<'_>], name: &str, reference: &[Outcome]) -> bool {
+pub fn judge(
+    options: &Options,
+    workload: &Workload,
+    engines: &[report::Engine<'_>],
+    name: &str,
+    reference: &[Outcome],
+) -> Result<bool> {
     let mut all_right = true;
     for ((query, ours), theirs) in workload.queries.iter().zip(&engines[0].1).zip(reference) {
         let fault = match (ours, theirs) {
@@ -43,6 +49,6 @@ pub fn judge(workload: &Workload, engines: &[report::Engine<'_>], name: &str, re
             all_right = false;
         }
     }
-    report::print(&workload.queries.iter().map(|query| query.name.as_str()).collect::<Vec<_>>(), engines);
-    all_right
+    let names: Vec<_> = workload.queries.iter().map(|query| query.name.as_str()).collect();
+    report::conclude(options, &names, engines, all_right)
 }

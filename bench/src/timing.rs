@@ -37,10 +37,12 @@ pub fn time_sinter(workload: &Workload) -> Result<Vec<Outcome>> {
     let session = Session::new()?;
     session.set("spark.sql.session.timeZone", "UTC")?;
     workload.memory.iter().try_for_each(|limit| session.set("sinter.memory.limit", &limit.to_string()))?;
+    let start = Instant::now();
     for (name, path) in &workload.tables {
         let table = session.read().parquet(path)?;
         if workload.cached { table.cache()? } else { table }.create_temp_view(name)?;
     }
+    let (loading, loaded) = (start.elapsed().as_secs_f64(), memory::resident()? >> 20);
     let time = |sql: &str| -> sinter::Result<Timing> {
         let mut seconds = Vec::new();
         for _ in 0..workload.runs {
@@ -51,7 +53,10 @@ pub fn time_sinter(workload: &Workload) -> Result<Vec<Outcome>> {
         Ok(Timing { seconds, rows: rows_of(&session.sql(sql)?)? })
     };
     let outcomes = workload.queries.iter().map(|query| time(&query.spark).map_err(|error| error.to_string())).collect();
-    println!("peak memory of sinter: {} MiB", memory::peak()? >> 20);
+    eprintln!(
+        "Loaded in {loading:.1} s, to {loaded} MiB of resident memory; its peak was {} MiB",
+        memory::peak()? >> 20
+    );
     Ok(outcomes)
 }
 

@@ -1,5 +1,3 @@
-package bench;
-
 import dev.sinter.sql.SparkSession;
 
 /** Prints a query's first row and halts, so that the process's time is that from the JVM's start to the row. */
