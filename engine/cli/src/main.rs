@@ -1,6 +1,7 @@
 //! The `sinter` shell.
 
 mod demo;
+mod lines;
 mod output;
 mod progress;
 mod prompt;

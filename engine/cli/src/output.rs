@@ -1,6 +1,5 @@
 //! Results as text.
 
-use std::borrow::Cow;
 use std::io::Write;
 use std::str::FromStr;
 
@@ -8,6 +7,7 @@ use sinter::DataFrame;
 use sinter::functions::expr;
 
 use crate::Result;
+use crate::lines::Lines;
 use crate::screen::printable;
 use crate::table::{Room, write_records, write_table};
 
@@ -43,10 +43,7 @@ impl Format {
         // An assignment answers with its own echo, which would only be in the way of the rows that follow.
         let is_assignment = words == ["SET", "TIME"] || (words.first() == Some(&"SET") && statement.contains('='));
         let is_prose = matches!(words[..], ["EXPLAIN", _] | ["SHOW", "CREATE"]);
-        // Other programs get the exact text.
-        let put = |out: &mut dyn Write, text: &str| {
-            out.write_all(if room.is_some() { printable(text) } else { text.into() }.as_bytes())
-        };
+        let is_for_terminal = room.is_some();
         match self {
             _ if columns.is_empty() || is_assignment => {}
             Self::Table | Self::Record if is_prose => {
@@ -56,39 +53,12 @@ impl Format {
             }
             Self::Table => write_table(frame, room, out)?,
             Self::Record => write_records(frame, room, out)?,
-            Self::Csv => {
-                let mut rows = frame.rows()?;
-                let mut has_row = rows.advance()?;
-                put(out, &columns.iter().map(|name| csv_field(name)).collect::<Vec<_>>().join(","))?;
-                writeln!(out)?;
-                while has_row {
-                    for (column, value) in rows.values().enumerate() {
-                        out.write_all(if column == 0 { b"" } else { b"," })?;
-                        if !value.is_null() {
-                            put(out, &csv_field(&value.text()))?;
-                        }
-                    }
-                    writeln!(out)?;
-                    has_row = rows.advance()?;
-                }
-            }
+            Self::Csv => Lines { frame, is_csv: true, is_for_terminal }.write(out)?,
             Self::Json => {
-                let mut rows = frame.select([expr("to_json(struct(*), map('ignoreNullFields', 'false'))")]).rows()?;
-                while rows.advance()? {
-                    rows.values().try_for_each(|object| put(out, &String::from_utf8_lossy(object.datum().bytes())))?;
-                    writeln!(out)?;
-                }
+                let frame = &frame.select([expr("to_json(struct(*), map('ignoreNullFields', 'false'))")]);
+                Lines { frame, is_csv: false, is_for_terminal }.write(out)?;
             }
         }
         Ok(())
-    }
-}
-
-/// Quoted as RFC 4180 says, and also when empty, to tell it from NULL.
-fn csv_field(text: &str) -> Cow<'_, str> {
-    if text.is_empty() || text.contains([',', '"', '\n', '\r']) {
-        format!("\"{}\"", text.replace('"', "\"\"")).into()
-    } else {
-        text.into()
     }
 }

@@ -32,6 +32,15 @@ fn each_format_tells_null_from_empty_text() {
 }
 
 #[test]
+fn csv_keeps_the_order_and_the_text_of_many_rows() {
+    let sql = "SET TIME ZONE '+02:00'; SELECT id, timestamp_seconds(0) AS t, array(1, NULL) AS a, X'0A' AS b,
+        string(X'41FF') AS s FROM range(50000) ORDER BY id DESC";
+    let line = |id| format!("{id},1970-01-01 02:00:00,\"[1, NULL]\",[0A],A\u{fffd}\n");
+    let rows: String = (0..50_000).rev().map(line).collect();
+    assert!(output(&["--format", "csv", "-e", sql]) == format!("id,t,a,b,s\n{rows}"));
+}
+
+#[test]
 fn a_script_stops_at_its_first_error() {
     let (code, out, errors) = sinter(&["--format", "csv"], "SELECT ';' AS a;\nSELECT nothing;\nSELECT 3");
     assert_eq!((code, out.as_str()), (1, "a\n;\n"));
