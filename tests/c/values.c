@@ -77,6 +77,25 @@ static void bad_parameters_are_errors(void) {
   FAILS(select_parameter((sinter_value){.kind = SINTER_STRING, .data = "\xff", .size = 1}), "INVALID_UTF8_STRING");
 }
 
+static void every_row_of_a_long_result_has_its_own_values(void) {
+  const sinter_value *row;
+  sinter_value text;
+  sinter_rows *rows = start(sql("SELECT id, if(id % 7 = 0, NULL, string(id)) FROM range(20011) ORDER BY id"));
+  for (int id = 0; id < 20011; id++) {
+    char digits[12];
+    snprintf(digits, sizeof digits, "%d", id);
+    SUCCEEDS(sinter_rows_next(rows, &row));
+    SUCCEEDS(sinter_rows_text(rows, 0, &text));
+    EXPECT(row[0].integer == id && is_text(text, digits));
+    EXPECT(id % 7 == 0 ? row[1].kind == SINTER_NULL : is_text(row[1], digits));
+  }
+  for (int again = 0; again < 2; again++) {
+    SUCCEEDS(sinter_rows_next(rows, &row));
+    EXPECT(row == NULL);
+  }
+  sinter_rows_free(rows);
+}
+
 static void a_row_is_an_unsafe_row(void) {
   const uint64_t words[] = {1 << 1, 7, 0, 32ull << 32 | 2, 'a' | 'b' << 8};
   const sinter_value *row;
@@ -191,6 +210,7 @@ int main(void) {
   SUCCEEDS(sinter_session_new(NULL, &session));
   each_kind_survives_as_a_parameter();
   bad_parameters_are_errors();
+  every_row_of_a_long_result_has_its_own_values();
   a_row_is_an_unsafe_row();
   arrow_comes_back_once();
   a_function_must_return_its_type(&released);

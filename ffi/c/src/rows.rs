@@ -1,20 +1,37 @@
 //! Results a row at a time.
 
+use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
 use std::ffi::{CString, c_char};
 use std::mem::MaybeUninit;
-use std::ptr;
+use std::ops::Range;
+use std::{ptr, vec};
 
-use engine::{Error, Result, Rows, Schema};
+use engine::host::Waves;
+use engine::jiff::tz::TimeZone;
+use engine::{Datum, Error, Result, Schema};
+use sinter_core::{Batch, parse_time_zone};
+use sinter_functions::cast::pretty_text;
 
 use crate::argument::{self, hand_over, invalid, required, store};
 use crate::error::{SinterError, c_string, guard};
 use crate::frame::{SinterDataFrame, usable_frame};
 use crate::value::{SINTER_NESTED, SINTER_STRING, SinterValue};
 
+/// Rows are decoded column by column: enough at a time for cache misses to overlap, and few enough to stay cached.
+const DECODED_VALUES: usize = 512;
+const LEAST_DECODED_ROWS: usize = 32;
+
 /// A running query's rows.
 pub struct SinterRows {
-    rows: Rows,
+    waves: Waves,
+    wave: vec::IntoIter<Batch>,
+    batch: Batch,
+    /// How many of the batch's rows have been reached.
+    reached: usize,
+    /// The batch's rows that are in `values`, one after another.
+    decoded: Range<usize>,
     schema: Schema,
+    zone: TimeZone,
     /// Each column's name and type.
     labels: Vec<[CString; 2]>,
     values: Vec<SinterValue>,
@@ -33,11 +50,24 @@ extern "C" fn sinter_dataframe_rows(
 ) -> Option<Box<SinterError>> {
     let start = || {
         let frame = usable_frame(frame, "frame")?;
-        let (schema, rows) = (frame.schema()?, frame.rows()?);
+        let (schema, waves) = (frame.schema()?, Waves::of(frame)?);
         let labels =
             schema.iter().map(|field| [c_string(&field.name), c_string(&field.data_type.to_string())]).collect();
-        let values = Vec::with_capacity(schema.len());
-        Ok(SinterRows { rows, schema, labels, values, scratch: Vec::new(), has_row: false, failure: None })
+        let zone = frame.session().get("spark.sql.session.timeZone").and_then(|name| parse_time_zone(&name));
+        Ok(SinterRows {
+            waves,
+            wave: vec::IntoIter::default(),
+            batch: Batch { rows: 0, columns: Vec::new() },
+            reached: 0,
+            decoded: 0..0,
+            schema,
+            zone: zone.unwrap_or(TimeZone::UTC),
+            labels,
+            values: Vec::new(),
+            scratch: Vec::new(),
+            has_row: false,
+            failure: None,
+        })
     };
     guard(|| hand_over(out, start))
 }
@@ -82,8 +112,8 @@ extern "C" fn sinter_rows_text(
 ) -> Option<Box<SinterError>> {
     let print = || {
         let rows = required(rows, "rows")?.current()?;
-        let value = rows.rows.values().nth(column).ok_or_else(|| invalid(format!("There is no column {column}.")))?;
-        rows.scratch = value.text().into();
+        let value = rows.datums().nth(column).ok_or_else(|| invalid(format!("There is no column {column}.")))?;
+        rows.scratch = pretty_text(value, &rows.schema[column].data_type, &rows.zone).into();
         Ok(SinterValue::viewing(SINTER_STRING, &rows.scratch))
     };
     guard(|| store(out, SinterValue::NULL, print))
@@ -96,14 +126,12 @@ extern "C" fn sinter_rows_unsafe_row(
     out: Option<&mut MaybeUninit<SinterValue>>,
 ) -> Option<Box<SinterError>> {
     let write = || {
-        let SinterRows { rows, schema, scratch, .. } = required(rows, "rows")?.current()?;
-        scratch.clear();
-        sinter_core::nested::write_struct(
-            scratch,
-            schema,
-            &rows.values().map(|value| value.datum()).collect::<Vec<_>>(),
-        );
-        Ok(SinterValue::viewing(SINTER_NESTED, scratch))
+        let rows = required(rows, "rows")?.current()?;
+        let mut bytes = std::mem::take(&mut rows.scratch);
+        bytes.clear();
+        sinter_core::nested::write_struct(&mut bytes, &rows.schema, &rows.datums().collect::<Vec<_>>());
+        rows.scratch = bytes;
+        Ok(SinterValue::viewing(SINTER_NESTED, &rows.scratch))
     };
     guard(|| store(out, SinterValue::NULL, write))
 }
@@ -117,12 +145,55 @@ extern "C" fn sinter_rows_free(rows: Option<Box<SinterRows>>) {
 impl SinterRows {
     #[inline]
     fn advance(&mut self) -> Result<*const SinterValue> {
-        self.has_row = false;
-        self.failure.clone().map_or(Ok(()), Err)?;
-        self.has_row = self.rows.advance().inspect_err(|error| self.failure = Some(error.clone()))?;
-        self.values.clear();
-        self.values.extend(self.rows.values().map(SinterValue::of));
-        Ok(if self.has_row { self.values.as_ptr() } else { ptr::null() })
+        if self.reached == self.decoded.end {
+            self.has_row = false;
+            self.failure.clone().map_or(Ok(()), Err)?;
+            if !self.find_rows().inspect_err(|error| self.failure = Some(error.clone()))? {
+                return Ok(ptr::null());
+            }
+            self.decode();
+            self.has_row = true;
+        }
+        self.reached += 1;
+        Ok(self.values[(self.reached - 1 - self.decoded.start) * self.schema.len()..].as_ptr())
+    }
+
+    /// Moves on to a batch that has rows left, or returns false at the end.
+    fn find_rows(&mut self) -> Result<bool> {
+        while self.reached == self.batch.rows {
+            (self.batch, self.reached, self.decoded) = (Batch { rows: 0, columns: Vec::new() }, 0, 0..0);
+            if self.wave.len() == 0 {
+                self.wave = self.waves.advance()?.into_iter();
+            }
+            let Some(batch) = self.wave.next() else { return Ok(false) };
+            self.batch = batch;
+        }
+        Ok(true)
+    }
+
+    fn decode(&mut self) {
+        let width = self.schema.len();
+        let count = (DECODED_VALUES / width.max(1)).max(LEAST_DECODED_ROWS).min(self.batch.rows - self.reached);
+        self.decoded = self.reached..self.reached + count;
+        self.values.resize_with(count * width, || SinterValue::NULL);
+        for (at, (column, field)) in self.batch.columns.iter().zip(self.schema.iter()).enumerate() {
+            let (cell, repr, convert) =
+                (column.format().cell(), field.data_type.repr(), SinterValue::of_type(&field.data_type));
+            for (row, value) in self.decoded.clone().zip(self.values[at..].iter_mut().step_by(width)) {
+                // SAFETY: the row is one of the batch's, whose columns own what they view.
+                let datum = unsafe { column.format().read_in(cell, &column.cells()[row * cell.width..], repr) };
+                if let Datum::Bytes(bytes) = datum {
+                    // SAFETY: a prefetch reads nothing, and every x86-64 has it.
+                    unsafe { _mm_prefetch::<_MM_HINT_T0>(bytes.as_ptr().cast()) };
+                }
+                *value = convert(datum);
+            }
+        }
+    }
+
+    /// Those of the current row, which there must be.
+    fn datums(&self) -> impl Iterator<Item = Datum<'_>> {
+        self.schema.iter().enumerate().map(|(at, field)| self.batch.get(self.reached - 1, at, field.data_type.repr()))
     }
 
     fn current(&mut self) -> Result<&mut Self> {

@@ -101,15 +101,22 @@ impl SinterValue {
     /// Points into `value`, so it is only for C to read.
     #[inline]
     pub fn of(value: Value<'_>) -> Self {
-        let kind = kind_of(value.data_type());
-        match (value.datum(), value.data_type()) {
-            (Datum::Int(integer), _) => Self { kind, integer, ..Self::NULL },
-            (Datum::Float(real), _) => Self { kind, real, ..Self::NULL },
-            (Datum::Bytes(bytes), _) => Self::viewing(kind, bytes),
-            (Datum::Decimal(digits), DataType::Decimal(_, scale)) => {
-                Self { kind, scale: (*scale).into(), integer: digits as i64, high: (digits >> 64) as i64, ..Self::NULL }
+        Self::of_type(value.data_type())(value.datum())
+    }
+
+    /// As [`Self::of`], for many values of one type.
+    #[inline]
+    pub fn of_type(data_type: &DataType) -> impl Fn(Datum<'_>) -> Self {
+        let kind = kind_of(data_type);
+        let scale = if let DataType::Decimal(_, scale) = data_type { (*scale).into() } else { 0 };
+        move |datum| match datum {
+            Datum::Null => Self::NULL,
+            Datum::Int(integer) => Self { kind, integer, ..Self::NULL },
+            Datum::Float(real) => Self { kind, real, ..Self::NULL },
+            Datum::Bytes(bytes) => Self::viewing(kind, bytes),
+            Datum::Decimal(digits) => {
+                Self { kind, scale, integer: digits as i64, high: (digits >> 64) as i64, ..Self::NULL }
             }
-            _ => Self::NULL,
         }
     }
 
