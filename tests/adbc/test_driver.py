@@ -36,6 +36,15 @@ class DriverTest(unittest.TestCase):
         self.cursor.executemany("INSERT INTO t VALUES (?, ?)", [(1, "a"), (2, None)])
         self.assertEqual(self.rows("SELECT * FROM t ORDER BY n"), [(1, "a"), (2, None)])
 
+    def test_a_plain_insert_writes_all_its_rows_at_once(self) -> None:
+        self.cursor.execute("CREATE TABLE t (n INT, s STRING, d INT DEFAULT 9)")
+        with self.assertRaisesRegex(dbapi.Error, "CAST_OVERFLOW"):
+            self.cursor.executemany("INSERT INTO t VALUES (?, 'x', 0)", [(1,), (2**40,)])
+        self.cursor.executemany("INSERT INTO t (s, n) VALUES (?, ?)", [("a", 1), (None, 2)])
+        self.cursor.executemany("INSERT INTO t VALUES (? + 1, 'b', DEFAULT)", [(2,), (3,)])
+        expected = [(1, "a", 9), (2, None, 9), (3, "b", 9), (4, "b", 9)]
+        self.assertEqual(self.rows("SELECT * FROM t ORDER BY n"), expected)
+
     def test_each_way_to_ingest(self) -> None:
         for name, temporary in [("stored", False), ("odd `name`", True)]:
             with self.assertRaisesRegex(dbapi.Error, "TABLE_OR_VIEW_NOT_FOUND"):

@@ -6,6 +6,7 @@
 /// cbindgen:ignore
 mod adbc;
 mod argument;
+mod batch;
 mod column;
 mod error;
 /// cbindgen:ignore

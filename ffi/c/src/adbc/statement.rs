@@ -12,7 +12,7 @@ use engine::{Column, DataFrame, SaveMode, Session};
 
 use super::cancel::Switch;
 use super::{Reader, engine, no_such_option, option_text, quoted, text_options, unsupported};
-use crate::stream;
+use crate::{batch, stream};
 
 const BIND_BY_NAME: &str = "adbc.statement.bind_by_name";
 
@@ -38,14 +38,17 @@ impl SinterStatement {
         self.options.iter().find(|(other, _)| other == key).map(|(_, value)| value.as_str())
     }
 
+    fn binds_by_name(&self) -> bool {
+        self.option(&BIND_BY_NAME.into()) == Some("true")
+    }
+
     /// A frame for each bound row. Commands run at once.
     fn frames(&self) -> Result<Vec<DataFrame>> {
         let no_sql = || Error::with_message_and_status("The statement has no SQL.", Status::InvalidState);
         let sql = self.sql.as_deref().ok_or_else(no_sql)?;
         self.run(|| {
             let Some(bound) = &self.bound else { return Ok(vec![self.session.sql(sql)?]) };
-            let names = bound.columns()?;
-            let is_named = self.option(&BIND_BY_NAME.into()) == Some("true");
+            let (names, is_named) = (bound.columns()?, self.binds_by_name());
             let run = |row: engine::Row| match row.values().map(Column::from) {
                 values if is_named => self.session.sql_with_named(sql, names.iter().map(String::as_str).zip(values)),
                 values => self.session.sql_with(sql, values),
@@ -142,6 +145,12 @@ impl Statement for SinterStatement {
     fn execute_update(&mut self) -> Result<Option<i64>> {
         if let Some(table) = self.option(&OptionStatement::TargetTable) {
             return self.ingest(table).map(Some);
+        }
+        if let (Some(sql), Some(bound)) = (&self.sql, &self.bound)
+            && !self.binds_by_name()
+            && self.run(|| batch::insert_all(sql, bound))?
+        {
+            return Ok(None);
         }
         let frames = self.frames()?;
         self.run(|| frames.iter().try_for_each(|frame| frame.to_arrow()?.try_for_each(|batch| batch.map(drop))))

@@ -138,6 +138,7 @@ pub fn act(session: &Session, operation: &str, frame: &DataFrame, args: &mut Rea
             host::run(session, command).map(drop)?.into()
         }
         "save" => writer(frame, args)?.save(args.text()?)?.into(),
+        "insertAll" => Reply::of(crate::batch::insert_all(args.text()?, frame)?),
         "saveAsTable" => writer(frame, args)?.save_as_table(args.text()?)?.into(),
         "insertInto" => writer(frame, args)?.insert_into(args.text()?)?.into(),
         _ => return Err(malformed()),

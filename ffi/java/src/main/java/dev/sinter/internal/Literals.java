@@ -28,7 +28,7 @@ public final class Literals {
         return List.of("literal", schema.apply(0).dataType(), out.take());
     }
 
-    private static DataType typeOf(Object value) {
+    public static DataType typeOf(Object value) {
         if (value == null) return DataTypes.NullType;
         if (value instanceof BigDecimal number) {
             int scale = Math.max(number.scale(), 0);

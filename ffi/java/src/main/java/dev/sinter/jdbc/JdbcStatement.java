@@ -1,7 +1,9 @@
 package dev.sinter.jdbc;
 
+import dev.sinter.internal.Engine;
 import dev.sinter.internal.Frame;
 import dev.sinter.internal.Operation;
+import dev.sinter.internal.Wire;
 import dev.sinter.sql.Dataset;
 import dev.sinter.sql.Row;
 import dev.sinter.sql.functions;
@@ -18,17 +20,19 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
-import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Predicate;
 
 /** A {@link PreparedStatement}, or without a text of its own a {@link Statement}. Commands report no count of rows. */
 final class JdbcStatement implements Facade.Closing {
+    private record Call(String sql, Object[] values) {}
+
     final PreparedStatement facade = Facade.of(PreparedStatement.class, this);
     private final JdbcConnection connection;
     private final String text;
     private final Map<Integer, Object> parameters = new TreeMap<>();
-    private final List<Callable<Integer>> batch = new ArrayList<>();
+    private final List<Call> batch = new ArrayList<>();
     private volatile Operation running;
     private volatile JdbcResultSet result;
     private volatile boolean isClosed, hasTimedOut;
@@ -54,7 +58,7 @@ final class JdbcStatement implements Facade.Closing {
     void setMaxRows(int max) { maxRows = max; }
     int getFetchSize() { return fetchSize; }
     void setFetchSize(int rows) { fetchSize = rows; }
-    void addBatch(String sql) { batch.add(() -> executeUpdate(sql)); }
+    void addBatch(String sql) { batch.add(new Call(sql, new Object[0])); }
     void clearBatch() { batch.clear(); }
     void clearParameters() { parameters.clear(); }
     void setObject(int index, Object value) { parameters.put(index, value); }
@@ -72,17 +76,15 @@ final class JdbcStatement implements Facade.Closing {
     void setDate(int index, java.sql.Date value) { setObject(index, value); }
     void setTimestamp(int index, Timestamp value) { setObject(index, value); }
 
-    void addBatch() throws SQLException {
-        Object[] values = values();
-        batch.add(() -> count(run(text, values)));
-    }
+    void addBatch() throws SQLException { batch.add(new Call(text, values())); }
 
     int[] executeBatch() throws SQLException {
         int[] counts = new int[batch.size()];
         Arrays.fill(counts, Statement.SUCCESS_NO_INFO);
         int done = 0;
         try {
-            for (; done < counts.length; done++) batch.get(done).call();
+            if (insertAll()) return counts;
+            for (; done < counts.length; done++) count(run(batch.get(done).sql, batch.get(done).values));
             return counts;
         } catch (Exception e) {
             throw new java.sql.BatchUpdateException(
@@ -136,8 +138,31 @@ final class JdbcStatement implements Facade.Closing {
         return updateCount = 0;
     }
 
-    /** The timeout covers the wait for the first rows. */
+    /** Whether the batch was of a plain {@code INSERT}, which has then written all its rows at once. */
+    private boolean insertAll() throws SQLException {
+        if (batch.size() < 2 || !batch.stream().allMatch(call -> call.sql.equals(text))) return false;
+        Dataset<Row> rows = BatchRows.of(connection.session, batch.stream().map(Call::values).toList());
+        if (rows == null) return false;
+        try (Engine.Handle freed = rows.frame().handle()) {
+            return timed(operation ->
+                    Wire.decode((byte[]) operation.send("action.insertAll", freed, text)).equals(1L));
+        }
+    }
+
     private boolean run(String sql, Object[] values) throws SQLException {
+        return timed(operation -> {
+            List<Object> arguments =
+                    Arrays.stream(values).<Object>map(functions::lit).toList();
+            Dataset<Row> rows = connection.session.rowsOf(
+                    Frame.of(connection.session.engine(), operation.send("source.sql", sql, arguments)));
+            if (rows.schema().isEmpty()) updateCount = 0;
+            else result = new JdbcResultSet(this, operation, maxRows > 0 ? rows.limit(maxRows) : rows);
+            return result != null;
+        });
+    }
+
+    /** The timeout covers the wait for the first rows. */
+    private boolean timed(Predicate<Operation> start) throws SQLException {
         getMoreResults();
         Operation operation = running = new Operation(connection.session.engine());
         CompletableFuture<Void> finished = new CompletableFuture<>();
@@ -150,13 +175,7 @@ final class JdbcStatement implements Facade.Closing {
             });
         }
         try {
-            List<Object> arguments =
-                    Arrays.stream(values).<Object>map(functions::lit).toList();
-            Dataset<Row> rows = connection.session.rowsOf(
-                    Frame.of(connection.session.engine(), operation.send("source.sql", sql, arguments)));
-            if (rows.schema().isEmpty()) updateCount = 0;
-            else result = new JdbcResultSet(this, operation, maxRows > 0 ? rows.limit(maxRows) : rows);
-            return result != null;
+            return start.test(operation);
         } catch (Exception e) {
             throw explain(e);
         } finally {
