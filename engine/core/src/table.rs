@@ -49,20 +49,16 @@ pub trait Table: Send + Sync {
         None
     }
 
-    /// The parts of a column that are also held apart, and cost nothing to ask for, each with the position past the
-    /// schema by which a scan asks for it. A copy is NULL where its column is.
-    fn copies(&self, _column: usize) -> &[(Part, usize)] {
-        &[]
+    /// The position past the schema of a column that holds one field of the struct `column`, and is NULL where that
+    /// is. It has statistics and is scanned like any other.
+    fn member(&self, _column: usize, _field: usize) -> Option<usize> {
+        None
     }
-}
 
-/// What a [copy](Table::copies) holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Part {
-    /// The struct's field at this index.
-    Field(usize),
-    /// The strings that the codes stand for.
-    Text,
+    /// The position past the schema of the strings that a column's codes stand for, if they cost nothing to ask for.
+    fn texts(&self, _column: usize) -> Option<usize> {
+        None
+    }
 }
 
 /// For the optimizer. Only `unique` and `never_null` may affect an answer; the rest are estimates.

@@ -35,6 +35,8 @@ pub enum Accumulator {
     /// An array of the values that are not NULL, in the order of the rows if `ordered`. Never NULL.
     Collect {
         ordered: bool,
+        /// If not, any value that came before may be left out.
+        keeps_repeats: bool,
     },
     /// Gives each double of its state. Never NULL.
     Fold(&'static Fold),
@@ -66,6 +68,10 @@ impl std::hash::Hash for Fold {
 }
 
 impl Accumulator {
+    pub const fn list(ordered: bool) -> Self {
+        Self::Collect { ordered, keeps_repeats: true }
+    }
+
     /// The type and nullability of each column that it gives.
     pub fn outputs(self, args: &[Expr]) -> Vec<(DataType, bool)> {
         let argument = || args[0].data_type().clone();
@@ -83,7 +89,7 @@ impl Accumulator {
     }
 
     pub fn depends_on_order(self) -> bool {
-        matches!(self, Self::First { .. } | Self::Last { .. } | Self::Collect { ordered: true })
+        matches!(self, Self::First { .. } | Self::Last { .. } | Self::Collect { ordered: true, .. })
     }
 }
 

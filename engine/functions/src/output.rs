@@ -19,6 +19,15 @@ pub(crate) fn written<'a>(arena: &'a Bump, write: impl FnOnce(&mut Vec<u8>) -> R
     outcome.map(|()| Datum::Bytes(bytes))
 }
 
+/// `extend_from_slice` for bytes that are usually few.
+#[inline(always)]
+pub(crate) fn append(out: &mut Vec<u8>, bytes: &[u8]) {
+    out.reserve(bytes.len());
+    copy_mapped(out.spare_capacity_mut(), bytes, |byte| byte);
+    // SAFETY: that many more have just been written.
+    unsafe { out.set_len(out.len() + bytes.len()) };
+}
+
 /// A result whose largest size is known.
 pub(crate) struct Filler<'a> {
     room: &'a mut [MaybeUninit<u8>],

@@ -1,5 +1,8 @@
 //! Branches, loops, variables and calls.
 
+use std::ops::DerefMut;
+
+use crate::Frame;
 use sinter_core::Range;
 
 use crate::builder::{Bool, Builder, Int, Ptr, Register, Word};
@@ -94,6 +97,23 @@ impl Builder {
         }
         let label = self.cold_label();
         *self.failure.insert(label)
+    }
+
+    /// Runs `body`, whose errors are dropped: it then goes on at `failed`.
+    pub fn attempt<B: DerefMut<Target = Self>, T>(owner: &mut B, failed: Label, body: impl FnOnce(&mut B) -> T) -> T {
+        extern "C" fn forget(frame: &mut Frame) -> i64 {
+            frame.error.take().is_some().into()
+        }
+        let outer = owner.failure.take();
+        let result = body(owner);
+        if let Some(failure) = std::mem::replace(&mut owner.failure, outer) {
+            let (here, frame) = (owner.suspend(), owner.frame());
+            owner.bind(failure);
+            owner.call(forget as _, &[frame.into()]);
+            owner.jump(failed);
+            owner.resume(here);
+        }
+        result
     }
 
     /// Sets the current path aside, to be [resumed](Self::resume) when it is known how it ends.

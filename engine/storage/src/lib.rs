@@ -15,6 +15,7 @@ mod cache;
 mod cells;
 mod cursor;
 mod interner;
+mod members;
 mod memory;
 mod parquet;
 mod range;

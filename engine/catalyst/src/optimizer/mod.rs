@@ -4,6 +4,7 @@
 
 mod constants;
 pub(crate) mod dependencies;
+mod early;
 mod empty;
 mod fuse;
 pub(crate) mod infer;
@@ -43,9 +44,13 @@ pub fn optimize(query: Query, context: &Context) -> Result<Query> {
         query = filter_shared(query, Simplifier::of(context));
     }
     query = inline_shared(prune(query));
+    if let Some(split) = is_enabled("members").then(|| early::read_members(&query)).flatten() {
+        query = prune(tidy(split));
+    }
     if let Some(fused) = is_enabled("fuse_aggregates").then(|| fuse::fuse_aggregates(&query)).flatten() {
         query = prune(tidy(fused));
     }
+    query = early::finish_windows(&query).map_or(query, prune);
     Ok(inline_shared(trim_scalars(query)))
 }
 

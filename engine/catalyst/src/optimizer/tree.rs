@@ -1,6 +1,6 @@
 //! Walking, rebuilding and copying plans.
 
-use sinter_core::{HashMap, HashSet, Repr, with_stack};
+use sinter_core::{DataType, HashMap, HashSet, Repr, with_stack};
 use sinter_functions::{Attribute, ColumnId, Comparison, Expr, Kind};
 
 use crate::logical::{JoinKind, Named, Operator, Plan, Query};
@@ -10,6 +10,11 @@ pub(crate) type Replacements = HashMap<ColumnId, Expr>;
 
 /// No rule makes a larger expression by inlining, or searches one whose shared nodes it would visit again and again.
 pub(crate) const LARGE_EXPR: usize = 1000;
+
+/// Whether a join can search for values of the type by their order.
+pub(crate) fn is_bounded(data_type: &DataType) -> bool {
+    data_type.repr() != Repr::Bytes || matches!(data_type, DataType::String | DataType::Binary)
+}
 
 impl Query {
     /// Rewrites each tree, after the shared plans that it reads, and keeps the positions of its columns.
@@ -60,12 +65,12 @@ impl Plan {
         self.output().iter().position(|column| column.id == id)
     }
 
-    /// A comparison of numbers or times by order, of which one side mentions only this plan's columns and the other
+    /// A comparison of flat values by order, of which one side mentions only this plan's columns and the other
     /// only others. That side comes first.
     pub fn split_inequality<'a>(&self, term: &'a Expr) -> Option<(&'a Expr, Comparison, &'a Expr)> {
         let (Kind::Compare(op), [a, b]) = (term.kind(), term.args()) else { return None };
         let is_equality = matches!(op, Comparison::Equal | Comparison::NotEqual);
-        if is_equality || a.data_type().repr() == Repr::Bytes || !a.has_columns() || !b.has_columns() {
+        if is_equality || !is_bounded(a.data_type()) || !a.has_columns() || !b.has_columns() {
             return None;
         }
         let ids = self.ids();

@@ -1,15 +1,15 @@
 //! Replaces the operators that are never physical, and tells sorts and windows how many rows are wanted.
 
-use sinter_core::{DataType, Repr, Scalar, with_stack};
-use sinter_functions::accumulator::{Accumulator, WindowFunction};
+use sinter_core::{DataType, Scalar, with_stack};
+use sinter_functions::accumulator::WindowFunction;
 use sinter_functions::coercion::sort_key;
+use sinter_functions::collection::sort_maps;
 use sinter_functions::{Comparison, Expr, Kind};
 
 use super::cost::build_side;
 use super::estimate::Estimator;
-use super::partial::call_of;
-use crate::logical::{Bound, JoinKey, JoinKind, Named, Operator, Plan, Side, SortKey};
-use crate::optimizer::tree::{is_within, mentioned, split_equality};
+use crate::logical::{Bound, JoinKey, JoinKind, Operator, Plan, Side, SortKey};
+use crate::optimizer::tree::{is_bounded, is_within, mentioned, split_equality};
 
 /// A build side is sorted for an inequality if each key has this many rows, and the join this many pairs to test.
 const SHORTEST_SORTED_RUN: f64 = 48.0;
@@ -59,11 +59,11 @@ fn hash_join(plan: &Plan, kind: &JoinKind, condition: &Expr, mut inputs: Vec<Pla
     let (mut keys, mut residual) = (Vec::new(), Vec::new());
     for term in condition.conjuncts() {
         match split_equality(term, &left_ids) {
-            Some((left, right)) => keys.push(JoinKey {
-                left: flat(left),
-                right: flat(right),
-                nulls_equal: *term.kind() == Kind::NullSafeEqual,
-            }),
+            Some((left, right)) => {
+                let is_alike = left.data_type() == right.data_type() && is_nested(left);
+                let [left, right] = [left, right].map(|key| if is_alike { sort_maps(key.clone()) } else { flat(key) });
+                keys.push(JoinKey { left, right, nulls_equal: *term.kind() == Kind::NullSafeEqual })
+            }
             None => residual.push(term.clone()),
         }
     }
@@ -93,11 +93,7 @@ fn hash_join(plan: &Plan, kind: &JoinKind, condition: &Expr, mut inputs: Vec<Pla
 /// The order in which the executor can search a build side for the rows that pass `term`.
 fn bounded_column(build: &Plan, term: &Expr) -> Option<SortKey> {
     let [column] = &mentioned([build.split_inequality(term)?.0])[..] else { return None };
-    (column.data_type.repr() != Repr::Bytes).then(|| SortKey {
-        expr: column.expr(),
-        descending: false,
-        nulls_first: true,
-    })
+    is_bounded(&column.data_type).then(|| SortKey { expr: column.expr(), descending: false, nulls_first: true })
 }
 
 /// The first rows of a sorted plan.
@@ -160,7 +156,7 @@ fn limited_window(plan: &Plan, predicate: &Expr) -> Option<Plan> {
     Some(plan.input().clone().then(window).with_rows(rows_of(plan)))
 }
 
-/// The same sort, window or aggregation, with its nested keys wrapped in their sort keys.
+/// The same sort, window or aggregation, with nested keys that can be compared as bytes.
 pub fn with_flat_keys(plan: Plan, rows: f64) -> Plan {
     let mut has_nested = false;
     plan.operator().for_each_expr(|expr| has_nested |= is_nested(expr));
@@ -180,12 +176,8 @@ pub fn with_flat_keys(plan: Plan, rows: f64) -> Plan {
                 }
             }
         }
-        Operator::Aggregate { keys, calls } => {
-            for key in keys.iter_mut().filter(|key| is_nested(&key.expr)) {
-                calls.push(call_of(Accumulator::Any, key.expr.clone(), &key.attribute));
-                *key = Named::fresh("key", flat(&key.expr));
-            }
-        }
+        // Nested values have one form, so they are equal if their bytes are.
+        Operator::Aggregate { keys, .. } => keys.iter_mut().for_each(|key| key.expr = sort_maps(key.expr.clone())),
         _ => return plan,
     }
     plan.input().clone().then(operator).with_rows(rows).select(plan.output())

@@ -43,6 +43,15 @@ impl Arena {
         Ok(View { address, len: bytes.len() as i64 })
     }
 
+    pub fn zeroed(&mut self, size: usize) -> Result<&mut [u8]> {
+        let address = self.allocate(size)?.as_ptr();
+        // SAFETY: the new allocation has this size, and nothing else points into it.
+        Ok(unsafe {
+            address.write_bytes(0, size);
+            std::slice::from_raw_parts_mut(address, size)
+        })
+    }
+
     pub fn size_in_bytes(&self) -> usize {
         self.chunks.iter().map(|chunk| chunk.len()).sum()
     }

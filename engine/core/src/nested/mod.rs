@@ -13,15 +13,15 @@
 //! assert_eq!((array.len(), array.get(0), array.get(1)), (2, Datum::Int(7), Datum::Null));
 //! ```
 
+mod columnar;
 mod order;
 mod read;
 mod write;
 
+pub use columnar::Level;
 pub use order::{compare, write_sort_key};
 pub use read::{Array, Elements, Map, Struct, read_wide_decimal};
-pub use write::{
-    array_in, decimal_size, map_in, map_of_arrays_in, splice_in, struct_in, write_array, write_map, write_struct,
-};
+pub use write::{array_in, decimal_size, map_in, map_of_arrays_in, splice_in, struct_in, write_array, write_struct};
 
 use crate::DataType;
 

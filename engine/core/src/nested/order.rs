@@ -56,6 +56,10 @@ pub fn write_sort_key(out: &mut Vec<u8>, value: Datum<'_>, data_type: &DataType)
         }
         Datum::Bytes(bytes) if data_type.is_nested() => with_stack(|| write_nested(out, bytes, data_type)),
         Datum::Bytes(bytes) if Slot::of(data_type) == Slot::Interval => out.extend_from_slice(bytes),
+        Datum::Bytes(bytes) if !bytes.contains(&0) => {
+            out.extend_from_slice(bytes);
+            out.extend_from_slice(&[0, 0]);
+        }
         Datum::Bytes(bytes) => {
             for run in bytes.split_inclusive(|byte| *byte == 0) {
                 out.extend_from_slice(run);
@@ -67,10 +71,13 @@ pub fn write_sort_key(out: &mut Vec<u8>, value: Datum<'_>, data_type: &DataType)
 }
 
 /// A byte that orders by sign and length, then the significant bytes.
+#[inline(always)]
 fn write_integer(out: &mut Vec<u8>, value: i128) {
     let size = (128 - (value ^ value >> 127).leading_zeros()).div_ceil(8) as u8;
     out.push(if value < 0 { 127 - size } else { 128 + size });
-    out.extend_from_slice(&value.to_be_bytes()[16 - usize::from(size)..]);
+    // A copy of a fixed length needs no call.
+    out.extend_from_slice(&value.unbounded_shl(128 - 8 * u32::from(size)).to_be_bytes());
+    out.truncate(out.len() - 16 + usize::from(size));
 }
 
 fn write_nested(out: &mut Vec<u8>, bytes: &[u8], data_type: &DataType) {

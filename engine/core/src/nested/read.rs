@@ -92,6 +92,12 @@ impl<'a> Array<'a> {
         Some(self.dense(Slot::Long)?.map(|slot| i64::from_le_bytes(*slot)))
     }
 
+    /// The elements, if they are doubles and none is NULL.
+    #[inline(always)]
+    pub fn doubles(&self) -> Option<impl ExactSizeIterator<Item = f64> + use<'a>> {
+        Some(self.dense(Slot::Double)?.map(|slot| f64::from_le_bytes(*slot)))
+    }
+
     /// The elements, if they are bytes and none is NULL.
     #[inline(always)]
     pub fn texts(&self) -> Option<impl ExactSizeIterator<Item = &'a [u8]> + use<'a>> {

@@ -8,7 +8,7 @@ use super::{Elements, Slot, WORD, null_bitmap_size};
 use crate::{DataType, Datum, Field, copy_short};
 
 /// What a struct sets aside for a long decimal or an interval, even a NULL one.
-const RESERVED: usize = 16;
+pub(super) const RESERVED: usize = 16;
 const SHORT_STRUCT: usize = 64;
 
 /// The length of Java's `BigInteger.toByteArray`.
@@ -18,8 +18,14 @@ pub fn decimal_size(value: i128) -> usize {
 
 impl Slot {
     #[inline]
-    fn is_reserved(self) -> bool {
+    pub(super) fn is_reserved(self) -> bool {
         matches!(self, Self::Wide | Self::Interval)
+    }
+
+    /// What a struct's slot holds for NULL, if the struct has set room aside at `tail`.
+    #[inline]
+    pub(super) fn null_pointer(self, tail: usize) -> [u8; WORD] {
+        pointer(tail, if self == Self::Wide { 0 } else { RESERVED })
     }
 
     #[inline]
@@ -43,7 +49,7 @@ impl Slot {
 
     /// Fills the slot `at`, and puts what it points to at `tail`.
     #[inline(always)]
-    fn write(self, out: &mut [u8], at: usize, tail: usize, value: Datum<'_>) {
+    pub(super) fn write(self, out: &mut [u8], at: usize, tail: usize, value: Datum<'_>) {
         let mut put = |at: usize, bytes: &[u8]| out[at..at + bytes.len()].copy_from_slice(bytes);
         match self {
             Self::Byte => put(at, &[value.int() as u8]),
@@ -67,8 +73,14 @@ impl Slot {
     }
 }
 
+/// The size of an array without what its slots point to.
 #[inline]
-fn pointer(offset: usize, size: usize) -> [u8; WORD] {
+pub(super) fn array_head(len: usize, slot: Slot) -> usize {
+    WORD + null_bitmap_size(len) + (len * slot.width()).next_multiple_of(WORD)
+}
+
+#[inline]
+pub(super) fn pointer(offset: usize, size: usize) -> [u8; WORD] {
     ((offset as u64) << 32 | size as u64).to_le_bytes()
 }
 
@@ -88,7 +100,7 @@ impl<'v, I: Iterator<Item = Datum<'v>> + Clone> MeasuredArray<I> {
             (low, Some(high)) if low == high && !slot.points_away() => (low, 0),
             _ => elements.clone().fold((0, 0), |(len, tails), value| (len + 1, tails + slot.tail_size(value))),
         };
-        let tail = WORD + null_bitmap_size(len) + (len * slot.width()).next_multiple_of(WORD);
+        let tail = array_head(len, slot);
         Self { slot, elements, len, tail, size: tail + tails }
     }
 
@@ -99,6 +111,7 @@ impl<'v, I: Iterator<Item = Datum<'v>> + Clone> MeasuredArray<I> {
         match self.slot {
             Slot::Int => self.fill_as(Slot::Int, out),
             Slot::Long => self.fill_as(Slot::Long, out),
+            Slot::Double => self.fill_as(Slot::Double, out),
             Slot::Bytes => self.fill_as(Slot::Bytes, out),
             other => self.fill_as(other, out),
         }
@@ -147,7 +160,7 @@ pub fn splice_in<'a, 'v>(
     }
     let len = runs.clone().map(|run| run.len()).sum();
     let mut at = WORD + null_bitmap_size(len);
-    let out = arena.alloc_slice_fill_copy(at + (len * Slot::of(element).width()).next_multiple_of(WORD), 0);
+    let out = arena.alloc_slice_fill_copy(array_head(len, Slot::of(element)), 0);
     out[..WORD].copy_from_slice(&(len as u64).to_le_bytes());
     for Elements { array, indexes } in runs.filter(|run| run.len() > 0) {
         let (width, slots) = array.plain_slots().unwrap_or_default();
@@ -193,21 +206,6 @@ pub fn map_of_arrays_in<'a>(arena: &'a Bump, keys: &[u8], values: &[u8]) -> &'a 
     out
 }
 
-/// Appends a map to `out`, as [`map_in`] builds it.
-pub fn write_map<'v>(
-    out: &mut Vec<u8>,
-    key: &DataType,
-    keys: impl IntoIterator<Item = Datum<'v>, IntoIter: Clone>,
-    value: &DataType,
-    values: impl IntoIterator<Item = Datum<'v>, IntoIter: Clone>,
-) {
-    let keys = MeasuredArray::new(key, keys.into_iter());
-    out.extend_from_slice(&(keys.size as u64).to_le_bytes());
-    let room = extend_zeroed(out, keys.size);
-    keys.fill(room);
-    write_array(out, value, values);
-}
-
 #[inline(always)]
 fn struct_size(fields: &[Field], values: &[Datum<'_>]) -> usize {
     assert_eq!(fields.len(), values.len(), "a value for each field");
@@ -224,7 +222,7 @@ fn fill_struct(out: &mut [u8], fields: &[Field], values: &[Datum<'_>]) {
         if value.is_null() {
             out[index / 8] |= 1 << (index % 8);
             if slot.is_reserved() {
-                out[at..at + WORD].copy_from_slice(&pointer(tail, if slot == Slot::Wide { 0 } else { RESERVED }));
+                out[at..at + WORD].copy_from_slice(&slot.null_pointer(tail));
             }
         } else {
             slot.write(out, at, tail, *value);

@@ -118,6 +118,7 @@ impl Settings {
         "grouping_sets",
         "join_order",
         "lift_correlations",
+        "members",
         "push_predicates",
         "range_joins",
         "reading_again",

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use sinter_core::memory::Budget;
 use sinter_core::{KeepAlive, Result};
 use sinter_functions::Comparison;
-use sinter_functions::emit::{Data, Emitter, Value};
+use sinter_functions::emit::{Bytes, Data, Emitter, Value};
 use sinter_jit::{Bitwise, Bool, Frame, Int, Label, Ptr};
 
 use super::index::Index;
@@ -18,7 +18,8 @@ use super::{Aggregation, States};
 use crate::execution::Execution;
 use crate::pipeline::{Pipeline, Sink, call_or_fail, increment, state_pointer, word};
 use crate::rows::{
-    Field, GOLDEN, RowStore, Segment, WRITTEN_AHEAD, bind_all, copy_row, emit_prefetch, key_word, row_count, store_all,
+    Field, GOLDEN, RowStore, Segment, WRITTEN_AHEAD, bind_all, copy_row, emit_prefetch, key_word, retained, row_count,
+    store_all,
 };
 
 const PARTITION_BITS: u32 = 8;
@@ -259,9 +260,10 @@ fn find_or_add(
     e.prefetch(later);
     states.clear(e, row);
     e.store_int(row, shape.hash, 8, hash);
-    let keys: Vec<_> = keys.iter().map(|key| without_negative_zero(e, key)).collect();
+    let remembering = e.load_int(sink, offset_of!(Groups, remembering), 8);
+    let keys: Vec<_> = keys.iter().map(|key| as_stored(e, key, remembering)).collect();
     store_all(e, &shape.keys, row, &keys);
-    let (entry, remembering) = (Index::emit_entry(e, row, hash), e.load_int(sink, offset_of!(Groups, remembering), 8));
+    let entry = Index::emit_entry(e, row, hash);
     let remembered = e.bitwise(Bitwise::And, entry, remembering);
     e.store_int(slot, 0, 8, remembered);
     e.set(found, row);
@@ -274,10 +276,26 @@ fn find_or_add(
     e.get(found)
 }
 
-fn without_negative_zero(e: &mut Emitter, key: &Value) -> Value {
-    let Data::Float(float) = key.data else { return key.clone() };
-    let bits = e.canonical_bits(float);
-    Value { data: Data::Float(e.bits_to_float(bits)), is_null: key.is_null }
+/// There is one zero. Short strings that will be compared again are copied, since in their source they lie far apart.
+fn as_stored(e: &mut Emitter, key: &Value, remembering: Int) -> Value {
+    const LONGEST_COPIED: usize = 64;
+    match key.data {
+        Data::Float(float) => {
+            let bits = e.canonical_bits(float);
+            Value { data: Data::Float(e.bits_to_float(bits)), is_null: key.is_null }
+        }
+        Data::Bytes(bytes @ Bytes { stable: true, .. }) => {
+            let (is_sought, is_short) = (
+                e.compare(Comparison::NotEqual, remembering, 0),
+                e.compare(Comparison::LessOrEqual, bytes.len, LONGEST_COPIED),
+            );
+            let (is_copied, heap) = (e.and(is_sought, is_short), state_pointer(e, word::HEAP));
+            let fleeting = Value { data: Data::Bytes(Bytes { stable: false, ..bytes }), is_null: key.is_null };
+            let copy = e.if_present(is_copied, |e| retained(e, heap, &fleeting));
+            Value { is_null: key.is_null, ..e.choose(is_copied, &copy, key) }
+        }
+        _ => key.clone(),
+    }
 }
 
 /// Lists the first row of each group in a partition, into which the others are merged.

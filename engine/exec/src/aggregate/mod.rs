@@ -5,6 +5,7 @@ mod hashed;
 mod index;
 mod inputs;
 mod list;
+mod memo;
 mod pick;
 mod runs;
 mod state;
@@ -25,6 +26,7 @@ use crate::join::enforce_hints;
 use crate::pipeline::{Captured, Flow, INDEXES, Pipeline, state_pointer, word};
 use crate::rows::{Layout, span};
 pub(crate) use inputs::Inputs;
+pub(crate) use memo::remember_results;
 pub(crate) use states::States;
 
 /// Rough costs in cycles, which weigh an array against a hash table.
@@ -132,6 +134,9 @@ impl Execution<'_> {
         };
         for (at, call) in calls.iter().enumerate() {
             states.bind(&mut pipeline.e, row, at, &call.outputs);
+        }
+        if states.collects() {
+            pipeline.weigh((rows / pipeline.max_rows.max(1) as f64) as u64);
         }
         enforce_hints(&mut pipeline, &plan.output()[..keys.len()], demand);
         pipeline.step(|| "Groups".into());

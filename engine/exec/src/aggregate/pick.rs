@@ -8,7 +8,7 @@ use sinter_jit::{Bitwise, Bool, Frame, Int, Ptr};
 
 use super::state::{is_set, unless};
 use crate::pipeline::{state_pointer, word};
-use crate::rows::{Field, Layout};
+use crate::rows::{Field, Layout, Order, text_word};
 
 /// The flags of a pick. A field that owns its bytes may write the next ones over them.
 const SEEN: i64 = 1;
@@ -19,6 +19,8 @@ pub(super) struct Pick {
     seen: usize,
     value: Field,
     key: Option<Field>,
+    /// The offset of the first word of a key that is a string, which spares most visits to its bytes.
+    lead: Option<usize>,
     by_ordinal: bool,
     /// How a key compares with the one that it replaces.
     op: Comparison,
@@ -42,7 +44,8 @@ impl Pick {
             PickKey::Itself => Some(value.clone()),
             PickKey::Second(format) | PickKey::Ordinal(format) => Some(layout.add(format)),
         };
-        Self { seen, value, key: field, by_ordinal: matches!(key, PickKey::Ordinal(_)), op, is_never_empty }
+        let lead = field.as_ref().filter(|field| field.is_view()).map(|_| layout.reserve(8));
+        Self { seen, value, key: field, lead, by_ordinal: matches!(key, PickKey::Ordinal(_)), op, is_never_empty }
     }
 
     pub fn update(&self, e: &mut Emitter, row: Ptr, args: &[Value], ordinal: Int) {
@@ -62,10 +65,20 @@ impl Pick {
     fn offer(&self, e: &mut Emitter, row: Ptr, value: &Value, key: &Value) {
         let (take, after, present) = (e.label(), e.label(), |value: Value| Value { is_null: Bool::FALSE, ..value });
         let must_copy = matches!(value.data, Data::Bytes(bytes) if !bytes.stable);
+        let lead = self.lead.map(|offset| (offset, text_word(e, &present(key.clone()), Order::default())));
         // Storing again is cheaper than a branch that cannot be predicted.
         if self.key.is_some() || must_copy {
             let has_value = is_set(e, row, self.seen);
             e.jump_unless(has_value, take);
+            if let Some((offset, lead)) = lead {
+                let (old, is_least) =
+                    (e.load_int(row, offset, 8), self.op == Comparison::Less || self.op == Comparison::LessOrEqual);
+                let [worse, better] = if is_least { [(old, lead), (lead, old)] } else { [(lead, old), (old, lead)] };
+                for ((a, b), target) in [(worse, after), (better, take)] {
+                    let is_settled = e.compare(Comparison::Less, a, b);
+                    e.jump_if(is_settled, target);
+                }
+            }
             let is_better = self.key.as_ref().map_or(Bool::FALSE, |field| {
                 let old = present(field.load(e, row));
                 e.compare_values(self.op, &present(key.clone()), &old)
@@ -77,6 +90,7 @@ impl Pick {
         if let Some(field) = self.key.as_ref().filter(|field| field.offset != self.value.offset) {
             flags |= self.store(e, row, field, key, OWNS_KEY);
         }
+        lead.into_iter().for_each(|(offset, lead)| e.store_int(row, offset, 8, lead));
         e.store_int(row, self.seen, 1, flags);
         e.bind(after);
     }

@@ -93,8 +93,8 @@ impl States {
                 op: if call.accumulator == Accumulator::BitXor { Bitwise::Xor } else { Bitwise::Or },
                 is_inverted: call.accumulator == Accumulator::BitAnd,
             },
-            (Accumulator::Collect { ordered }, _) => {
-                State::List(List::new(layout, format, argument_type.expect("an argument"), ordered))
+            (Accumulator::Collect { ordered, keeps_repeats }, _) => {
+                State::List(List::new(layout, format, argument_type.expect("an argument"), ordered, keeps_repeats))
             }
             (Accumulator::Fold(fold), _) => State::Fold { fold, offset: layout.reserve(8 * fold.width) },
         };
@@ -111,6 +111,11 @@ impl States {
             self.slots.push(Slot { state: State::Count(tally), args: Vec::new(), gate });
             (self.slots.len() - 1, tally)
         })
+    }
+
+    /// Whether the work of giving a result grows with the rows that it is of.
+    pub(super) fn collects(&self) -> bool {
+        self.slots.iter().any(|slot| matches!(slot.state, State::List(_)))
     }
 
     /// Makes the row count its updates.

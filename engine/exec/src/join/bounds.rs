@@ -7,14 +7,14 @@
 use sinter_catalyst::logical::Operator;
 use sinter_core::Result;
 use sinter_core::memory::{Budget, Buffer};
-use sinter_functions::emit::Emitter;
+use sinter_functions::emit::{Data, Emitter, Value};
 use sinter_functions::{Comparison, Expr};
-use sinter_jit::{Int, Label, Ptr};
+use sinter_jit::{Builder, Int, Label, Ptr};
 
 use super::Join;
 use super::table::Table;
 use crate::pipeline::INDEXES;
-use crate::rows::{Field, Segment, ordered_word};
+use crate::rows::{Field, Order, Segment, ordered_word, text_word};
 
 const MOST_BOUNDS: usize = 4;
 /// Shorter runs are searched from end to end.
@@ -26,8 +26,6 @@ pub(super) struct Bound {
     pub build: Expr,
     op: Comparison,
     probe: Expr,
-    /// Its place among the conjuncts.
-    position: usize,
 }
 
 /// For each row of the table, the extreme of a bound's words in its run up to that row, or from it on.
@@ -38,13 +36,13 @@ pub(super) struct Envelope {
 
 impl Bound {
     pub fn all_of(join: &Join<'_>) -> Vec<Self> {
-        let bound = |(position, term): (usize, &Expr)| {
+        let bound = |term: &Expr| {
             let (build, op, probe) = join.build.plan.split_inequality(term)?;
-            Some(Self { build: build.clone(), op, probe: probe.clone(), position })
+            Some(Self { build: build.clone(), op, probe: probe.clone() })
         };
         let is_promising = join.build.keys.is_empty() || matches!(join.build.plan.operator(), Operator::Sort { .. });
         let terms = join.residual.conjuncts().iter().filter(|_| is_promising && join.residual.is_deterministic());
-        terms.enumerate().filter_map(bound).take(MOST_BOUNDS).collect()
+        terms.filter_map(bound).take(MOST_BOUNDS).collect()
     }
 
     fn is_lower(&self) -> bool {
@@ -54,7 +52,7 @@ impl Bound {
     /// What a build row stores, if a word can order the values. A NULL comes where it widens no envelope.
     pub fn emit_build_word(&self, e: &mut Emitter) -> Option<Int> {
         let value = e.evaluate(&self.build);
-        let word = ordered_word(e, &value)?;
+        let (word, _) = word_of(e, &value)?;
         Some(e.select(value.is_null, if self.is_lower() { i64::MIN } else { i64::MAX }.into(), word))
     }
 }
@@ -90,32 +88,37 @@ impl Envelope {
 }
 
 /// The part of a run that may pass the bounds. Jumps to `miss` if none may.
-pub(super) fn emit_narrowing(
-    e: &mut Emitter,
-    envelopes: &[Envelope],
-    has_keys: bool,
-    run: (Int, Int),
-    miss: Label,
-) -> (Int, Int) {
-    let ((mut start, mut end), mut passed) = (run, 0);
+pub(super) fn emit_narrowing(e: &mut Emitter, envelopes: &[Envelope], run: (Int, Int), miss: Label) -> (Int, Int) {
+    let [start, end] = [run.0, run.1].map(|position| e.int_variable(INDEXES, position));
     for Envelope { bound, words } in envelopes {
-        // An error must be one that some pair would get to, as it does if one row passes the first conjunct.
-        let is_reached = !has_keys && bound.position == passed && passed <= 1;
-        if bound.probe.can_fail() && !is_reached {
-            continue;
-        }
-        let value = e.evaluate(&bound.probe);
-        let Some(word) = ordered_word(e, &value) else { continue };
-        e.jump_if(value.is_null, miss);
-        let skips_equal = i64::from(matches!(bound.op, Comparison::Greater | Comparison::LessOrEqual));
-        let arguments =
-            [Ptr::to(words.address()).into(), start.into(), end.into(), word.into(), Int::from(skips_equal).into()];
-        *(if bound.is_lower() { &mut start } else { &mut end }) = e.call(search as _, &arguments).assume(INDEXES);
-        let is_any = e.compare(Comparison::Less, start, end);
-        e.jump_unless(is_any, miss);
-        passed += usize::from(bound.position == passed);
+        let next = e.label();
+        e.scoped(|e| {
+            // An error is left to the pairs that get to it.
+            let value = Builder::attempt(e, next, |e| e.evaluate(&bound.probe));
+            e.jump_if(value.is_null, miss);
+            let Some((word, is_exact)) = word_of(e, &value) else { return };
+            // Strings that have one word may still differ.
+            let is_strict = is_exact && matches!(bound.op, Comparison::Greater | Comparison::Less);
+            let (skips_equal, run) = (Int::from(i64::from(is_strict == bound.is_lower())), [e.get(start), e.get(end)]);
+            let arguments =
+                [Ptr::to(words.address()).into(), run[0].into(), run[1].into(), word.into(), skips_equal.into()];
+            let found = e.call(search as _, &arguments).assume(INDEXES);
+            e.set(if bound.is_lower() { start } else { end }, found);
+            let (start, end) = (e.get(start), e.get(end));
+            let is_any = e.compare(Comparison::Less, start, end);
+            e.jump_unless(is_any, miss);
+        });
+        e.bind(next);
     }
-    (start, end)
+    (e.get(start), e.get(end))
+}
+
+/// A word that never contradicts the order of the values, and whether only equal ones share it.
+fn word_of(e: &mut Emitter, value: &Value) -> Option<(Int, bool)> {
+    match value.data {
+        Data::Bytes(_) | Data::Coded(..) => Some((text_word(e, value, Order::default()), false)),
+        _ => Some((ordered_word(e, value)?, true)),
+    }
 }
 
 unsafe extern "C" fn search(words: *const i64, start: usize, end: usize, bound: i64, skips_equal: usize) -> usize {

@@ -133,12 +133,11 @@ impl<'a> Probe<'a> {
     fn lookup(&self, e: &mut Emitter, miss: Label) -> Candidates {
         e.jump_unless(self.is_possible, miss);
         match self.built.table.emit_lookup(e, self.word, miss) {
-            Candidates::Run(start, end) => {
-                let (start, end) =
-                    e.scoped(|e| emit_narrowing(e, &self.built.envelopes, !self.keys.is_empty(), (start, end), miss));
+            Candidates::Run(start, end) if !self.built.envelopes.is_empty() => {
+                let (start, end) = emit_narrowing(e, &self.built.envelopes, (start, end), miss);
                 Candidates::Run(start, end)
             }
-            one => one,
+            other => other,
         }
     }
 

@@ -91,6 +91,7 @@ pub(crate) struct Pipeline {
     scouts: usize,
     /// The most rows that get here for one of the source.
     fan_out: u64,
+    weight: u64,
     source: Arc<dyn Source>,
     words: usize,
     /// Before the first row and after the last, both still open. The entry goes on to the label.
@@ -144,6 +145,7 @@ impl Pipeline {
             is_repeatable: true,
             scouts: 0,
             fan_out: 1,
+            weight: 1,
             source,
             words: word::SOURCE + source_words,
             entry,
@@ -161,6 +163,11 @@ impl Pipeline {
         let offset = 8 * self.words;
         self.words += bytes.div_ceil(8);
         offset
+    }
+
+    /// Says that each row takes about as long as this many usually do, so that fewer are worth a task.
+    pub fn weigh(&mut self, rows: u64) {
+        self.weight = rows.max(1);
     }
 
     /// Keeps a value in a register from `load`, before the first row, to `store`. Only for kernels that never pause.

@@ -120,6 +120,7 @@ impl Stage {
             max_rows,
             source,
             fan_out,
+            weight,
             words,
             scouts,
             entry,
@@ -136,7 +137,7 @@ impl Stage {
         }
         e.resume(exit);
         e.leave(0);
-        let work = fan_out.saturating_mul(e.size() as u64);
+        let work = fan_out.max(weight).saturating_mul(e.size() as u64);
         let source =
             if e.needs_whole_partitions { source } else { shared_out(source, work, execution.parallel().workers()) };
         let (morsels, whole_partitions) = (source.partitions(), e.needs_whole_partitions);

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use sinter_core::{Domain, Format, Range};
+use sinter_core::{Domain, Format, Range, View};
 use sinter_functions::Comparison;
 use sinter_functions::emit::{Data, Emitter, Value};
 use sinter_jit::{Arithmetic, Bitwise, Bool, Int};
@@ -11,6 +11,10 @@ use sinter_jit::{Arithmetic, Bitwise, Bool, Int};
 pub(crate) const GOLDEN: i64 = 0x9e37_79b9_7f4a_7c15_u64 as i64;
 const MIXER: i64 = 0x2d35_8dcc_aa6c_78a5;
 const MOST_IN_WORD: u128 = 1 << 63;
+
+/// A word holds this many bytes of a string, and then how many there were.
+pub(crate) const CHUNK: usize = 7;
+pub(crate) const CONTINUES: u8 = CHUNK as u8 + 2;
 
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Order {
@@ -93,6 +97,33 @@ pub(crate) fn ordered_word(e: &mut Emitter, value: &Value) -> Option<Int> {
         Data::Float(float) => Some(e.ordered_bits(float)),
         _ => None,
     }
+}
+
+/// Orders as the strings do from `start` on, as far as a chunk tells.
+#[inline]
+pub(crate) fn chunk_word(bytes: Option<&[u8]>, start: usize, order: Order) -> u64 {
+    let Some(rest) = bytes.map(|bytes| &bytes[start..]) else { return if order.nulls_last { u64::MAX } else { 0 } };
+    let word = match rest.first_chunk() {
+        Some(eight) => u64::from_be_bytes(*eight) & !0xff | u64::from(CONTINUES),
+        None => rest
+            .iter()
+            .zip(0..)
+            .fold(rest.len() as u64 + 1, |word, (byte, at)| word | u64::from(*byte) << (56 - 8 * at)),
+    };
+    if order.descending { !word } else { word }
+}
+
+/// A word that never contradicts the order of strings, though it may tie where that does not.
+pub(crate) fn text_word(e: &mut Emitter, value: &Value, order: Order) -> Int {
+    unsafe extern "C" fn first_chunk(address: *const u8, len: i64, descending: i64, nulls_last: i64) -> u64 {
+        let order = Order { descending: descending != 0, nulls_last: nulls_last != 0 };
+        // SAFETY: a kernel passes a value's bytes, or a negative length.
+        chunk_word(unsafe { View { address, len }.get() }, 0, order) ^ 1 << 63
+    }
+    let bytes = e.decoded(value.clone()).bytes();
+    let [descending, nulls_last] = [order.descending, order.nulls_last].map(|flag| Int::from(i64::from(flag)));
+    let len = e.select(value.is_null, (-1).into(), bytes.len);
+    e.call(first_chunk as _, &[bytes.address.into(), len.into(), descending.into(), nulls_last.into()])
 }
 
 struct Packer {

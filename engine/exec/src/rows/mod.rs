@@ -11,7 +11,10 @@ use sinter_functions::emit::{Bytes, Data, Emitter, Value};
 use sinter_jit::{Bool, Frame, Ptr};
 
 use crate::pipeline::{state_pointer, word};
-pub(crate) use key::{GOLDEN, Order, Piece, key_word, ordered_word, pieces, span, unpack, value_of};
+pub(crate) use key::{
+    CHUNK, CONTINUES, GOLDEN, Order, Piece, chunk_word, key_word, ordered_word, pieces, span, text_word, unpack,
+    value_of,
+};
 pub(crate) use segments::{Keyed, Segment, WRITTEN_AHEAD, copy_row, cut, row_count};
 pub(crate) use sinter_rdd::prefetch;
 pub(crate) use store::RowStore;

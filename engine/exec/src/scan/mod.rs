@@ -102,13 +102,9 @@ impl Execution<'_> {
         let everything = demand.clone().reading(conjuncts);
         let (mut positions, columns): (Vec<_>, Vec<_>) =
             columns.iter().filter(|(_, column)| everything.needs(column)).cloned().unzip();
-        let mut parts = Vec::new();
-        for at in 0..columns.len() {
-            for &(part, position) in table.copies(positions[at]) {
-                parts.push((at, part));
-                positions.push(position);
-            }
-        }
+        let (owners, texts): (Vec<_>, Vec<_>) =
+            (0..columns.len()).filter_map(|at| Some((at, table.texts(positions[at])?))).unzip();
+        positions.extend(texts);
         let (simd, name) = (self.runtime.settings.simd.supported(), self.report.as_ref().map(|_| table.describe()));
         let scan = Arc::clone(&table).scan(&ScanRequest {
             columns: &positions,
@@ -126,8 +122,8 @@ impl Execution<'_> {
             Some((threshold, order))
         });
         let demand = demand.reading(&rest);
-        let part_of = |at: usize| at.checked_sub(columns.len()).map(|extra| parts[extra]);
-        let is_needed = |at: &usize| demand.needs(&columns[part_of(*at).map_or(*at, |(owner, _)| owner)]);
+        let owner_of = |at: usize| at.checked_sub(columns.len()).map(|extra| owners[extra]);
+        let is_needed = |at: &usize| demand.needs(&columns[owner_of(*at).unwrap_or(*at)]);
         let loaded: Vec<_> = (0..positions.len()).filter(is_needed).collect();
         let source = Arc::new(TableSource { scan, criteria, threshold, loaded, simd });
         let mut pipeline = Pipeline::new(self, source.clone(), 1 + 2 * positions.len(), source.scan.max_rows());
@@ -137,8 +133,8 @@ impl Execution<'_> {
         let row = row_at(&mut pipeline.e, index, selects);
         for &at in &source.loaded {
             let (stored, first_word) = (source.scan.columns()[at].clone(), COLUMNS + 2 * at);
-            if let Some((owner, part)) = part_of(at) {
-                pipeline.e.bind_part(columns[owner].id, part, move |e| load(e, &stored, first_word, row));
+            if let Some(owner) = owner_of(at) {
+                pipeline.e.bind_text(columns[owner].id, move |e| load(e, &stored, first_word, row));
                 continue;
             }
             let is_sorted =

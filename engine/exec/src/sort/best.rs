@@ -7,15 +7,15 @@ use std::sync::Arc;
 
 use sinter_catalyst::logical::SortKey;
 use sinter_core::memory::{Budget, Buffer};
-use sinter_core::{Range, Result, Serial, View};
+use sinter_core::{DataType, Format, Range, Result, Serial, View};
 use sinter_functions::Comparison;
 use sinter_functions::emit::Emitter;
 use sinter_jit::{Bitwise, Int, Ptr};
 
-use super::key::{Key, chunk_word};
+use super::key::Key;
 use super::{Entry, Keep, radix};
 use crate::pipeline::{Pipeline, Sink, state_pointer, word};
-use crate::rows::{GOLDEN, Layout, Order, Piece, RowStore, copy_row, row_count};
+use crate::rows::{GOLDEN, Layout, Piece, RowStore, copy_row, row_count, text_word};
 use crate::scan::Threshold;
 
 /// Rows are pruned when there are this many beyond twice the limit.
@@ -50,6 +50,8 @@ pub(super) struct Best {
     store: RowStore,
     /// No greater lead can be among the first.
     threshold: i64,
+    /// Nor can a first key that comes after this string, unless that is NULL.
+    last_text: View,
     first_line: usize,
     board: Buffer,
     cutoff: Cutoff,
@@ -100,6 +102,13 @@ impl Cutoff {
             let threshold = e.load_int(sink, offset_of!(Best, threshold), 8);
             let is_beaten = e.compare(Comparison::Greater, lead, threshold);
             e.jump_if(is_beaten, pipeline.skip);
+            if let [Piece::Bytes(value, order), ..] = order {
+                let last = e.load_cell(&Format::of_type(&DataType::Binary, true), sink, offset_of!(Best, last_text));
+                let op = if order.descending { Comparison::Less } else { Comparison::Greater };
+                let (is_later, has_null) = (e.compare_values(op, value, &last), e.or(value.is_null, last.is_null));
+                let is_beaten = e.and_not(is_later, has_null);
+                e.jump_if(is_beaten, pipeline.skip);
+            }
             return lead;
         };
         let owner = if let [Piece::Word(word)] = partition { *word } else { 0.into() };
@@ -146,20 +155,8 @@ fn emit_lead(e: &mut Emitter, order: &[Piece]) -> Int {
             e.bitwise(Bitwise::Add, rest, half)
         }
         [Piece::Word(word), ..] => *word,
-        [Piece::Bytes(value, order), ..] => {
-            let (bytes, [descending, nulls_last]) =
-                (value.bytes(), [order.descending, order.nulls_last].map(i64::from));
-            let len = e.select(value.is_null, (-1).into(), bytes.len);
-            let arguments = [len, descending.into(), nulls_last.into()].map(Into::into);
-            e.call(lead_of_bytes as _, &[&[bytes.address.into()], &arguments[..]].concat())
-        }
+        [Piece::Bytes(value, order), ..] => text_word(e, value, *order),
     }
-}
-
-unsafe extern "C" fn lead_of_bytes(address: *const u8, len: i64, descending: i64, nulls_last: i64) -> u64 {
-    let order = Order { descending: descending != 0, nulls_last: nulls_last != 0 };
-    // SAFETY: a kernel passes a value's bytes, or a negative length.
-    chunk_word(unsafe { View { address, len }.get() }, 0, order) ^ 1 << 63
 }
 
 /// Puts a lead on a partition's line, in place of the greatest.
@@ -183,6 +180,7 @@ impl Best {
         Ok(Self {
             store,
             threshold: i64::MAX,
+            last_text: View::NULL,
             first_line,
             board,
             cutoff: cutoff.clone(),
@@ -224,7 +222,10 @@ impl Sink for Best {
         if tied > limit + limit / 2 + SPARE_ROWS / 2 {
             let mut entries = Buffer::new(&self.budget, tied * size_of::<Entry>())?;
             radix::sort(&self.key, kept.segments(0), stride, entries.items_mut(), &self.budget, &Serial)?;
-            kept = copied(entries.items::<Entry>()[..limit].iter().map(|entry| entry.row), stride, &self.budget)?;
+            let first = &entries.items::<Entry>()[..limit];
+            // SAFETY: the row has this key.
+            self.last_text = unsafe { self.key.first_text(first[limit - 1].row) };
+            kept = copied(first.iter().map(|entry| entry.row), stride, &self.budget)?;
         }
         self.store = kept;
         Ok(())

@@ -4,11 +4,7 @@ use sinter_core::{DataType, Format, View};
 use sinter_functions::emit::Emitter;
 use sinter_jit::Ptr;
 
-use crate::rows::{Field, Layout, Order, Piece};
-
-/// A word holds this many bytes of a string, and then how many there were.
-const CHUNK: usize = 7;
-const CONTINUES: u8 = CHUNK as u8 + 2;
+use crate::rows::{CHUNK, CONTINUES, Field, Layout, Order, Piece, chunk_word};
 
 pub(super) struct Key(Vec<Part>);
 
@@ -22,19 +18,6 @@ enum Part {
 pub(super) struct Level {
     pub part: usize,
     chunk: usize,
-}
-
-/// Orders as the strings do from `start` on, as far as a chunk tells.
-pub(super) fn chunk_word(bytes: Option<&[u8]>, start: usize, order: Order) -> u64 {
-    let Some(rest) = bytes.map(|bytes| &bytes[start..]) else { return if order.nulls_last { u64::MAX } else { 0 } };
-    let word = match rest.first_chunk() {
-        Some(eight) => u64::from_be_bytes(*eight) & !0xff | u64::from(CONTINUES),
-        None => rest
-            .iter()
-            .zip(0..)
-            .fold(rest.len() as u64 + 1, |word, (byte, at)| word | u64::from(*byte) << (56 - 8 * at)),
-    };
-    if order.descending { !word } else { word }
 }
 
 impl Key {
@@ -60,6 +43,16 @@ impl Key {
                 _ => unreachable!("every pipeline has the same kinds of piece"),
             }
         }
+    }
+
+    /// NULL unless the key starts with a string.
+    ///
+    /// # Safety
+    /// `row` must have this key.
+    pub unsafe fn first_text(&self, row: usize) -> View {
+        let Some(Part::Bytes(field, _)) = self.0.first() else { return View::NULL };
+        // SAFETY: the caller's word.
+        unsafe { ((row + field.offset) as *const View).read_unaligned() }
     }
 
     /// # Safety

@@ -11,12 +11,13 @@ use sinter_catalyst::logical::Bound;
 use sinter_core::Result;
 use sinter_core::memory::{Budget, Buffer};
 use sinter_functions::Comparison;
+use sinter_functions::accumulator::{Accumulator, WindowFunction};
 use sinter_functions::emit::Emitter;
 use sinter_jit::{Int, Ptr};
 
 use super::Accumulated;
 use super::walk::Walk;
-use crate::aggregate::States;
+use crate::aggregate::{States, remember_results};
 use crate::rows::emit_copy;
 
 pub(super) fn accumulate(walk: &mut Walk<'_>, frame: &Accumulated<'_>, budget: &Budget) -> Result<()> {
@@ -76,6 +77,10 @@ pub(super) fn accumulate(walk: &mut Walk<'_>, frame: &Accumulated<'_>, budget: &
     }
     for (at, call) in frame.calls.iter().enumerate() {
         states.bind(&mut walk.pipeline.e, result, at, &call.outputs);
+        let moves_with_each_row = [&call.start, &call.end].iter().any(|bound| matches!(bound, Bound::Rows(_)));
+        if matches!(call.function, WindowFunction::Accumulate(Accumulator::Collect { .. })) && !moves_with_each_row {
+            remember_results(walk.pipeline, call.outputs[0].id, (start, end));
+        }
     }
     Ok(())
 }

@@ -6,6 +6,7 @@ use std::hash::Hash;
 use bumpalo::Bump;
 use sinter_core::nested::{Array, Struct, array_in, compare, struct_in, write_sort_key};
 use sinter_core::{DataType, DataType as T, Datum, Field, HashMap, Repr, Result, Scalar, Schema, bail};
+use smallvec::SmallVec;
 
 use super::hash_order::{place_in_map, place_in_set};
 use super::one;
@@ -37,7 +38,7 @@ pub(crate) static DEFINITIONS: &[Definition] = &[
         "array",
         "An array of the different elements of the arrays.",
         |call, group| {
-            let arrays = collect(&call.with_args(vec![call.arg_in(0, &[Expected::Array])?]), group, true);
+            let arrays = collect(&call.with_args(vec![call.arg_in(0, &[Expected::Array])?]), group, false);
             let elements = call.resolve("array_compact", vec![call.resolve("flatten", vec![arrays])?])?;
             call.resolve("array_distinct", vec![elements])
         },
@@ -91,35 +92,53 @@ impl Rows {
             .can_fail(false)
             .detail(format_args!("{required:?}"))
             .apply(values, T::Struct(rows.0.clone()));
-        (rows, one(group, Accumulator::Collect { ordered }, vec![row]))
+        (rows, one(group, Accumulator::list(ordered), vec![row]))
     }
 
     pub fn read<'a>(&self, collected: Datum<'a>) -> Vec<Struct<'a, '_>> {
         Array::new(collected.bytes(), &T::Binary).iter().map(|row| Struct::new(row.bytes(), &self.0)).collect()
     }
 
-    /// Sorts by the values after the first. Each direction is whether it descends and whether NULL comes first.
-    fn sorted<'a>(&self, collected: Datum<'a>, directions: &[(bool, bool)]) -> Vec<Struct<'a, '_>> {
-        let mut rows = self.read(collected);
-        rows.sort_by(|a, b| {
-            let mut orders = directions.iter().zip(1..).map(|(&(descending, nulls_first), at)| {
-                let (a, b) = (a.get(at), b.get(at));
-                let reverses = if a.is_null() || b.is_null() { !nulls_first } else { descending };
-                let order = compare(a, b, &self.0[at].data_type);
-                if reverses { order.reverse() } else { order }
-            });
-            orders.find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
-        });
+    /// Orders by the values after the first. Each direction is whether it descends and whether NULL comes first.
+    fn order(&self, a: &Struct<'_, '_>, b: &Struct<'_, '_>, directions: &[(bool, bool)]) -> Ordering {
+        for (&(descending, nulls_first), at) in directions.iter().zip(1..) {
+            let (a, b) = (a.get(at), b.get(at));
+            let reverses = if a.is_null() || b.is_null() { !nulls_first } else { descending };
+            match compare(a, b, &self.0[at].data_type) {
+                Ordering::Equal => {}
+                order => return if reverses { order.reverse() } else { order },
+            }
+        }
+        Ordering::Equal
+    }
+
+    /// The first `count` in that order. Equal rows keep theirs.
+    fn first<'a>(&self, collected: Datum<'a>, directions: &[(bool, bool)], count: usize) -> Vec<Struct<'a, '_>> {
+        let (mut rows, mut last) = (Vec::new(), None);
+        let trim = |rows: &mut Vec<Struct<'_, '_>>| {
+            rows.sort_by(|a, b| self.order(a, b, directions));
+            rows.truncate(count);
+        };
+        for row in self.read(collected) {
+            if last.is_none_or(|last| self.order(&row, &last, directions).is_lt()) {
+                rows.push(row);
+            }
+            if rows.len() / 2 > count {
+                trim(&mut rows);
+                last = rows.last().copied();
+            }
+        }
+        trim(&mut rows);
         rows
     }
 }
 
-fn collect(call: &Call<'_>, group: &mut dyn Accumulate, ordered: bool) -> Expr {
+fn collect(call: &Call<'_>, group: &mut dyn Accumulate, keeps_repeats: bool) -> Expr {
     if call.ignore_nulls != Some(false) {
-        return one(group, Accumulator::Collect { ordered }, vec![call.args[0].clone()]);
+        return one(group, Accumulator::Collect { ordered: true, keeps_repeats }, vec![call.args[0].clone()]);
     }
     let ((rows, collected), element) =
-        (Rows::collect(group, vec![call.args[0].clone()], None, ordered), call.data_type(0).clone());
+        (Rows::collect(group, vec![call.args[0].clone()], None, true), call.data_type(0).clone());
     let data_type = T::array(element.clone(), true);
     let unpack = Function::native(call.name, move |arena, args| {
         Ok(Datum::Bytes(array_in(arena, &element, rows.read(args[0]).iter().map(|row| row.get(0)))))
@@ -130,13 +149,24 @@ fn collect(call: &Call<'_>, group: &mut dyn Accumulate, ordered: bool) -> Expr {
 /// Each different value with its count, in the order of their first appearances.
 fn tally<'a>(collected: Datum<'a>, element: &DataType) -> Vec<(Datum<'a>, u32)> {
     fn by_key<'a, K: Hash + Eq>(values: Array<'a>, key: impl Fn(Datum<'a>) -> K) -> Vec<(Datum<'a>, u32)> {
-        let mut counts = HashMap::default();
-        for (value, place) in values.iter().zip(0u32..) {
-            counts.entry(key(value)).or_insert((place, 0)).1 += 1;
+        const MOST_SEARCHED: usize = 16;
+        let mut counts: Vec<(Datum<'a>, u32)> = Vec::with_capacity(values.len().min(MOST_SEARCHED));
+        let (mut few, mut many) = (SmallVec::<[K; MOST_SEARCHED]>::new(), HashMap::default());
+        for value in values {
+            let (key, next) = (key(value), counts.len());
+            let place = match values.len() {
+                ..=MOST_SEARCHED => few.iter().position(|known| *known == key).unwrap_or_else(|| {
+                    few.push(key);
+                    next
+                }),
+                _ => *many.entry(key).or_insert(next),
+            };
+            match counts.get_mut(place) {
+                Some(entry) => entry.1 += 1,
+                None => counts.push((value, 1)),
+            }
         }
-        let mut counts: Vec<_> = counts.into_values().collect();
-        counts.sort_unstable();
-        counts.into_iter().map(|(place, count)| (values.get(place as usize), count)).collect()
+        counts
     }
     let (values, arena) = (Array::new(collected.bytes(), element), Bump::new());
     match element.repr() {
@@ -156,7 +186,7 @@ fn collect_set(call: Call<'_>, group: &mut dyn Accumulate) -> Result<Expr> {
     if element.any(&|part| matches!(part, T::Map(..))) {
         bail!("DATATYPE_MISMATCH.UNSUPPORTED_INPUT_TYPE", "`collect_set` cannot compare maps.");
     }
-    let collected = collect(&call, group, true);
+    let collected = collect(&call, group, false);
     let data_type = collected.data_type().clone();
     let function = Function::native("collect_set", move |arena, args| {
         let mut entries = tally(args[0], &element);
@@ -202,7 +232,7 @@ fn mode(call: Call<'_>, group: &mut dyn Accumulate) -> Result<Expr> {
     Ok(function
         .can_fail(false)
         .detail(format_args!("{descending:?}"))
-        .apply(vec![one(group, Accumulator::Collect { ordered: false }, vec![value])], data_type))
+        .apply(vec![one(group, Accumulator::list(false), vec![value])], data_type))
 }
 
 /// The one key of a function that needs `WITHIN GROUP`.
@@ -231,7 +261,7 @@ fn join(call: Call<'_>, group: &mut dyn Accumulate) -> Result<Expr> {
     let directions: Vec<_> = call.order.iter().map(|key| (key.descending, key.nulls_first)).collect();
     let values: Vec<_> = std::iter::once(value).chain(call.order.iter().map(|key| key.expr.clone())).collect();
     let (rows, collected) = match <[Expr; 1]>::try_from(values) {
-        Ok(value) => (None, one(group, Accumulator::Collect { ordered: true }, value.into())),
+        Ok(value) => (None, one(group, Accumulator::list(true), value.into())),
         Err(values) => {
             let (rows, collected) = Rows::collect(group, values, Some(0), true);
             (Some(rows), collected)
@@ -241,7 +271,7 @@ fn join(call: Call<'_>, group: &mut dyn Accumulate) -> Result<Expr> {
     let function = Function::native("listagg", move |arena, args| {
         let delimiter = if args[1].is_null() { &[] } else { args[1].bytes() };
         let pieces: Vec<_> = match &rows {
-            Some(rows) => rows.sorted(args[0], &directions).iter().map(|row| row.get(0).bytes()).collect(),
+            Some(rows) => rows.first(args[0], &directions, usize::MAX).iter().map(|row| row.get(0).bytes()).collect(),
             None => Array::new(args[0].bytes(), &T::Binary).iter().map(Datum::bytes).collect(),
         };
         room.check(arena, pieces.iter().map(|piece| piece.len() + delimiter.len()).sum())?;
@@ -262,8 +292,8 @@ pub(super) fn top(call: &Call<'_>, group: &mut dyn Accumulate, descending: bool)
         (Rows::collect(group, call.args[..2].to_vec(), Some(1), false), call.data_type(0).clone());
     let data_type = T::array(element.clone(), true);
     let function = Function::native(call.name, move |arena, args| {
-        let best = rows.sorted(args[0], &[(descending, false)]);
-        let values = best.iter().take(count as usize).map(|row| row.get(0));
+        let best = rows.first(args[0], &[(descending, false)], count as usize);
+        let values = best.iter().map(|row| row.get(0));
         Ok(if best.is_empty() { Datum::Null } else { Datum::Bytes(array_in(arena, &element, values)) })
     });
     Ok(function.can_fail(false).detail(count).apply(vec![collected], data_type))

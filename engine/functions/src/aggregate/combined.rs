@@ -58,7 +58,7 @@ fn over_values(
 ) -> Expr {
     let element = value.data_type().clone();
     let function = Function::native(name, move |arena, args| body(arena, Array::new(args[0].bytes(), &element).iter()));
-    function.apply(vec![one(group, Accumulator::Collect { ordered: true }, vec![value])], data_type)
+    function.apply(vec![one(group, Accumulator::list(true), vec![value])], data_type)
 }
 
 fn vectors(call: Call<'_>, group: &mut dyn Accumulate) -> Result<Expr> {
@@ -162,8 +162,5 @@ fn histogram(call: Call<'_>, group: &mut dyn Accumulate) -> Result<Expr> {
             .collect();
         Ok(if bins.is_empty() { Datum::Null } else { Datum::Bytes(array_in(arena, &bin_type, bins)) })
     });
-    Ok(function
-        .can_fail(false)
-        .detail(most)
-        .apply(vec![one(group, Accumulator::Collect { ordered: true }, vec![value])], data_type))
+    Ok(function.can_fail(false).detail(most).apply(vec![one(group, Accumulator::list(true), vec![value])], data_type))
 }

@@ -43,12 +43,23 @@ pub(super) fn count_distinct(call: Call<'_>, group: &mut dyn Accumulate) -> Resu
         Ok(Datum::Int((hash >> (64 - bits) << RANK_BITS) as i64 | i64::from(rank)))
     });
     let mark = mark.total().within(Range::new(0, (1 << (bits + RANK_BITS)) - 1)).detail(bits).apply(vec![hash], T::Int);
-    let marks = group.accumulate_distinct(Accumulator::Collect { ordered: false }, vec![mark]);
+    let marks = group.accumulate_distinct(Accumulator::Collect { ordered: false, keeps_repeats: false }, vec![mark]);
     let function = Function::native(call.name, move |_, args| {
-        let mut marks: Vec<_> = Array::new(args[0].bytes(), &T::Int).iter().map(Datum::int).collect();
-        marks.sort_unstable();
-        let registers = marks.chunk_by(|a, b| a >> RANK_BITS == b >> RANK_BITS);
-        Ok(Datum::Int(estimate(bits, registers.map(|marks| marks[marks.len() - 1] % (1 << RANK_BITS))).round() as i64))
+        let marks = Array::new(args[0].bytes(), &T::Int).iter().map(Datum::int);
+        let estimate = if marks.len() < (1 << bits) / 8 {
+            let mut marks: Vec<_> = marks.collect();
+            marks.sort_unstable();
+            let registers = marks.chunk_by(|a, b| a >> RANK_BITS == b >> RANK_BITS);
+            estimate(bits, registers.map(|marks| marks[marks.len() - 1] % (1 << RANK_BITS)))
+        } else {
+            let mut ranks = vec![0; 1 << bits];
+            for mark in marks {
+                let rank = &mut ranks[(mark >> RANK_BITS) as usize];
+                *rank = (mark % (1 << RANK_BITS)).max(*rank);
+            }
+            estimate(bits, ranks.into_iter().filter(|rank| *rank > 0))
+        };
+        Ok(Datum::Int(estimate.round() as i64))
     });
     Ok(function.total().detail(bits).apply(marks, T::Long))
 }
@@ -56,7 +67,7 @@ pub(super) fn count_distinct(call: Call<'_>, group: &mut dyn Accumulate) -> Resu
 /// `ranks` has the greatest rank of each register that is not empty.
 fn estimate(bits: u32, ranks: impl Iterator<Item = i64>) -> f64 {
     let (size, precision) = (f64::from(1 << bits), (bits - LEAST_BITS) as usize);
-    let (empty, sum) = ranks.fold((size, 0.0), |(empty, sum), rank| (empty - 1.0, sum + 0.5f64.powi(rank as i32)));
+    let (empty, sum) = ranks.fold((size, 0.0), |(empty, sum), rank| (empty - 1.0, sum + 1.0 / (1u64 << rank) as f64));
     let alpha = [0.673, 0.697, 0.709].get(precision).copied().unwrap_or(0.7213 / (1.0 + 1.079 / size));
     let (raw, linear) = (alpha * size * size / (sum + empty), size * (size / empty).ln());
     match LINEAR_LIMITS.get(precision) {

@@ -142,24 +142,28 @@ impl Request {
     fn over_values(self, name: &'static str, group: &mut dyn Accumulate, value: Expr) -> Expr {
         let (detail, data_type) = (format!("{self:?}"), self.data_type());
         let function = Function::native(name, move |arena, args| {
-            let values = Array::new(args[0].bytes(), &self.input).iter();
+            let values = Array::new(args[0].bytes(), &self.input);
             Ok(match self.input {
-                T::Decimal(..) => self.select(arena, values.map(Datum::exact).collect(), Datum::Decimal),
+                T::Decimal(..) => self.select(arena, values.iter().map(Datum::exact).collect(), Datum::Decimal),
                 T::Float | T::Double => {
                     // Flipping the low bits of a negative number orders floats as integers, and is its own inverse.
                     let flip = |bits: i64| bits ^ ((bits >> 63) as u64 >> 1) as i64;
-                    let keys = values.map(|value| {
-                        flip(if value.float().is_nan() { f64::NAN } else { value.float() }.to_bits() as i64)
-                    });
-                    self.select(arena, keys.collect(), |key| Datum::Float(f64::from_bits(flip(key) as u64)))
+                    let key = |value: f64| flip(if value.is_nan() { f64::NAN } else { value }.to_bits() as i64);
+                    let keys = values.doubles().map(|values| values.map(key).collect());
+                    let keys = keys.unwrap_or_else(|| values.iter().map(Datum::float).map(key).collect());
+                    self.select(arena, keys, |key| Datum::Float(f64::from_bits(flip(key) as u64)))
                 }
-                _ => self.select(arena, values.map(Datum::int).collect(), Datum::Int),
+                _ if let Some(values) = values.ints() => {
+                    self.select(arena, values.collect(), |key| Datum::Int(key.into()))
+                }
+                _ if let Some(values) = values.longs() => self.select(arena, values.collect(), Datum::Int),
+                _ => self.select(arena, values.iter().map(Datum::int).collect(), Datum::Int),
             })
         });
         function
             .can_fail(false)
             .detail(detail)
-            .apply(vec![one(group, Accumulator::Collect { ordered: false }, vec![value])], data_type)
+            .apply(vec![one(group, Accumulator::list(false), vec![value])], data_type)
     }
 
     fn select<'a, K: Ord + Copy>(
@@ -196,7 +200,11 @@ impl Request {
         let mut at = |rank: f64| {
             at(if self.descending { (count - 1).saturating_sub(rank as u64) } else { (rank as u64).min(count - 1) })
         };
-        let number = |value: Datum<'_>| if let Datum::Float(value) = value { value } else { value.exact() as f64 };
+        let number = |value: Datum<'_>| match value {
+            Datum::Float(value) => value,
+            Datum::Int(value) => value as f64,
+            _ => value.exact() as f64,
+        };
         let results = self.fractions.iter().map(|fraction| {
             let result = if self.method == Method::Nearest {
                 let value = at((fraction * count as f64).ceil() - 1.0);

@@ -142,7 +142,7 @@ pub fn write_float(out: &mut Vec<u8>, value: f32) {
 
 fn write_floating(out: &mut Vec<u8>, value: f64, shortest: &str) {
     if value == 0.0 || (1e-3..1e7).contains(&value.abs()) {
-        return out.extend_from_slice(shortest.as_bytes());
+        return crate::output::append(out, shortest.as_bytes());
     }
     let Some(number) = Digits::parse(shortest.as_bytes()) else {
         let name = if value.is_nan() {

@@ -108,7 +108,7 @@ pub fn struct_field(base: Expr, index: usize) -> Expr {
 }
 
 /// The struct and the index, if `expr` is a [`struct_field`].
-pub(crate) fn as_field(expr: &Expr) -> Option<(&Expr, usize)> {
+pub fn as_field(expr: &Expr) -> Option<(&Expr, usize)> {
     let function = expr.as_call().filter(|function| function.name() == GET_FIELD)?;
     Some((&expr.args()[0], function.details().parse().ok()?))
 }

@@ -7,46 +7,60 @@ use std::fmt::Write;
 use std::sync::Arc;
 
 use bumpalo::Bump;
+use sinter_core::nested::Array;
 use sinter_core::{DataType as T, Datum, HashMap, HashSet, Range, Repr, Result, Scalar, with_stack};
-use sinter_jit::{Bool, Comparison, Int, Label};
+use sinter_jit::{Bool, Comparison, Int, Label, Ptr};
 
 use super::store::ArrayWriter;
 use crate::emit::{Bytes, Emitter, Value};
 use crate::registry::Lambda;
 use crate::{Attribute, ColumnId, Expr, Function, Kind, Routine};
 
+/// Larger expressions are searched for smaller ones.
+const LARGEST_CAPTURED: usize = 256;
 const DATUM: usize = size_of::<Datum<'static>>();
 
-/// The lambdas of one call. The columns that they mention from outside become its last arguments.
+/// The lambdas of one call. The columns that they mention from outside become its last arguments, and so does costly
+/// work on those alone, which is thus done once and not for each element.
 pub(super) struct Closure {
-    lambdas: Vec<Lambda>,
+    pub lambdas: Vec<Lambda>,
     pub captured: Vec<Expr>,
+    /// What the lambdas know each of `captured` by.
+    names: Vec<Attribute>,
 }
 
-fn id_of(node: &Expr) -> Option<ColumnId> {
+pub(super) fn id_of(node: &Expr) -> Option<ColumnId> {
     if let Kind::Column(id, _) | Kind::Parameter(id) = node.kind() { Some(*id) } else { None }
 }
 
 impl Closure {
-    pub fn new(lambdas: Vec<Lambda>) -> Self {
-        let mut known: HashSet<_> = lambdas.iter().flat_map(|lambda| &lambda.parameters).map(|p| p.id).collect();
-        let mut captured = Vec::new();
-        for lambda in &lambdas {
-            lambda.body.walk(&mut |node| {
-                captured.extend(id_of(node).filter(|id| known.insert(*id)).map(|_| node.clone()));
-                true
+    pub fn new(mut lambdas: Vec<Lambda>) -> Self {
+        let own: HashSet<_> = lambdas.iter().flat_map(|lambda| &lambda.parameters).map(|p| p.id).collect();
+        let (mut captured, mut names, mut known) = (Vec::new(), Vec::new(), HashMap::default());
+        let is_from_outside = |node: &Expr| {
+            let mut is_own = false;
+            node.for_each_column(|id| is_own |= own.contains(&id));
+            !is_own
+        };
+        let mut capture = |node: &Expr| {
+            let is_total = node.is_costly() && node.has_columns() && node.is_deterministic() && !node.can_fail();
+            let is_captured =
+                (id_of(node).is_some() || is_total && node.size() <= LARGEST_CAPTURED) && is_from_outside(node);
+            let name = known.entry(is_captured.then(|| node.clone())?).or_insert_with(|| {
+                let name = Attribute::fresh("", node.data_type().clone(), true);
+                captured.push(node.clone());
+                names.push(name.clone());
+                Attribute { nullable: node.nullable(), ..name }.expr()
             });
-        }
-        Self { lambdas, captured }
+            Some(name.clone())
+        };
+        lambdas.iter_mut().for_each(|lambda| lambda.body = lambda.body.substitute(&mut capture));
+        Self { lambdas, captured, names }
     }
 
-    /// The lambdas' parameters, and then the captured columns.
+    /// The lambdas' parameters, and then what they have captured.
     pub fn variables(&self) -> Vec<Attribute> {
-        let attribute = |node: &Expr| {
-            Some(Attribute { id: id_of(node)?, name: "".into(), data_type: node.data_type().clone(), nullable: true })
-        };
-        let parameters = self.lambdas.iter().flat_map(|lambda| lambda.parameters.iter().cloned());
-        parameters.chain(self.captured.iter().filter_map(attribute)).collect()
+        self.lambdas.iter().flat_map(|lambda| &lambda.parameters).chain(&self.names).cloned().collect()
     }
 
     /// Gives `function` the lambdas' traits, and applies it to `inputs` and the captured columns.
@@ -84,9 +98,9 @@ impl Closure {
     }
 
     /// Emits the body of a lambda, which ignores any `values` beyond its parameters. `args` are the call's.
-    fn emit(&self, e: &mut Emitter, lambda: usize, values: Vec<Value>, args: &[Value]) -> Value {
+    pub(super) fn emit(&self, e: &mut Emitter, lambda: usize, values: Vec<Value>, args: &[Value]) -> Value {
         let Lambda { parameters, body } = &self.lambdas[lambda];
-        let captured = self.captured.iter().filter_map(id_of).zip(args[args.len() - self.captured.len()..].to_vec());
+        let captured = self.names.iter().map(|name| name.id).zip(args[args.len() - self.captured.len()..].to_vec());
         e.isolated(|e| {
             for (id, value) in parameters.iter().map(|parameter| parameter.id).zip(values).chain(captured) {
                 e.bind_value(id, value);
@@ -98,7 +112,7 @@ impl Closure {
 }
 
 /// The arrays of a loop in one row.
-struct Arrays {
+pub(super) struct Arrays {
     arrays: Vec<(Bytes, T)>,
     len: Int,
     /// Whether some may be shorter than `len`.
@@ -133,18 +147,23 @@ impl Arrays {
     }
 
     /// `body` is given the elements, the index, and where to jump to leave the loop.
-    fn for_each(&self, e: &mut Emitter, body: impl FnOnce(&mut Emitter, Vec<Value>, Int, Label)) {
+    pub(super) fn for_each(&self, e: &mut Emitter, body: impl FnOnce(&mut Emitter, Vec<Value>, Int, Label)) {
+        let extents: Vec<_> =
+            self.arrays.iter().map(|(array, _)| (e.array_len(*array), e.array_slots(*array))).collect();
         let (head, done, counter) = (e.label(), e.label(), e.int_variable(Bytes::LENGTHS, 0));
         e.bind(head);
         let index = e.get(counter);
         let has_more = e.compare(Comparison::Less, index, self.len);
         e.jump_unless(has_more, done);
-        let element = |(array, element): &(Bytes, T)| {
-            let len = e.array_len(*array);
-            let is_inside = if self.is_ragged { e.compare(Comparison::Less, index, len) } else { Bool::TRUE };
-            e.element_if(is_inside, *array, index, element)
+        let element = |((array, element), (len, slots)): (&(Bytes, T), (Int, Ptr))| match if self.is_ragged {
+            e.compare(Comparison::Less, index, len)
+        } else {
+            Bool::TRUE
+        } {
+            Bool::Known(false) => Value::null(element.repr()),
+            is_inside => e.if_present(is_inside, |e| e.element_among(*array, slots, index, element)),
         };
-        let elements = self.arrays.iter().map(element).collect();
+        let elements = self.arrays.iter().zip(extents).map(element).collect();
         body(e, elements, index, done);
         let next = e.add(index, 1);
         e.set(counter, next.assume(Bytes::LENGTHS));
@@ -154,7 +173,7 @@ impl Arrays {
 }
 
 /// A call that is NULL if one of its first `collections` arguments is, and otherwise what `body` makes of them.
-fn looping(
+pub(super) fn looping(
     function: (&'static str, T),
     (inputs, collections): (Vec<Expr>, usize),
     lambdas: Vec<Lambda>,
@@ -286,8 +305,15 @@ pub(super) fn extreme(name: &'static str, array: Expr, is_greatest: bool) -> Exp
 
 /// Whether an array of flat elements holds `value`, which is not NULL. If not, a NULL element makes the answer NULL.
 pub(super) fn contains(array: Expr, value: Expr) -> Expr {
-    let (types, may_be_null) = ([array.data_type().clone()], super::element_type(&array).1);
+    let (types, (element, may_be_null)) = ([array.data_type().clone()], super::element_type(&array));
     let function = Function::inline("array_contains", move |e, args| {
+        if let Some(known) = e.known_bytes(&args[0]).filter(|known| !known.is_empty()) {
+            let known = Array::new(known, &element);
+            let members: Vec<_> = known.iter().filter(|member| !member.is_null()).map(Datum::to_scalar).collect();
+            let has_null = Bool::Known(known.has_null());
+            let found = e.is_in_set(&args[1], &element, &members.iter().collect::<Vec<_>>());
+            return Value::from(found).or_null(e.and_not(has_null, found));
+        }
         let [found, unknown] = [(); 2].map(|()| e.int_variable(Range::new(0, 1), 0));
         Arrays::new(e, &types, args).for_each(e, |e, values, _, done| {
             let (equal, before) = (e.compare_values(Comparison::Equal, &values[0], &args[1]), e.get(unknown).as_bool());
@@ -319,22 +345,5 @@ pub(super) fn search(name: &'static str, array: Expr, lambda: Lambda, wanted: bo
         });
         let (found, unknown) = (e.get(found).as_bool(), e.get(unknown).as_bool());
         Value::from(if wanted { found } else { e.not(found) }).or_null(e.and_not(unknown, found))
-    })
-}
-
-/// `finish` of what `merge` makes of `start` and each element in turn.
-pub(super) fn reduce(array: Expr, start: Expr, merge: Lambda, finish: Lambda) -> Expr {
-    let (repr, range) = (start.data_type().repr(), start.data_type().range().unwrap_or(Range::ALL));
-    let (function, traits) = (("aggregate", finish.body.data_type().clone()), (false, finish.body.nullable()));
-    looping(function, (vec![array, start], 1), vec![merge, finish], traits, move |e, closure, arrays, args| {
-        let state = e.stack(DATUM);
-        e.store_datum(state, 0, &args[1], repr);
-        arrays.for_each(e, |e, mut values, _, _| {
-            values.insert(0, e.load_datum(state, 0, repr, range, true));
-            let merged = closure.emit(e, 0, values, args);
-            e.store_datum(state, 0, &merged, repr);
-        });
-        let merged = e.load_datum(state, 0, repr, range, true);
-        closure.emit(e, 1, vec![merged], args)
     })
 }

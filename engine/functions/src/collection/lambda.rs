@@ -6,6 +6,7 @@ use sinter_core::{DataType as T, Datum, Field, Result, Schema, bail};
 use super::distinct::Distinct;
 use super::each::{self, Closure, Kept};
 use super::map::MapMaker;
+use super::reduce::{Mapping, reduce};
 use super::store::ArrayWriter;
 use super::{Datums, array, array_of, element_type, entry_types};
 use crate::call::sql_name;
@@ -121,12 +122,17 @@ fn entry_parameters(map: &Expr) -> [(T, bool); 2] {
 fn array_of_results(name: &'static str, arrays: Vec<Expr>, lambda: Lambda) -> Expr {
     let element = lambda.body.data_type().clone();
     let result = T::array(element.clone(), lambda.body.nullable());
-    if ArrayWriter::takes(&element) {
-        return each::numbers((name, result), arrays, lambda, Kept::Results);
-    }
-    each::collect((name, result), arrays, lambda, Kept::Results, false, move |arena, _, results| {
-        Ok(array_in(arena, &element, results.iter().copied()))
-    })
+    let mapping = Mapping { arrays: arrays.clone(), lambda: lambda.clone() };
+    let call = if ArrayWriter::takes(&element) {
+        each::numbers((name, result.clone()), arrays, lambda, Kept::Results)
+    } else {
+        each::collect((name, result.clone()), arrays, lambda, Kept::Results, false, move |arena, _, results| {
+            Ok(array_in(arena, &element, results.iter().copied()))
+        })
+    };
+    let mut function = call.as_call().expect("a loop").clone();
+    function.mapping = Some(mapping.into());
+    function.apply(call.args().to_vec(), result)
 }
 
 /// `transform`, with a body that is built here.
@@ -207,7 +213,7 @@ fn aggregate(mut this: Invocation<'_>) -> Result<Expr> {
         let parameter = Attribute::fresh("state", state.0, true);
         Lambda { body: parameter.expr(), parameters: vec![parameter] }
     };
-    Ok(each::reduce(array, start, merge, finish))
+    Ok(reduce(array, start, merge, finish))
 }
 
 fn array_sort(mut this: Invocation<'_>) -> Result<Expr> {
@@ -224,7 +230,8 @@ fn array_sort(mut this: Invocation<'_>) -> Result<Expr> {
         );
     }
     let (closure, (element, _)) = (Closure::new(vec![lambda.clone()]), element_type(&array));
-    let (comparator, parameters) = (Routine::new(closure.variables(), lambda.body), lambda.parameters.len());
+    let (comparator, parameters) =
+        (Routine::new(closure.variables(), closure.lambdas[0].body.clone()), lambda.parameters.len());
     let function = Function::native("array_sort", move |arena, args| {
         let Datum::Bytes(array) = args[0] else { return Ok(Datum::Null) };
         let mut values: Datums = Array::new(array, &element).iter().collect();

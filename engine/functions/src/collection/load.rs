@@ -28,10 +28,20 @@ impl Emitter {
             let value = known.iter().nth(index as usize).unwrap_or(Datum::Null).to_scalar();
             return self.constant(&value, element.repr());
         }
+        let slots = self.array_slots(array);
+        self.element_among(array, slots, index, element)
+    }
+
+    /// A word before the array's first slot.
+    pub(super) fn array_slots(&mut self, array: Bytes) -> Ptr {
         let len = self.array_len(array);
         let rounded = self.add(len, 63);
         let bitmap_words = self.bitwise(Bitwise::ShiftRight, rounded, 6);
-        let slots = self.element(array.address, bitmap_words, WORD);
+        self.element(array.address, bitmap_words, WORD)
+    }
+
+    /// As [`Self::array_element`], for a loop that has found the array's [slots](Self::array_slots) already.
+    pub(super) fn element_among(&mut self, array: Bytes, slots: Ptr, index: Int, element: &DataType) -> Value {
         let slot = self.element(slots, index, Slot::of(element).width());
         let is_null = self.bit(array.address, WORD, index);
         self.load_slot(array, slot, WORD, element, is_null)

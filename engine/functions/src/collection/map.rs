@@ -173,11 +173,16 @@ fn has_several_forms(data_type: &T) -> bool {
 /// A nested value as Spark groups by it: with each map in the order of its keys, and no negative zero.
 pub fn sort_maps(value: Expr) -> Expr {
     let data_type = value.data_type().clone();
-    if !data_type.is_nested() || !has_several_forms(&data_type) {
+    let is_sorted = value.as_call().is_some_and(|function| function.name() == "map_sort");
+    if !data_type.is_nested() || !has_several_forms(&data_type) || is_sorted {
         return value;
     }
-    let result = data_type.clone();
-    let function = Function::native("map_sort", move |arena, args| Ok(with_sorted_maps(arena, args[0], &data_type)));
+    let (result, has_maps) = (data_type.clone(), has_maps(&data_type));
+    let function = Function::native("map_sort", move |arena, args| {
+        // The upper half of a double, or a whole float.
+        let may_have_negative_zero = || args[0].bytes().as_chunks().0.contains(&(-0f32).to_le_bytes());
+        Ok(if has_maps || may_have_negative_zero() { with_sorted_maps(arena, args[0], &data_type) } else { args[0] })
+    });
     function.total().apply(vec![value], result)
 }
 

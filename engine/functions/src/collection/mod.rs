@@ -9,6 +9,7 @@ pub(crate) mod generator;
 pub(crate) mod lambda;
 mod load;
 pub(crate) mod map;
+pub(crate) mod reduce;
 pub(crate) mod sequence;
 pub(crate) mod set;
 mod store;
@@ -19,6 +20,7 @@ use sinter_core::nested::array_in;
 use sinter_core::{DataType, Datum, Field, Result, bail};
 use smallvec::SmallVec;
 
+pub use access::as_field;
 pub use access::{extract, struct_field};
 pub use construct::{make_array, make_struct};
 pub use lambda::{map_elements, map_entries};

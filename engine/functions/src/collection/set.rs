@@ -40,7 +40,7 @@ fn contains(call: Call<'_>) -> Result<Expr> {
     call.refuse_untyped_nulls()?;
     let (array, value) = call.array_and_element(wider_without_strings)?;
     call.require_orderable(value.data_type())?;
-    if !value.data_type().is_nested() && !array.is_constant() {
+    if !(value.data_type().is_nested() || array.is_constant() && value.is_constant()) {
         return Ok(super::each::contains(array, value));
     }
     let function = on_array("array_contains", &array, |_, array, element, args| {

@@ -39,13 +39,7 @@ unsafe extern "C" fn order(a: *const u8, a_len: usize, b: *const u8, b_len: usiz
 unsafe extern "C" fn equal(a: *const u8, b: *const u8, len: usize) -> i64 {
     // SAFETY: kernels pass values of this length.
     let (a, b) = unsafe { (slice(a, len), slice(b, len)) };
-    // Two overlapping words settle most keys without the call to `memcmp`.
-    match (a.first_chunk::<8>(), b.first_chunk::<8>()) {
-        (Some(first), Some(second)) if len <= 16 => {
-            ((first == second) & (a.last_chunk::<8>() == b.last_chunk::<8>())).into()
-        }
-        _ => (a == b).into(),
-    }
+    crate::text::short::are_same(a, b).into()
 }
 
 unsafe extern "C" fn hash(address: *const u8, len: usize) -> u64 {

@@ -38,7 +38,8 @@ impl Emitter {
         Value::from(found).or_null(self.or(value.is_null, unknown))
     }
 
-    fn is_in_set(&mut self, value: &Value, data_type: &DataType, literals: &[&Scalar]) -> Bool {
+    /// `literals` are not NULL.
+    pub(crate) fn is_in_set(&mut self, value: &Value, data_type: &DataType, literals: &[&Scalar]) -> Bool {
         let ints: Option<Vec<i128>> = match &value.data {
             Data::Int(_) => Some(literals.iter().map(|literal| literal.datum().exact()).collect()),
             Data::Coded(_, dictionary) => Some(

@@ -41,6 +41,7 @@ pub struct Emitter {
     builder: Builder,
     columns: HashMap<ColumnId, Binding>,
     shortcuts: HashMap<ColumnId, shortcuts::Shortcuts>,
+    has_memos: bool,
     /// What has been computed on every path to here, and in what order.
     computed: HashMap<Subject, Value>,
     computed_order: Vec<Subject>,
@@ -79,6 +80,7 @@ impl Default for Emitter {
             builder: Builder::new(),
             columns: HashMap::default(),
             shortcuts: HashMap::default(),
+            has_memos: false,
             computed: HashMap::default(),
             computed_order: Vec::new(),
             guard: Bool::TRUE,
@@ -213,14 +215,19 @@ impl Emitter {
         match expr.kind() {
             Kind::Literal(value) if self.fold_constants => return self.constant(value, expr.data_type().repr()),
             Kind::Literal(value) => return self.hidden_constant(value, expr.data_type()),
-            Kind::Column(id, _) | Kind::Parameter(id) => return self.column(*id),
+            Kind::Column(id, _) | Kind::Parameter(id) => {
+                return self.recall(expr, &|e| e.column(*id)).unwrap_or_else(|| self.column(*id));
+            }
             _ => {}
         }
         let subject = Subject::Expr(expr.clone());
         if let Some(value) = self.computed.get(&subject) {
             return value.clone();
         }
-        let value = with_stack(|| self.look_up_in_table(expr).unwrap_or_else(|| self.compute(expr)));
+        let value = with_stack(|| {
+            let shortcut = self.recall(expr, &|e| e.compute(expr)).or_else(|| self.look_up_in_table(expr));
+            shortcut.unwrap_or_else(|| self.compute(expr))
+        });
         if expr.is_deterministic() { self.remember(subject, value) } else { value }
     }
 
@@ -248,7 +255,7 @@ impl Emitter {
             Kind::In => self.membership(&args[0], &args[1..]),
             Kind::Case => self.case(args, expr.data_type()),
             Kind::Coalesce => self.coalesce(args, expr.data_type()),
-            Kind::Call(function) => self.field_of_source(expr).unwrap_or_else(|| self.apply(function, expr)),
+            Kind::Call(function) => self.apply(function, expr),
             Kind::Literal(_) | Kind::Column(..) | Kind::Parameter(_) => self.evaluate(expr),
         }
     }

@@ -1,13 +1,13 @@
-//! What a source may offer beside a column's value: its parts by themselves, and its codes in later rows.
+//! What a source may offer beside a column's value: the string that its code stands for, its later codes, and a memory
+//! of what was made of it.
 
 use std::rc::Rc;
 use std::sync::Arc;
 
-use sinter_core::table::Part;
-use sinter_core::{Dictionary, View};
+use sinter_core::{DataType, Dictionary, View};
 use sinter_jit::{Int, Ptr};
 
-use super::{Data, Emitter, Subject, Value};
+use super::{Data, Emitter, Subject, Tabulated, Value};
 use crate::{ColumnId, Expr};
 
 /// A smaller dictionary stays in the processor's caches.
@@ -17,24 +17,21 @@ const LEAD: usize = 12;
 
 type Load = Rc<dyn Fn(&mut Emitter) -> Value>;
 type LoadAhead = Rc<dyn Fn(&mut Emitter, usize) -> Value>;
+type Compute<'a> = &'a dyn Fn(&mut Emitter) -> Value;
+type Memo = Rc<dyn Fn(&mut Emitter, &DataType, Compute<'_>) -> Value>;
 
 /// They lapse when their column is bound anew.
 #[derive(Clone, Default)]
 pub(super) struct Shortcuts {
-    parts: Vec<(Part, Load)>,
+    text: Option<Load>,
     ahead: Option<LoadAhead>,
-}
-
-impl Shortcuts {
-    fn part(&self, part: Part) -> Option<Load> {
-        self.parts.iter().find(|(own, _)| *own == part).map(|(_, load)| Rc::clone(load))
-    }
+    memo: Option<Memo>,
 }
 
 impl Emitter {
-    /// `load` gives a part of `column`, which is bound already, and NULL if the column is.
-    pub fn bind_part(&mut self, column: ColumnId, part: Part, load: impl Fn(&mut Emitter) -> Value + 'static) {
-        self.shortcuts.entry(column).or_default().parts.push((part, Rc::new(load)));
+    /// `load` gives the string of `column`, which is bound already to its code.
+    pub fn bind_text(&mut self, column: ColumnId, load: impl Fn(&mut Emitter) -> Value + 'static) {
+        self.shortcuts.entry(column).or_default().text = Some(Rc::new(load));
     }
 
     /// `load` gives the code that `column`, which is bound already, has up to so many rows later.
@@ -42,10 +39,22 @@ impl Emitter {
         self.shortcuts.entry(column).or_default().ahead = Some(Rc::new(load));
     }
 
-    pub(super) fn field_of_source(&mut self, expr: &Expr) -> Option<Value> {
-        let (base, index) = crate::collection::access::as_field(expr)?;
-        let load = self.shortcuts.get(&base.as_column()?)?.part(Part::Field(index))?;
-        Some(load(self))
+    /// `memo` is given each expression of `column` alone, which it computes only if the column has changed.
+    pub fn bind_memo(
+        &mut self,
+        column: ColumnId,
+        memo: impl Fn(&mut Emitter, &DataType, Compute<'_>) -> Value + 'static,
+    ) {
+        self.shortcuts.entry(column).or_default().memo = Some(Rc::new(memo));
+        self.has_memos = true;
+    }
+
+    pub(super) fn recall(&mut self, expr: &Expr, compute: Compute<'_>) -> Option<Value> {
+        let column = self.has_memos.then(|| Tabulated::sole_column(expr))??.as_column()?;
+        let memo = self.shortcuts.get_mut(&column)?.memo.take()?;
+        let value = memo(self, expr.data_type(), compute);
+        self.shortcuts.entry(column).or_default().memo = Some(memo);
+        Some(value)
     }
 
     /// The string that `code` stands for, if it is the very code of a column whose source has the strings too.
@@ -56,11 +65,8 @@ impl Emitter {
             }
             _ => false,
         };
-        let load = self
-            .shortcuts
-            .iter()
-            .filter(|(column, _)| is_source(**column))
-            .find_map(|(_, own)| own.part(Part::Text))?;
+        let load =
+            self.shortcuts.iter().filter(|(column, _)| is_source(**column)).find_map(|(_, own)| own.text.clone())?;
         Some(load(self))
     }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use bumpalo::Bump;
-use sinter_core::{DataType, Datum, Dictionary, Domain, Format, Range, Repr, Scalar};
+use sinter_core::{DataType, Datum, Dictionary, Domain, Format, HashMap, Range, Repr, Scalar};
 use sinter_jit::Ptr;
 
 use super::{Emitter, Routine, Value};
@@ -87,11 +87,18 @@ impl Tabulated {
             Repr::Bytes => Domain::Coded(Arc::new(Dictionary::new(present().map(Datum::bytes)))),
         };
         let format = Format { domain, nullable: self.0.iter().any(Scalar::is_null) };
-        let mut cells = vec![0; self.0.len() * format.cell().width];
-        self.0
-            .iter()
-            .zip(cells.chunks_mut(format.cell().width))
-            .for_each(|(value, cell)| format.write(value.datum(), cell));
+        let (mut cells, mut codes) = (vec![0; self.0.len() * format.cell().width], HashMap::default());
+        if let Domain::Coded(dictionary) = &format.domain {
+            codes.extend(dictionary.iter().zip(0..));
+        }
+        let numbered = format.range().map_or(format.clone(), |range| Format::int(range, format.nullable));
+        for (value, cell) in self.0.iter().zip(cells.chunks_mut(format.cell().width)) {
+            numbered.write(
+                if let Scalar::Bytes(text) = value { Datum::Int(codes[&text[..]]) } else { value.datum() },
+                cell,
+            );
+        }
+        drop(codes);
         Some((format, cells))
     }
 }

@@ -7,6 +7,7 @@ use bumpalo::Bump;
 use sinter_core::{DataType, Datum, KeepAlive, Range, Result};
 
 use super::{Expr, Kind};
+use crate::collection::reduce::Mapping;
 use crate::emit::{Emitter, Native, Value};
 
 pub(crate) type Inline = dyn Fn(&mut Emitter, &[Value]) -> Value + Send + Sync;
@@ -37,6 +38,7 @@ pub struct Function {
     pub(super) declared_nullable: bool,
     pub(crate) deterministic: bool,
     pub(crate) range: Range,
+    pub(crate) mapping: Option<Arc<Mapping>>,
     costly: bool,
     batch_body: Option<KeepAlive>,
 }
@@ -54,6 +56,7 @@ impl Function {
             declared_nullable: false,
             deterministic: true,
             range: Range::ALL,
+            mapping: None,
             costly: false,
             batch_body: None,
         }

@@ -13,8 +13,9 @@ use crate::cast::digits::{END, LONGEST_INTEGER, integer_text};
 use crate::cast::text::write_double;
 use crate::cast::written_in;
 use crate::format::write_as_held;
-use crate::output::written;
+use crate::output::{append, written};
 use crate::record::RecordOptions;
+use crate::text::short::{LONGEST, positions, within};
 use crate::text::utf8::{is_ascii, push, valid};
 
 /// The first character that takes two UTF-16 units.
@@ -22,6 +23,10 @@ const FIRST_PAIR: char = '\u{10000}';
 
 fn write_string(out: &mut Vec<u8>, mut text: &[u8]) {
     out.push(b'"');
+    if text.len() <= LONGEST && within(text, 0, 0x1f) | positions(text, b'"') | positions(text, b'\\') == 0 {
+        append(out, text);
+        return out.push(b'"');
+    }
     loop {
         let (plain, rest) = text.split_at(plain_length(text, b'"'));
         out.extend_from_slice(plain);
@@ -57,6 +62,11 @@ fn quoted_if<R>(out: &mut Vec<u8>, is_quoted: bool, write: impl FnOnce(&mut Vec<
     let result = write(out);
     out.extend(is_quoted.then_some(b'"'));
     result
+}
+
+fn new_line(out: &mut Vec<u8>, depth: usize) {
+    out.push(b'\n');
+    out.resize(out.len() + 2 * depth, b' ');
 }
 
 /// Writes the comma that goes before any member but the first.
@@ -213,9 +223,8 @@ impl JsonWriter {
             (Datum::Bytes(bytes), _) if data_type.is_nested() => {
                 with_stack(|| self.nested(out, bytes, data_type, depth))?
             }
-            (Datum::Int(value), T::Int | T::Long) => {
-                out.extend_from_slice(itoa::Buffer::new().format(value).as_bytes())
-            }
+            (Datum::Int(value), T::Int | T::Long) => append(out, itoa::Buffer::new().format(value).as_bytes()),
+            (Datum::Float(value), T::Double) if value.is_finite() => write_double(out, value),
             (Datum::Float(value), _) => quoted_if(out, !value.is_finite(), plain)?,
             _ if data_type.is_numeric() || *data_type == T::Boolean => plain(out)?,
             _ => {
@@ -247,7 +256,9 @@ impl JsonWriter {
                 out.push(b'[');
                 for value in Array::new(bytes, element) {
                     separate(out);
-                    out.extend(self.is_pretty.then_some(b' '));
+                    if self.is_pretty {
+                        out.push(b' ');
+                    }
                     self.value(out, value, element, depth)?;
                 }
                 out.extend_from_slice(if self.is_pretty { b" ]" } else { b"]" });
@@ -278,32 +289,41 @@ impl JsonWriter {
         self.object(out, members.map(|(field, value)| (field.name.as_bytes(), value, &field.data_type)), depth)
     }
 
+    #[inline(always)]
+    fn member(
+        &self,
+        out: &mut Vec<u8>,
+        (name, value, data_type): (impl AsRef<[u8]>, Datum<'_>, &T),
+        depth: usize,
+    ) -> Result<()> {
+        separate(out);
+        if self.is_pretty {
+            new_line(out, depth);
+        }
+        self.string(out, name.as_ref());
+        if self.is_pretty {
+            out.extend_from_slice(b" : ")
+        } else {
+            out.push(b':')
+        }
+        self.value(out, value, data_type, depth)
+    }
+
     fn object<'a, 't, N: AsRef<[u8]>>(
         &self,
         out: &mut Vec<u8>,
-        mut members: impl Iterator<Item = (N, Datum<'a>, &'t T)>,
+        members: impl Iterator<Item = (N, Datum<'a>, &'t T)>,
         depth: usize,
     ) -> Result<()> {
-        let new_line = |out: &mut Vec<u8>, depth: usize| {
-            out.push(b'\n');
-            out.resize(out.len() + 2 * depth, b' ');
-        };
-        let write = |out: &mut Vec<u8>, (name, value, data_type): (N, Datum<'a>, &T)| {
-            separate(out);
-            if self.is_pretty {
-                new_line(out, depth + 1);
-            }
-            self.string(out, name.as_ref());
-            out.extend_from_slice(if self.is_pretty { b" : " } else { b":" });
-            self.value(out, value, data_type, depth + 1)
-        };
         out.push(b'{');
         if self.sorts_keys {
             let mut members: Vec<_> = members.collect();
             members.sort_by(|a, b| a.0.as_ref().cmp(b.0.as_ref()));
-            members.into_iter().try_for_each(|member| write(out, member))?;
+            members.into_iter().try_for_each(|member| self.member(out, member, depth + 1))?;
         } else {
-            members.try_for_each(|member| write(out, member))?;
+            for member in members {
+                self.member(out, member, depth + 1)?;
+            }
         }
         match out.last() {
             Some(b'{') if self.is_pretty => out.push(b' '),

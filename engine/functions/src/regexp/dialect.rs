@@ -31,6 +31,7 @@ pub(super) struct Translation {
     pub groups: usize,
     pub names: Vec<(String, usize)>,
     pub needs_backtracking: bool,
+    pub has_word_boundary: bool,
     /// What the pattern matches, if that is one text.
     pub literal: Option<String>,
 }
@@ -38,7 +39,7 @@ pub(super) struct Translation {
 pub(super) struct Translator {
     pub rest: Peekable<std::vec::IntoIter<Symbol>>,
     pub flags: Flags,
-    /// Whether the texts are ASCII without line breaks, in which anchors need no lookaround.
+    /// Whether anchors need no lookaround: the texts have no line breaks, and are ASCII if word boundaries matter.
     is_plain: bool,
     out: Translation,
     /// Where each open group starts, and the flags outside it.
@@ -326,7 +327,10 @@ impl Translator {
             Escape::Class(class) => self.push_atom(&class),
             Escape::Other(letter @ ('A' | 'z')) => self.push_atom(&format!(r"(?:\{letter})")),
             Escape::Other('Z') => self.push_end(),
-            Escape::Other(letter @ ('b' | 'B')) if self.is_plain => self.push_atom(&format!(r"(?:\{letter})")),
+            Escape::Other(letter @ ('b' | 'B')) if self.is_plain => {
+                self.push_atom(&format!(r"(?:\{letter})"));
+                self.out.has_word_boundary = true;
+            }
             Escape::Other('b') => self.push_atom(&format!("(?:(?<={WORD})(?!{WORD})|(?<!{WORD})(?={WORD}))")),
             Escape::Other('B') => self.push_atom(&format!("(?:(?<={WORD})(?={WORD})|(?<!{WORD})(?!{WORD}))")),
             Escape::Other('R') => self.push_atom(&format!(r"(?:\r\n|[\x0b\x0c{TERMINATORS}])")),

@@ -1,5 +1,6 @@
 //! A compiled pattern, and the walk over its matches that Java's `Matcher.find` makes.
 
+use std::cell::{RefCell, RefMut};
 use std::ops::Range;
 use std::sync::OnceLock;
 
@@ -7,9 +8,12 @@ use regex_automata::util::primitives::NonMaxUsize;
 use regex_automata::{Input, meta};
 use sinter_core::{Error, Result, error};
 use smallvec::SmallVec;
+use thread_local::ThreadLocal;
 
 use super::dialect::{Translation, translate};
+use super::row::Row;
 use super::runs::{Marked, Runs};
+use super::steps::{GaveUp, Steps};
 use crate::text::needle::Search;
 use crate::text::utf8;
 
@@ -20,16 +24,31 @@ const LARGEST_AUTOMATON: usize = 64 << 20;
 
 enum Engine {
     Literal(Box<Search>, Box<[u8]>),
-    Automaton(meta::Regex),
+    Automaton(Box<Automaton>),
     Backtracker(Box<fancy_regex::Regex>),
+}
+
+struct Automaton {
+    regex: meta::Regex,
+    /// The library's own pool takes a lock on all threads but one.
+    caches: ThreadLocal<RefCell<meta::Cache>>,
+    /// If the pattern is a row of classes.
+    runs: Option<Runs>,
+    steps: Option<Steps>,
+}
+
+impl Automaton {
+    #[inline]
+    fn cache(&self) -> RefMut<'_, meta::Cache> {
+        self.caches.get_or(|| self.regex.create_cache().into()).borrow_mut()
+    }
 }
 
 pub(crate) struct Regex {
     source: String,
-    /// For ASCII without line breaks.
+    /// For texts without line breaks, which must be ASCII if the pattern looks for a word boundary.
     plain: Engine,
-    /// For such texts that are short, if the pattern is simple.
-    runs: Option<Box<Runs>>,
+    has_word_boundary: bool,
     /// For other texts, if they need another.
     general: Option<OnceLock<Result<Engine>>>,
     pub groups: usize,
@@ -43,6 +62,13 @@ impl Captures {
     #[inline]
     pub fn group(&self, index: usize) -> Option<Range<usize>> {
         Some(self.0[2 * index]?.get()..self.0[2 * index + 1]?.get())
+    }
+
+    /// Returns the whole match.
+    #[inline]
+    fn set_all(&mut self, group: impl Fn(usize) -> Range<usize>) -> Range<usize> {
+        (0..self.0.len() / 2).for_each(|index| self.set(index, Some(group(index))));
+        group(0)
     }
 
     #[inline]
@@ -75,7 +101,12 @@ impl Engine {
                 let built = meta::Builder::new()
                     .configure(meta::Config::new().nfa_size_limit(Some(LARGEST_AUTOMATON)))
                     .build(&translation.pattern);
-                Self::Automaton(built.map_err(|cause| invalid(source, cause))?)
+                let (regex, row) = (
+                    built.map_err(|cause| invalid(source, cause))?,
+                    Row::new(&translation.pattern, translation.groups),
+                );
+                let (runs, caches) = (row.as_ref().and_then(Runs::new), ThreadLocal::new());
+                Self::Automaton(Automaton { regex, caches, runs, steps: row.map(Steps::new) }.into())
             }
         })
     }
@@ -87,8 +118,13 @@ impl Engine {
                 let start = search.find(&text.as_bytes()[from..], literal);
                 captures.set(0, start.map(|start| from + start..from + start + literal.len()));
             }
-            Self::Automaton(regex) => {
-                if regex.search_slots(&Input::new(text).range(from..), &mut captures.0).is_none() {
+            Self::Automaton(automaton) => {
+                let from = match automaton.steps.as_ref().map_or(Err(GaveUp(from)), |steps| steps.find(text, from)) {
+                    Ok(found) => return Ok(found.map(|group| captures.set_all(group))),
+                    Err(GaveUp(from)) => from,
+                };
+                let input = Input::new(text).range(from..);
+                if automaton.regex.search_slots_with(&mut automaton.cache(), &input, &mut captures.0).is_none() {
                     return Ok(None);
                 }
             }
@@ -100,6 +136,12 @@ impl Engine {
         }
         Ok(captures.group(0))
     }
+
+    #[inline]
+    fn marked(&self, text: &str) -> Option<Marked<'_>> {
+        let Self::Automaton(automaton) = self else { return None };
+        automaton.runs.as_ref()?.mark(text.as_bytes())
+    }
 }
 
 impl Regex {
@@ -108,12 +150,10 @@ impl Regex {
         let [plain, general] =
             [true, false].map(|is_plain| translate(&source, is_plain).map_err(|cause| invalid(&source, cause)));
         let (plain, general) = (plain?, general?);
-        let engine = Engine::new(&source, &plain)?;
-        let runs = matches!(engine, Engine::Automaton(_)).then(|| Runs::new(&plain.pattern, plain.groups));
         Ok(Self {
-            plain: engine,
-            runs: runs.flatten().map(Box::new),
+            plain: Engine::new(&source, &plain)?,
             general: (plain.pattern != general.pattern).then(OnceLock::new),
+            has_word_boundary: plain.has_word_boundary,
             groups: plain.groups,
             names: plain.names,
             source,
@@ -122,26 +162,30 @@ impl Regex {
 
     #[inline]
     fn engine(&self, text: &str) -> Result<&Engine> {
-        let is_plain = || utf8::is_ascii(text.as_bytes()) && memchr::memchr2(b'\n', b'\r', text.as_bytes()).is_none();
+        let has_wide_break = || {
+            let mut starts = memchr::memchr2_iter(0xc2, 0xe2, text.as_bytes());
+            starts.any(|at| text[at..].starts_with(['\u{85}', '\u{2028}', '\u{2029}']))
+        };
+        let is_plain = || {
+            (utf8::is_ascii(text.as_bytes()) || !self.has_word_boundary && !has_wide_break())
+                && memchr::memchr2(b'\n', b'\r', text.as_bytes()).is_none()
+        };
         let Some(general) = self.general.as_ref().filter(|_| !is_plain()) else { return Ok(&self.plain) };
         let compile = || Engine::new(&self.source, &translate(&self.source, false).map_err(Error::internal)?);
         general.get_or_init(compile).as_ref().map_err(Error::clone)
     }
 
     #[inline]
-    fn marked(&self, engine: &Engine, text: &str) -> Option<Marked<'_>> {
-        self.runs.as_ref().filter(|_| std::ptr::eq(engine, &self.plain))?.mark(text.as_bytes())
-    }
-
-    #[inline]
     pub fn is_match(&self, text: &str) -> Result<bool> {
         let engine = self.engine(text)?;
-        if let Some(marked) = self.marked(engine, text) {
+        if let Some(marked) = engine.marked(text) {
             return Ok(marked.has_match());
         }
         match engine {
             Engine::Literal(search, literal) => Ok(search.find(text.as_bytes(), literal).is_some()),
-            Engine::Automaton(regex) => Ok(regex.is_match(text)),
+            Engine::Automaton(automaton) => {
+                Ok(automaton.regex.search_half_with(&mut automaton.cache(), &Input::new(text).earliest(true)).is_some())
+            }
             Engine::Backtracker(regex) => regex.is_match(text).map_err(gave_up),
         }
     }
@@ -149,7 +193,7 @@ impl Regex {
     #[inline]
     pub fn first(&self, text: &str) -> Result<Option<Range<usize>>> {
         let engine = self.engine(text)?;
-        match self.marked(engine, text) {
+        match engine.marked(text) {
             Some(marked) => Ok(marked.find(0).map(|group| group(0))),
             None => engine.find(text, 0, &mut Captures(SmallVec::from_elem(None, 2))),
         }
@@ -170,12 +214,9 @@ impl Regex {
     ) -> Result<()> {
         let (engine, mut from) = (self.engine(text)?, 0);
         let mut captures = Captures(SmallVec::from_elem(None, 2 * (last_group.min(self.groups) + 1)));
-        let marked = self.marked(engine, text);
+        let marked = engine.marked(text);
         let find = |from: usize, captures: &mut Captures| match &marked {
-            Some(marked) => Ok(marked.find(from).map(|group| {
-                (0..captures.0.len() / 2).for_each(|index| captures.set(index, Some(group(index))));
-                group(0)
-            })),
+            Some(marked) => Ok(marked.find(from).map(|group| captures.set_all(group))),
             None => engine.find(text, from, captures),
         };
         while from <= text.len()

@@ -3,7 +3,9 @@
 mod class;
 mod dialect;
 mod matcher;
+mod row;
 mod runs;
+mod steps;
 
 use bumpalo::Bump;
 use sinter_core::{DataType as T, Datum, Error, Result, Scalar, bail, error};
@@ -11,7 +13,7 @@ use sinter_core::{DataType as T, Datum, Error, Result, Scalar, bail, error};
 pub(crate) use self::matcher::Regex;
 use crate::collection::map::MapMaker;
 use crate::collection::{Datums, array_of};
-use crate::output::{Room, written};
+use crate::output::{Room, append, written};
 use crate::prepared::Prepared;
 use crate::registry::{Call, Definition};
 use crate::text::utf8;
@@ -173,11 +175,12 @@ fn replace(call: Call<'_>) -> Result<Expr> {
         written(arena, |out| {
             let mut copied = 0;
             regex.for_each(text, last_group, |found, captures| {
-                out.extend_from_slice(&whole.as_bytes()[copied..skipped + found.start]);
+                append(out, &whole.as_bytes()[copied..skipped + found.start]);
                 copied = skipped + found.end;
                 let mut rest = replacement;
                 while !rest.is_empty() {
-                    out.extend_from_slice(
+                    append(
+                        out,
                         match next_piece(&mut rest, regex).ok_or_else(|| invalid_replacement(replacement))? {
                             Piece::Text(piece) => piece,
                             Piece::Group(index) => &text.as_bytes()[captures.group(index).unwrap_or_default()],

@@ -1,12 +1,11 @@
-//! Patterns that are a row of repeated classes, such as `([a-z]+)-\d{2}`, on short ASCII texts.
+//! Matches a short [`Row`] on short ASCII texts, without branches.
 //!
 //! Each class becomes a word with a bit for each byte of the text, and a run of it is a count of trailing ones. A pass from
 //! the last run to the first finds where each may end, so that none has to give bytes back.
 
 use std::ops::Range;
 
-use regex_syntax::hir::{Class, Hir, HirKind, Look};
-
+use super::row::{Count, Row};
 use crate::text::utf8::is_ascii;
 
 const MOST_RUNS: usize = 8;
@@ -23,15 +22,6 @@ pub(super) struct Runs {
     groups: Vec<Range<usize>>,
 }
 
-#[derive(Clone, Copy)]
-struct Count {
-    least: u32,
-    most: u32,
-    is_greedy: bool,
-}
-
-const ONCE: Count = Count { least: 1, most: 1, is_greedy: true };
-
 /// A text, as the runs see it.
 pub(super) struct Marked<'a> {
     runs: &'a Runs,
@@ -43,47 +33,14 @@ pub(super) struct Marked<'a> {
 }
 
 impl Runs {
-    pub fn new(pattern: &str, groups: usize) -> Option<Self> {
-        let mut runs =
-            Self { members: [0; 256], counts: Vec::new(), is_at_start: false, is_at_end: false, groups: Vec::new() };
-        runs.add_group(0, &regex_syntax::parse(pattern).ok()?)?;
-        (runs.groups.len() == groups + 1).then_some(runs)
-    }
-
-    fn add_group(&mut self, index: usize, inner: &Hir) -> Option<()> {
-        // The parser drops a group that can never match.
-        (index == self.groups.len()).then(|| self.groups.push(self.counts.len()..0))?;
-        self.add(inner).map(|()| self.groups[index].end = self.counts.len())
-    }
-
-    fn add(&mut self, part: &Hir) -> Option<()> {
-        match part.kind() {
-            HirKind::Concat(parts) => parts.iter().try_for_each(|part| self.add(part)),
-            HirKind::Capture(group) => self.add_group(group.index as usize, &group.sub),
-            HirKind::Literal(text) => text.0.iter().try_for_each(|byte| self.add_run(&Hir::literal([*byte]), ONCE)),
-            HirKind::Repetition(repeated) => {
-                let (least, most) = (repeated.min, repeated.max.unwrap_or(u32::MAX));
-                self.add_run(&repeated.sub, Count { least, most, is_greedy: repeated.greedy })
-            }
-            HirKind::Look(Look::Start) => self.counts.is_empty().then(|| self.is_at_start = true),
-            HirKind::Look(Look::End) => (!self.is_at_end).then(|| self.is_at_end = true),
-            _ => self.add_run(part, ONCE),
+    pub fn new(row: &Row) -> Option<Self> {
+        let (Row { runs, is_at_start, is_at_end, groups }, mut members) = (row.clone(), [0; 256]);
+        for (index, run) in runs.iter().enumerate() {
+            let bit = (index < MOST_RUNS).then(|| 1 << index)?;
+            let bytes = run.class.iter().flat_map(|(first, last)| *first..=(*last).min(0x7f));
+            bytes.for_each(|byte| members[byte as usize] |= bit);
         }
-    }
-
-    fn add_run(&mut self, class: &Hir, count: Count) -> Option<()> {
-        let bit = (self.counts.len() < MOST_RUNS && !self.is_at_end).then(|| 1 << self.counts.len())?;
-        let ranges: Vec<(u32, u32)> = match class.kind() {
-            HirKind::Class(Class::Unicode(class)) => class.iter().map(|r| (r.start().into(), r.end().into())).collect(),
-            HirKind::Literal(text) if let [byte] = *text.0 => vec![(byte.into(), byte.into())],
-            _ => return None,
-        };
-        ranges
-            .into_iter()
-            .flat_map(|(first, last)| first..=last.min(0x7f))
-            .for_each(|at| self.members[at as usize] |= bit);
-        self.counts.push(count);
-        Some(())
+        Some(Self { members, counts: runs.iter().map(|run| run.count).collect(), is_at_start, is_at_end, groups })
     }
 
     #[inline]
@@ -169,7 +126,7 @@ mod tests {
         #[test]
         fn finds_what_the_automaton_does(pattern in PATTERNS, text in "[abc]{0,63}", from in 0..64usize) {
             let regex = regex::Regex::new(&pattern).unwrap();
-            let (runs, from) = (Runs::new(&pattern, regex.captures_len() - 1), from.min(text.len()));
+            let (runs, from) = (Row::new(&pattern, regex.captures_len() - 1).as_ref().and_then(Runs::new), from.min(text.len()));
             let Some(marked) = runs.as_ref().and_then(|runs| runs.mark(text.as_bytes())) else { return Ok(()) };
             let expected = regex.captures_at(&text, from);
             prop_assert_eq!(

@@ -36,10 +36,42 @@ fn like(call: Call<'_>) -> Result<Expr> {
         }
         None => true,
     };
+    let varies = pattern.as_literal().is_none();
     let function = Function::native("like", move |_, args| {
+        if varies && let Some(verdict) = matches_unprepared(args[0].bytes(), args[1].bytes()) {
+            return Ok(verdict.into());
+        }
         prepared.with(args[1].bytes(), |pattern| Ok(pattern.matches(args[0].bytes()).into()))
     });
     Ok(function.total().can_fail(can_fail).apply(vec![text, pattern], T::Boolean))
+}
+
+/// Goes through a pattern as it stands, which pays if it is used once. `None` if it has an escape, or a `_` that must be
+/// searched for.
+fn matches_unprepared(mut text: &[u8], pattern: &[u8]) -> Option<bool> {
+    const PLAIN: &Search = &Search::UNPREPARED;
+    PLAIN.find(pattern, b"\\").is_none().then_some(())?;
+    let has_ones = PLAIN.find(pattern, b"_").is_some();
+    // A `_` is one byte only among ASCII.
+    let fits = |part: Option<&[u8]>, run: &[u8]| match part {
+        Some(part) if has_ones => {
+            utf8::is_ascii(part).then(|| part.iter().zip(run).all(|(own, wanted)| own == wanted || *wanted == b'_'))
+        }
+        _ => Some(part.is_some_and(|part| short::are_same(part, run))),
+    };
+    let mut runs = PLAIN.split(pattern, b"%");
+    let (head, Some(mut run)) = (runs.next()?, runs.next()) else {
+        return Some(fits(text.get(..pattern.len()), pattern)? && text.len() == pattern.len());
+    };
+    if !fits(text.split_off(..head.len()), head)? {
+        return Some(false);
+    }
+    for next in runs {
+        (!has_ones || !run.contains(&b'_')).then_some(())?;
+        let Some(at) = PLAIN.find(text, run) else { return Some(false) };
+        (text, run) = (&text[at + run.len()..], next);
+    }
+    fits(text.len().checked_sub(run.len()).map(|start| &text[start..]), run)
 }
 
 /// The same pattern with the usual escape character.
@@ -233,9 +265,10 @@ mod tests {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 2000, ..ProptestConfig::default() })]
 
         #[test]
-        fn matches_as_the_regular_expression_does(pattern in "[aé_%%]{0,6}", text in "[aaé€]{0,6}") {
+        fn matches_as_the_regular_expression_does(pattern in "[aabé_%%]{0,6}", text in "[aaabé€]{0,6}") {
             let regex = regex::Regex::new(&format!("^{}$", pattern.replace('_', ".").replace('%', ".*"))).unwrap();
             prop_assert_eq!(LikePattern::new(pattern.as_bytes()).unwrap().matches(text.as_bytes()), regex.is_match(&text));
+            prop_assert_ne!(matches_unprepared(text.as_bytes(), pattern.as_bytes()), Some(!regex.is_match(&text)));
         }
     }
 }

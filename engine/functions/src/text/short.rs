@@ -15,32 +15,46 @@ fn windows<const N: usize>(text: &[u8]) -> [(usize, [u8; N]); 4] {
     [window(0), window(last.min(N)), window(last.min(2 * N)), window(last)]
 }
 
-/// A bit for each byte of `block` that is `byte`.
+/// A bit for each byte of `block` from `first` to `last`.
 #[inline(always)]
-fn equal_bits(block: [u8; 16], byte: u8) -> u64 {
+fn bits_within(block: [u8; 16], first: u8, last: u8) -> u64 {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: every x86-64 has SSE2, and a vector is any 16 bytes.
     unsafe {
-        use std::arch::x86_64::{__m128i, _mm_cmpeq_epi8, _mm_movemask_epi8, _mm_set1_epi8};
-        let block = std::mem::transmute::<[u8; 16], __m128i>(block);
-        _mm_movemask_epi8(_mm_cmpeq_epi8(block, _mm_set1_epi8(byte as i8))) as u64
+        use std::arch::x86_64::{
+            __m128i, _mm_cmpeq_epi8, _mm_min_epu8, _mm_movemask_epi8, _mm_set1_epi8, _mm_sub_epi8,
+        };
+        let above = _mm_sub_epi8(std::mem::transmute::<[u8; 16], __m128i>(block), _mm_set1_epi8(first as i8));
+        _mm_movemask_epi8(_mm_cmpeq_epi8(above, _mm_min_epu8(above, _mm_set1_epi8((last - first) as i8)))) as u64
     }
     #[cfg(not(target_arch = "x86_64"))]
-    block.iter().rev().fold(0, |bits, own| bits << 1 | u64::from(*own == byte))
+    block.iter().rev().fold(0, |bits, byte| bits << 1 | u64::from((first..=last).contains(byte)))
 }
 
-/// A bit for each byte of `text` that is `byte`. `text` must have at most [`LONGEST`] bytes.
+/// A bit for each byte of `text` from `first` to `last`. `text` must have at most [`LONGEST`] bytes.
 #[inline(always)]
-pub(crate) fn positions(text: &[u8], byte: u8) -> u64 {
+pub(crate) fn within(text: &[u8], first: u8, last: u8) -> u64 {
     match text.len() {
-        16.. => windows(text).iter().fold(0, |bits, (at, window)| bits | equal_bits(*window, byte) << at),
+        16.. => windows(text).iter().fold(0, |bits, (at, window)| bits | bits_within(*window, first, last) << at),
         4.. => {
             let windows = windows::<4>(text);
-            let bits = equal_bits(std::array::from_fn(|at| windows[at / 4].1[at % 4]), byte);
+            let bits = bits_within(bytemuck::cast(windows.map(|(_, window)| u32::from_ne_bytes(window))), first, last);
             (0..4).fold(0, |all, index| all | (bits >> (4 * index) & 15) << windows[index].0)
         }
-        _ => text.iter().rev().fold(0, |bits, own| bits << 1 | u64::from(*own == byte)),
+        _ => text.iter().rev().fold(0, |bits, byte| bits << 1 | u64::from(byte.wrapping_sub(first) <= last - first)),
     }
+}
+
+#[inline(always)]
+pub(crate) fn positions(text: &[u8], byte: u8) -> u64 {
+    within(text, byte, byte)
+}
+
+/// Where the blocks of [`LONGEST`] bytes start that cover a longer text. The last overlaps the one before it.
+#[inline(always)]
+fn blocks(text: &[u8]) -> impl Iterator<Item = (usize, &[u8; LONGEST])> {
+    let starts = (0..text.len().div_ceil(LONGEST)).map(|block| (block * LONGEST).min(text.len() - LONGEST));
+    starts.map(|at| (at, text[at..].first_chunk().expect("a block within the text")))
 }
 
 #[inline(always)]
@@ -55,7 +69,8 @@ pub(crate) fn is_ascii(text: &[u8]) -> bool {
             windows(text).iter().fold(0, |bits, (_, window)| bits | u32::from_ne_bytes(*window)) & 0x8080_8080 == 0
         }
         length @ 1..4 => (text[0] | text[length / 2] | text[length - 1]).is_ascii(),
-        _ => text.is_ascii(),
+        0 => true,
+        _ => blocks(text).all(|(_, block)| block.iter().fold(0, |bits, byte| bits | byte).is_ascii()),
     }
 }
 
@@ -63,6 +78,9 @@ pub(crate) fn is_ascii(text: &[u8]) -> bool {
 pub(crate) fn are_same(a: &[u8], b: &[u8]) -> bool {
     a.len() == b.len()
         && match a.len() {
+            16..=LONGEST => {
+                windows::<16>(a).iter().zip(windows::<16>(b)).fold(true, |same, (a, b)| same & (a.1 == b.1))
+            }
             4..16 => windows::<4>(a).iter().zip(windows::<4>(b)).fold(true, |same, (a, b)| same & (a.1 == b.1)),
             length @ 1..4 => (a[0] == b[0]) & (a[length / 2] == b[length / 2]) & (a[length - 1] == b[length - 1]),
             0 => true,
@@ -98,7 +116,10 @@ pub(crate) fn copy_mapped(out: &mut [MaybeUninit<u8>], text: &[u8], map: impl Fn
         length @ 1..4 => {
             [0, length / 2, length - 1].into_iter().for_each(|at| out[at] = MaybeUninit::new(map(text[at])))
         }
-        _ => out.iter_mut().zip(text).for_each(|(slot, byte)| *slot = MaybeUninit::new(map(*byte))),
+        0 => {}
+        _ => blocks(text).for_each(|(at, block)| {
+            out[at..at + LONGEST].iter_mut().zip(block).for_each(|(slot, byte)| *slot = MaybeUninit::new(map(*byte)))
+        }),
     }
 }
 
@@ -120,11 +141,11 @@ mod tests {
 
     #[test]
     fn every_byte_of_every_length_counts() {
-        for (length, at) in (1..=LONGEST).flat_map(|length| (0..length).map(move |at| (length, at))) {
+        for (length, at) in (1..=2 * LONGEST + 1).flat_map(|length| (0..length).map(move |at| (length, at))) {
             let plain = vec![b'a'; length];
             let mut text = plain.clone();
             text[at] = 0x80;
-            assert_eq!(positions(&text, 0x80), 1 << at);
+            assert!(length > LONGEST || positions(&text, 0x80) == 1 << at);
             assert_eq!((is_ascii(&plain), is_ascii(&text)), (true, false));
             assert_eq!((are_same(&text, &text), are_same(&plain, &text)), (true, false));
 

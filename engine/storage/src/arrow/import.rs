@@ -1,18 +1,20 @@
 //! Arrow arrays as batches.
 
 use std::slice::from_ref;
+use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::*;
 use arrow_array::{Array, ArrayRef, RecordBatch};
 use arrow_buffer::ArrowNativeType;
 use arrow_schema::{DataType as Arrow, IntervalUnit, TimeUnit};
-use sinter_core::memory::Budget;
-use sinter_core::nested::{CalendarInterval, write_array, write_map, write_struct};
-use sinter_core::{Batch, Column, DataType, Datum, Error, Field, Repr, Result, Schema, bail};
+use sinter_core::memory::{Arena, Budget, Buffer};
+use sinter_core::nested::{CalendarInterval, Level};
+use sinter_core::{Batch, Column, DataType, Datum, Domain, Error, Field, Format, Repr, Result, Schema, View, bail};
 
 use super::types::from_arrow_type;
 use crate::ColumnBuilder;
+use crate::cells::view_cell;
 
 const MILLIS_PER_DAY: i64 = 86_400_000;
 
@@ -129,14 +131,7 @@ fn to_column(array: &dyn Array, data_type: &DataType, budget: &Budget) -> Result
             let keys = if entries.rows == 0 { Vec::new() } else { array.normalized_keys() };
             each(&mut |row, builder| builder.push(entries.get(keys[row], 0, repr)))
         }
-        _ => {
-            let (children, mut bytes) = (Children::new(array, data_type, budget)?, Vec::new());
-            each(&mut |row, builder| {
-                bytes.clear();
-                children.write(row, data_type, &mut bytes)?;
-                builder.push(Datum::Bytes(&bytes))
-            })
-        }
+        _ => return Children::new(array, data_type, budget)?.assemble(array, data_type, budget),
     }?;
     builder.finish()
 }
@@ -182,25 +177,36 @@ impl Children {
         })
     }
 
-    fn write(&self, row: usize, data_type: &DataType, out: &mut Vec<u8>) -> Result<()> {
+    fn assemble(self, array: &dyn Array, data_type: &DataType, budget: &Budget) -> Result<Column> {
+        let nulls: Vec<_> = (0..array.len()).map(|row| array.is_null(row)).collect();
         let items = |child: usize, data_type: &DataType| {
-            let repr = data_type.repr();
-            (self.offsets[row]..self.offsets[row + 1]).map(move |item| self.columns[child].get(item, 0, repr))
+            let (batch, repr) = (&self.columns[child], data_type.repr());
+            let (column, cell) = (&batch.columns[0], batch.columns[0].format().cell());
+            // SAFETY: the batch has a cell for each item, and owns what they view.
+            let get =
+                |item: usize| unsafe { column.format().read_in(cell, &column.cells()[item * cell.width..], repr) };
+            let nulls: Vec<_> = (0..batch.rows).map(|item| column.format().nullable && get(item).is_null()).collect();
+            let present: Vec<_> = (0..batch.rows).filter(|item| !nulls[*item]).collect();
+            Level::of_values(data_type, nulls, present.into_iter().map(get))
         };
-        match data_type {
-            DataType::Array(element, _) => write_array(out, element, items(0, element)),
-            DataType::Map(key, ..) if items(0, key).any(Datum::is_null) => {
-                bail!("NULL_MAP_KEY", "An Arrow map has a NULL key.")
-            }
-            DataType::Map(key, value, _) => write_map(out, key, items(0, key), value, items(1, value)),
-            DataType::Struct(fields) => {
-                let values: Vec<_> =
-                    fields.iter().enumerate().flat_map(|(child, field)| items(child, &field.data_type)).collect();
-                write_struct(out, fields, &values)
-            }
-            _ => return Err(Error::internal(format_args!("{data_type} as a nested type"))),
-        }
-        Ok(())
+        let level = match data_type {
+            DataType::Array(element, _) => Level::of_arrays(nulls, self.offsets.clone(), items(0, element)),
+            DataType::Map(key, value, _) => match items(0, key) {
+                keys if keys.has_null() => bail!("NULL_MAP_KEY", "An Arrow map has a NULL key."),
+                keys => Level::of_maps(nulls, self.offsets.clone(), keys, items(1, value)),
+            },
+            DataType::Struct(fields) => Level::of_structs(
+                nulls,
+                fields.iter().enumerate().map(|(at, field)| items(at, &field.data_type)).collect(),
+            ),
+            _ => None,
+        };
+        let level = level.ok_or_else(|| Error::internal(format_args!("the children of an Arrow {data_type}")))?;
+        let (mut cells, mut values) = (Buffer::new(budget, array.len() * size_of::<View>())?, Arena::new(budget));
+        level.assemble(0..array.len(), &mut values, |row, view| cells.items_mut()[row] = view_cell(view))?;
+        let format = Format { domain: Domain::Bytes { stable: true }, nullable: level.has_null() };
+        // SAFETY: each row has a view into the arena, or is NULL.
+        Ok(unsafe { Column::new(format, cells, Arc::new(values)) })
     }
 }
 

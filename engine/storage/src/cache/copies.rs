@@ -1,8 +1,8 @@
 //! Second copies of parts of columns, which spare kernels from reading much more than they need.
 
 use sinter_core::nested::Struct;
-use sinter_core::table::{Layout, Part};
-use sinter_core::{DataType, Datum, Domain, Field, Format, Range, Repr, Result};
+use sinter_core::table::Layout;
+use sinter_core::{Datum, Domain, Field, Format, Range, Repr, Result};
 
 use super::disk::Disk;
 use super::slabs::Slabs;
@@ -14,25 +14,16 @@ use crate::cells::EMPTY_RANGE;
 /// Looking strings up in a larger dictionary means waiting for memory.
 const MOST_LOOKED_UP_BYTES: usize = 4 << 20;
 
-/// The numbers in a struct, or in the order of the rows the strings of a large dictionary that seldom repeat.
-pub(super) fn of(
-    column: &Stored,
-    data_type: &DataType,
-    disk: &Disk,
-    context: &Context<'_>,
-) -> Result<Vec<(Part, Stored)>> {
+/// In the order of the rows, the strings of a large dictionary that seldom repeat.
+pub(super) fn texts(column: &Stored, disk: &Disk, context: &Context<'_>) -> Result<Option<Stored>> {
     let rows: usize = column.segments.iter().map(|segment| segment.rows).sum();
-    match (data_type, &column.format.domain) {
-        (DataType::Struct(fields), _) => {
-            let numbers = (0..fields.len()).filter(|index| fields[*index].data_type.repr() != Repr::Bytes);
-            numbers.map(|index| Ok((Part::Field(index), copy_field(column, (fields, index), disk, context)?))).collect()
-        }
-        (_, Domain::Coded(dictionary))
+    match &column.format.domain {
+        Domain::Coded(dictionary)
             if dictionary.size_in_bytes() > MOST_LOOKED_UP_BYTES && 2 * dictionary.len() > rows =>
         {
-            Ok(vec![(Part::Text, copy_text(column, &Slabs::new(rows as u64, context.budget, disk), context)?)])
+            copy_text(column, &Slabs::new(rows as u64, context.budget, disk), context).map(Some)
         }
-        _ => Ok(Vec::new()),
+        _ => Ok(None),
     }
 }
 
@@ -54,7 +45,7 @@ fn copy_text(coded: &Stored, slabs: &Slabs<'_>, context: &Context<'_>) -> Result
 }
 
 /// The field at `index` of `structs`, as a column of cells.
-fn copy_field(
+pub(super) fn field(
     structs: &Stored,
     (fields, index): (&[Field], usize),
     disk: &Disk,

@@ -14,9 +14,9 @@ use std::sync::Arc;
 
 use sinter_core::memory::{Budget, Reservation};
 use sinter_core::table::{
-    BATCH_ROWS, ColumnData, ColumnStatistics, Layout, Part, Reader, Scan, ScanColumn, ScanRequest, Table,
+    BATCH_ROWS, ColumnData, ColumnStatistics, Layout, Reader, Scan, ScanColumn, ScanRequest, Table,
 };
-use sinter_core::{Batch, Format, Range, Result, Schema};
+use sinter_core::{Batch, DataType, Format, HashMap, Range, Repr, Result, Schema};
 use sinter_rdd::BlockManager;
 
 use self::disk::Disk;
@@ -38,8 +38,9 @@ pub struct CachedTable {
     partitions: Vec<ops::Range<usize>>,
     columns: Vec<Resident>,
     statistics: Vec<ColumnStatistics>,
-    /// As [`Table::copies`], for each column. They stand in `columns` after the schema's own.
-    copies: Vec<Vec<(Part, usize)>>,
+    /// Positions in `columns`, after the schema's own, as [`Table::member`] and [`Table::texts`] give them.
+    members: HashMap<(usize, usize), usize>,
+    texts: HashMap<usize, usize>,
 }
 
 struct Stored {
@@ -115,22 +116,32 @@ impl CachedTable {
             stored
         };
         let mut columns: Vec<Stored> = columns.into_iter().map(unify).collect::<Result<_>>()?;
+        let (mut types, mut members): (Vec<_>, HashMap<_, _>) =
+            (schema.iter().map(|field| &field.data_type).collect(), HashMap::default());
+        for (position, column) in schema.iter().enumerate() {
+            let DataType::Struct(fields) = &column.data_type else { continue };
+            for index in (0..fields.len()).filter(|index| fields[*index].data_type.repr() != Repr::Bytes) {
+                members.insert((position, index), columns.len());
+                columns.push(copies::field(&columns[position], (fields, index), disk, context)?);
+                types.push(&fields[index].data_type);
+            }
+        }
         let sampled = profile::sample_rows(&block_rows);
-        let statistics = context.parallel.map(columns.iter().zip(schema.iter()), |(column, field)| {
-            let statistics = profile::profile(column, &field.data_type, &sampled, context.budget);
+        let statistics = context.parallel.map(columns.iter().zip(types), |(column, data_type)| {
+            let statistics = profile::profile(column, data_type, &sampled, context.budget);
             column.segments.iter().for_each(|segment| segment.run.release());
             Ok(statistics)
         })?;
-        let mut copies = vec![Vec::new(); schema.len()];
-        for (position, column) in schema.iter().enumerate() {
-            for (part, copy) in copies::of(&columns[position], &column.data_type, disk, context)? {
-                copies[position].push((part, columns.len()));
+        let mut texts = HashMap::default();
+        for position in 0..schema.len() {
+            if let Some(copy) = copies::texts(&columns[position], disk, context)? {
+                texts.insert(position, columns.len());
                 columns.push(copy);
             }
         }
         let columns = columns.into_iter().map(|column| Resident::new(column, disk, context.budget)).collect();
         let (description, schema) = (format!("cached {source}"), schema.clone());
-        Ok(Self { description, schema, rows, block_rows, partitions, columns, statistics, copies })
+        Ok(Self { description, schema, rows, block_rows, partitions, columns, statistics, members, texts })
     }
 
     /// In memory and on disk.
@@ -177,8 +188,12 @@ impl Table for CachedTable {
         &self.statistics[column]
     }
 
-    fn copies(&self, column: usize) -> &[(Part, usize)] {
-        &self.copies[column]
+    fn member(&self, column: usize, field: usize) -> Option<usize> {
+        self.members.get(&(column, field)).copied()
+    }
+
+    fn texts(&self, column: usize) -> Option<usize> {
+        self.texts.get(&column).copied()
     }
 
     fn scan(self: Arc<Self>, request: &ScanRequest<'_>) -> Result<Arc<dyn Scan>> {

@@ -1,4 +1,4 @@
-//! A column that is not nested, read batch by batch.
+//! A column or a struct's field that is not nested, read batch by batch.
 
 use std::sync::Arc;
 
@@ -41,7 +41,8 @@ pub(super) struct FlatColumn {
     width: usize,
     /// The NULL cell, if the format has one.
     null: Option<i128>,
-    has_levels: bool,
+    /// The definition level of a value.
+    defined: u8,
     /// The rows of the chunk that the current page has yet to give.
     row: u64,
     page_end: u64,
@@ -56,7 +57,7 @@ impl FlatColumn {
             decoder: Decoder::new(conversion.clone(), format.clone()),
             width,
             null: format.nullable.then(|| null_cell(format)),
-            has_levels: false,
+            defined: 0,
             row: 0,
             page_end: 0,
             is_loaded: false,
@@ -65,7 +66,7 @@ impl FlatColumn {
     }
 
     pub fn start(&mut self, io: &Io, chunk: &Chunk, conversion: &Arc<Conversion>, codes: &[u32]) -> Result<()> {
-        (self.row, self.page_end, self.has_levels) = (0, 0, conversion.leaf.definition > 0);
+        (self.row, self.page_end, self.defined) = (0, 0, conversion.leaf.definition);
         self.decoder.start(io, chunk, conversion, codes)
     }
 
@@ -122,10 +123,18 @@ impl FlatColumn {
 
     /// How many of the next `count` rows have a value.
     fn read_levels(&mut self, io: &Io, work: &mut Workspace, count: usize) -> Result<usize> {
-        if !self.has_levels {
+        if self.defined == 0 {
             return Ok(count);
         }
         let (page, _, definitions) = self.decoder.levels();
+        if self.defined > 1 {
+            let mut levels = [0; BATCH_ROWS + 64];
+            definitions.read_levels(page, &mut levels[..count], self.defined, io.simd)?;
+            for (word, levels) in work.present.iter_mut().zip(levels.as_chunks::<64>().0).take(count / 64 + 1) {
+                *word = (0..64).fold(0, |word, row| word | u64::from(levels[row] == self.defined) << row);
+            }
+            return Ok(work.present[..=count / 64].iter().map(|word| word.count_ones() as usize).sum());
+        }
         io.simd.run(
             #[inline(always)]
             || {

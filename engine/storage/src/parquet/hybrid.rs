@@ -99,6 +99,24 @@ impl Hybrid {
         Ok(())
     }
 
+    /// Fills `levels`, none of which may be above `greatest`.
+    pub fn read_levels(&mut self, page: &[u8], levels: &mut [u8], greatest: u8, simd: Simd) -> Result<()> {
+        const BLOCK: usize = 1024;
+        simd.run(
+            #[inline(always)]
+            || {
+                let (mut decoded, mut highest) = ([0; BLOCK + 8], 0);
+                for block in levels.chunks_mut(BLOCK) {
+                    self.read(page, block.len(), &mut decoded, simd)?;
+                    for (level, wide) in block.iter_mut().zip(&decoded) {
+                        (*level, highest) = (*wide as u8, highest.max(*wide));
+                    }
+                }
+                if highest > greatest.into() { Err(damaged("a level is deeper than its column")) } else { Ok(()) }
+            },
+        )
+    }
+
     /// Decodes `count` values of one bit, and returns how many are set. If all are, `words` may be left as it was.
     #[inline(always)]
     pub fn read_bitmap(&mut self, page: &[u8], count: usize, words: &mut [u64]) -> Result<usize> {

@@ -11,6 +11,7 @@ mod flat;
 mod footer;
 mod header;
 mod hybrid;
+mod leaf;
 mod nested;
 mod pages;
 mod scan;
@@ -27,13 +28,14 @@ use std::sync::{Arc, OnceLock};
 use jiff::tz::TimeZone;
 use sinter_core::memory::Budget;
 use sinter_core::table::{ColumnStatistics, ScanRequest};
-use sinter_core::{DataType, Error, Field, Result, Schema, bail, error};
+use sinter_core::{DataType, Error, Result, Schema, bail, error, with_stack};
 
 use self::convert::Conversion;
 use self::footer::{Chunk, Footer, RowGroup};
 use self::nested::Assembly;
 use self::schema::{Node, Shape, find_field};
 use crate::Context;
+use crate::members::Member;
 use crate::simd::Simd;
 use crate::source::{DataFile, FileScan, Files, Options, merge_schemas, with_settings};
 
@@ -43,8 +45,8 @@ pub(crate) struct ParquetFiles {
     /// Every row group, in order.
     groups: Vec<GroupId>,
     schema: Schema,
-    /// For each column, how each file holds it.
-    bindings: Vec<OnceLock<Result<Arc<[Binding]>>>>,
+    /// The schema's columns, and then the members of its structs.
+    columns: Vec<Column>,
     case_sensitive: bool,
     time_zone: TimeZone,
     /// For the reading that estimates need.
@@ -56,6 +58,12 @@ pub(crate) struct ParquetFiles {
 struct GroupId {
     file: usize,
     group: usize,
+}
+
+struct Column {
+    member: Member,
+    /// How each file holds it.
+    bindings: OnceLock<Result<Arc<[Binding]>>>,
 }
 
 /// How one file holds one column.
@@ -102,7 +110,10 @@ impl ParquetFiles {
             files,
             groups: footers.iter().enumerate().flat_map(groups_of).collect(),
             footers,
-            bindings: schema.iter().map(|_| OnceLock::new()).collect(),
+            columns: Member::all(&schema)
+                .into_iter()
+                .map(|member| Column { member, bindings: OnceLock::new() })
+                .collect(),
             schema,
             case_sensitive: settings.case_sensitive,
             time_zone: settings.time_zone.clone(),
@@ -131,23 +142,39 @@ impl ParquetFiles {
         Some((&self.group(id).chunks[*leaf], conversion))
     }
 
-    fn bindings(&self, column: usize) -> Result<Arc<[Binding]>> {
-        self.bindings[column].get_or_init(|| self.bind_all(&self.schema[column])).clone()
+    fn data_type(&self, column: usize) -> &DataType {
+        &self.columns[column].member.field.data_type
     }
 
-    fn bind_all(&self, field: &Field) -> Result<Arc<[Binding]>> {
-        let bind = |(footer, file): (&Footer, &DataFile)| self.bind(footer, field).map_err(|error| file.blame(error));
+    fn bindings(&self, column: usize) -> Result<Arc<[Binding]>> {
+        self.columns[column].bindings.get_or_init(|| self.bind_all(column, self.data_type(column))).clone()
+    }
+
+    fn bind_all(&self, column: usize, data_type: &DataType) -> Result<Arc<[Binding]>> {
+        let bind = |(footer, file): (&Footer, &DataFile)| {
+            self.bind(footer, column, data_type).map_err(|error| file.blame(error))
+        };
         self.footers.iter().zip(self.files.iter()).map(bind).collect()
     }
 
-    fn bind(&self, footer: &Footer, field: &Field) -> Result<Binding> {
-        let Some(node) = find_field(&footer.schema.fields, &field.name, self.case_sensitive)? else {
-            return Ok(Binding::Missing);
-        };
-        if field.data_type.is_nested() {
-            return Assembly::new(self, footer, node, &field.data_type).map(Binding::Nested);
+    fn bind(&self, footer: &Footer, column: usize, data_type: &DataType) -> Result<Binding> {
+        let Some(node) = self.node(footer, column)? else { return Ok(Binding::Missing) };
+        if data_type.is_nested() {
+            return Assembly::new(self, footer, node, data_type).map(Binding::Nested);
         }
-        Ok(Binding::Flat { leaf: node.leaves.start, conversion: self.conversion(footer, node, &field.data_type)? })
+        Ok(Binding::Flat { leaf: node.leaves.start, conversion: self.conversion(footer, node, data_type)? })
+    }
+
+    fn node<'a>(&self, footer: &'a Footer, column: usize) -> Result<Option<&'a Node>> {
+        let Member { field, owner } = &self.columns[column].member;
+        let Some((owner, _)) = *owner else {
+            return find_field(&footer.schema.fields, &field.name, self.case_sensitive);
+        };
+        match with_stack(|| self.node(footer, owner))? {
+            Some(Node { shape: Shape::Struct(fields), .. }) => find_field(fields, &field.name, self.case_sensitive),
+            Some(other) => Err(type_mismatch(footer, other, self.data_type(owner))),
+            None => Ok(None),
+        }
     }
 
     fn conversion(&self, footer: &Footer, node: &Node, target: &DataType) -> Result<Arc<Conversion>> {
@@ -176,10 +203,14 @@ impl Files for ParquetFiles {
         self.groups.iter().map(|id| self.group(*id).rows).sum()
     }
 
+    fn owners(&self) -> Vec<(usize, usize)> {
+        self.columns.iter().filter_map(|column| column.member.owner).collect()
+    }
+
     fn statistics(&self, column: usize) -> ColumnStatistics {
         // The scan reports a column that cannot be read.
         self.bindings(column)
-            .map(|bindings| statistics::estimate(self, &bindings, &self.schema[column].data_type))
+            .map(|bindings| statistics::estimate(self, &bindings, self.data_type(column)))
             .unwrap_or_default()
     }
 

@@ -1,27 +1,24 @@
-//! Arrays, maps and structs, assembled row by row from the levels and values of their leaves.
+//! Arrays, maps and structs, assembled from the levels and values of their leaves.
 
 use std::ops;
 use std::sync::Arc;
 
-use bumpalo::Bump;
-use bumpalo::collections::Vec as ArenaVec;
 use sinter_core::memory::{Arena, Budget, Buffer};
-use sinter_core::nested::{array_in, map_in, struct_in};
+use sinter_core::nested::Level;
 use sinter_core::table::BATCH_ROWS;
-use sinter_core::{DataType, Datum, Format, Repr, Result, View, bail, with_stack};
+use sinter_core::{DataType, Result, View, with_stack};
 
 use super::convert::Conversion;
-use super::decoder::Decoder;
-use super::footer::{Chunk, Footer, RowGroup};
+use super::footer::{Footer, RowGroup};
+use super::leaf::{Leaf, disagreement};
 use super::pages::Io;
 use super::schema::{Node, Shape, find_field};
 use super::{ParquetFiles, type_mismatch};
 use crate::cells::view_cell;
 use crate::source::damaged;
 
-/// A leaf's entries are decoded this many at a time.
-const ENTRIES: usize = 1024;
-const LARGEST_VALUE: usize = 1 << 30;
+/// Rows are assembled in steps of about this many entries of a leaf, so that the work stays in the processor's cache.
+const STEP_ENTRIES: u64 = 4096;
 
 /// How one file's leaves make up the values of a nested column.
 pub(super) struct Assembly {
@@ -107,26 +104,28 @@ impl Binder<'_> {
 }
 
 pub(super) struct NestedColumn {
-    streams: Vec<Stream>,
+    leaves: Vec<Leaf>,
     /// The next row of the row group.
     row: u64,
+    step_rows: usize,
     cells: Buffer,
     values: Arena,
-    parts: Bump,
 }
 
 impl NestedColumn {
     pub fn new(budget: &Budget) -> Result<Self> {
         let cells = Buffer::new(budget, BATCH_ROWS * size_of::<View>())?;
-        Ok(Self { streams: Vec::new(), row: 0, cells, values: Arena::new(budget), parts: Bump::new() })
+        Ok(Self { leaves: Vec::new(), row: 0, step_rows: 1, cells, values: Arena::new(budget) })
     }
 
     pub fn start(&mut self, io: &Io, assembly: &Assembly, group: &RowGroup) -> Result<()> {
-        self.streams.clear();
-        self.row = 0;
-        assembly.leaves.iter().try_for_each(|leaf| {
-            Stream::new(io, leaf, &group.chunks[leaf.chunk]).map(|stream| self.streams.push(stream))
-        })
+        let entries = assembly.chunks().map(|chunk| group.chunks[chunk].values).fold(1, u64::max);
+        self.step_rows = (STEP_ENTRIES.saturating_mul(group.rows) / entries).clamp(1, STEP_ENTRIES) as usize;
+        (self.leaves, self.row) = (Vec::new(), 0);
+        for BoundLeaf { chunk, conversion, data_type } in &assembly.leaves {
+            self.leaves.push(Leaf::new(io, conversion, data_type, &group.chunks[*chunk])?);
+        }
+        Ok(())
     }
 
     /// The cells of `rows` rows from `first` on, which must follow those read before.
@@ -139,198 +138,48 @@ impl NestedColumn {
         wanted: Option<&[u16]>,
     ) -> Result<*const u8> {
         self.values.clear();
-        let largest = LARGEST_VALUE.min(io.budget.limit());
-        for index in 0..wanted.map_or(rows, <[u16]>::len) {
-            let row = wanted.map_or(index, |wanted| wanted[index].into());
-            let skipped = first + row as u64 - self.row;
-            self.streams.iter_mut().try_for_each(|stream| stream.skip_rows(io, skipped))?;
-            self.parts.reset();
-            let value =
-                Assembler { streams: &mut self.streams, io, parts: &self.parts, largest }.read(&assembly.root)?;
-            let view = if value.is_null() { View::NULL } else { self.values.copy(value.bytes())? };
-            self.cells.items_mut()[row] = view_cell(view);
-            self.row += skipped + 1;
+        let wanted = wanted.map_or_else(|| (0..rows as u16).collect(), <[u16]>::to_vec);
+        let mut rest = &wanted[..];
+        while let Some(start) = rest.first().copied().map(usize::from) {
+            let step;
+            (step, rest) = rest.split_at(rest.partition_point(|row| usize::from(*row) < start + self.step_rows));
+            let (skipped, count) = (first + start as u64 - self.row, usize::from(step[step.len() - 1]) + 1 - start);
+            self.leaves.iter_mut().try_for_each(|leaf| leaf.load(io, skipped, count as u64))?;
+            self.row += skipped + count as u64;
+            let (cells, rows) = (self.cells.items_mut(), step.iter().map(|row| usize::from(*row) - start));
+            let level = assembly.root.level(&self.leaves, 0)?;
+            level.assemble(rows, &mut self.values, |row, view| cells[start + row] = view_cell(view))?;
         }
         Ok(self.cells.address())
     }
 }
 
-struct Assembler<'a, 'p> {
-    streams: &'a mut [Stream],
-    io: &'a mut Io,
-    parts: &'p Bump,
-    largest: usize,
-}
-
-impl<'p> Assembler<'_, 'p> {
-    fn read(&mut self, part: &Part) -> Result<Datum<'p>> {
-        if part.leaves.is_empty() {
-            return Ok(Datum::Null);
+impl Part {
+    /// The part's values in the loaded rows. Entries below the definition level `least` are of a list without any.
+    fn level<'a>(&self, leaves: &'a [Leaf], least: u8) -> Result<Level<'a>> {
+        let first = &leaves[self.leaves.start];
+        if self.children.is_empty() {
+            return Ok(first.values(&self.data_type, least));
         }
-        let first = &mut self.streams[part.leaves.start];
-        if part.children.is_empty() {
-            return first.take(self.io, self.parts);
-        }
-        let definition = first.peek(self.io)?.ok_or_else(too_few)?.definition;
-        if definition < part.definition {
-            self.pass(part)?;
-            return Ok(Datum::Null);
-        }
-        let (parts, mut items) = (self.parts, ArenaVec::new_in(self.parts));
-        with_stack(|| match part.data_type {
-            DataType::Struct(_) => self.read_children(part, &mut items),
-            _ if definition == part.definition => self.pass(part),
-            _ => loop {
-                self.read_children(part, &mut items)?;
-                if self.streams[part.leaves.start].peek(self.io)?.is_none_or(|next| next.repetition <= part.repetition)
-                {
-                    return Ok(());
+        let (nulls, offsets) = first.outline(self.repetition, least, self.definition);
+        let entries = |child: usize| self.children[child].level(leaves, self.definition + 1);
+        let level = with_stack(|| -> Result<_> {
+            Ok(match &self.data_type {
+                DataType::Struct(fields) => {
+                    let members = fields.iter().zip(&self.children).map(|(field, child)| match child.leaves.len() {
+                        0 => Ok(Level::of_values(&field.data_type, vec![true; nulls.len()], std::iter::empty())),
+                        _ => child.level(leaves, least),
+                    });
+                    let members = members.collect::<Result<_>>()?;
+                    Level::of_structs(nulls, members)
                 }
-            },
-        })?;
-        let items = items.iter().copied();
-        Ok(Datum::Bytes(match &part.data_type {
-            DataType::Struct(fields) => struct_in(parts, fields, parts.alloc_slice_fill_iter(items.take(fields.len()))),
-            DataType::Map(..) if items.clone().step_by(2).any(Datum::is_null) => {
-                return Err(damaged("a map has a NULL key"));
-            }
-            DataType::Map(key, value, _) => {
-                map_in(parts, key, items.clone().step_by(2), value, items.skip(1).step_by(2))
-            }
-            _ => array_in(parts, &part.children[0].data_type, items),
-        }))
-    }
-
-    fn read_children(&mut self, part: &Part, items: &mut ArenaVec<'p, Datum<'p>>) -> Result<()> {
-        if self.parts.allocated_bytes() > self.largest {
-            bail!("EXCEED_LIMIT_LENGTH", "One row's nested value needs more than {} bytes.", self.largest);
-        }
-        part.children.iter().try_for_each(|child| self.read(child).map(|item| items.push(item)))
-    }
-
-    /// A value that is NULL or empty has one entry in each leaf.
-    fn pass(&mut self, part: &Part) -> Result<()> {
-        self.streams[part.leaves.clone()].iter_mut().try_for_each(|stream| stream.advance(self.io).map(drop))
-    }
-}
-
-fn too_few() -> sinter_core::Error {
-    damaged("a column has fewer values than its row group needs")
-}
-
-#[derive(Clone, Copy)]
-struct Levels {
-    repetition: u8,
-    definition: u8,
-}
-
-/// One leaf's entries in one row group.
-struct Stream {
-    decoder: Decoder,
-    format: Format,
-    width: usize,
-    repr: Repr,
-    greatest: Levels,
-    /// Entries that are yet to be decoded, in the chunk and in the loaded page.
-    chunk_left: u64,
-    page_left: usize,
-    levels: Vec<Levels>,
-    cells: Buffer,
-    next_entry: usize,
-    next_cell: usize,
-}
-
-impl Stream {
-    fn new(io: &Io, leaf: &BoundLeaf, chunk: &Chunk) -> Result<Self> {
-        let (format, stored) = (Format::of_type(&leaf.data_type, false), leaf.conversion.leaf);
-        let mut decoder = Decoder::new(leaf.conversion.clone(), format.clone());
-        decoder.start(io, chunk, &leaf.conversion, &[])?;
-        Ok(Self {
-            decoder,
-            width: format.cell().width,
-            cells: Buffer::new(&io.budget, ENTRIES * format.cell().width)?,
-            format,
-            repr: leaf.data_type.repr(),
-            greatest: Levels { repetition: stored.repetition, definition: stored.definition },
-            chunk_left: chunk.values,
-            page_left: 0,
-            levels: Vec::new(),
-            next_entry: 0,
-            next_cell: 0,
-        })
-    }
-
-    /// `None` at the end of the chunk.
-    #[inline]
-    fn peek(&mut self, io: &mut Io) -> Result<Option<Levels>> {
-        if self.next_entry == self.levels.len() && self.chunk_left > 0 {
-            self.refill(io)?;
-        }
-        Ok(self.levels.get(self.next_entry).copied())
-    }
-
-    /// Consumes an entry, and returns the position of its cell if it has one.
-    #[inline]
-    fn advance(&mut self, io: &mut Io) -> Result<Option<usize>> {
-        let is_present = self.peek(io)?.ok_or_else(too_few)?.definition == self.greatest.definition;
-        self.next_entry += 1;
-        self.next_cell += usize::from(is_present);
-        Ok(is_present.then(|| self.next_cell - 1))
-    }
-
-    #[inline]
-    fn take<'p>(&mut self, io: &mut Io, parts: &'p Bump) -> Result<Datum<'p>> {
-        let Some(cell) = self.advance(io)? else { return Ok(Datum::Null) };
-        // SAFETY: the decoder keeps what the cells view until the next refill, and the bytes are copied at once.
-        Ok(match unsafe { self.format.read(&self.cells[cell * self.width..], self.repr) } {
-            Datum::Null => Datum::Null,
-            Datum::Int(value) => Datum::Int(value),
-            Datum::Decimal(value) => Datum::Decimal(value),
-            Datum::Float(value) => Datum::Float(value),
-            Datum::Bytes(bytes) => Datum::Bytes(parts.alloc_slice_copy(bytes)),
-        })
-    }
-
-    /// Also checks that a row starts where it stops.
-    fn skip_rows(&mut self, io: &mut Io, rows: u64) -> Result<()> {
-        if self.peek(io)?.is_some_and(|next| next.repetition > 0) {
-            return Err(damaged("the leaves of a nested column disagree"));
-        }
-        for _ in 0..rows {
-            self.advance(io)?;
-            while self.peek(io)?.is_some_and(|next| next.repetition > 0) {
-                self.advance(io)?;
-            }
-        }
-        Ok(())
-    }
-
-    fn refill(&mut self, io: &mut Io) -> Result<()> {
-        self.decoder.release_views();
-        if self.page_left == 0 {
-            self.page_left = self.decoder.next_page(io)?;
-            self.decoder.load_page(io)?;
-        }
-        let count = self.page_left.min(ENTRIES).min(self.chunk_left as usize);
-        let (page, repetitions, definitions) = self.decoder.levels();
-        let mut decoded = [[0; ENTRIES + 8]; 2];
-        let kinds = [(repetitions, self.greatest.repetition), (definitions, self.greatest.definition)];
-        for ((levels, greatest), decoded) in
-            kinds.into_iter().zip(&mut decoded).filter(|((_, greatest), _)| *greatest > 0)
-        {
-            levels.read(page, count, decoded, io.simd)?;
-            if decoded[..count].iter().any(|level| *level > greatest.into()) {
-                return Err(damaged("a level is deeper than its column"));
-            }
-        }
-        self.levels.clear();
-        self.levels.extend(
-            (0..count).map(|entry| Levels { repetition: decoded[0][entry] as u8, definition: decoded[1][entry] as u8 }),
-        );
-        let present = self.levels.iter().filter(|levels| levels.definition == self.greatest.definition).count();
-        (self.next_entry, self.next_cell) = (0, 0);
-        self.page_left -= count;
-        self.chunk_left -= count as u64;
-        self.decoder.read(present, None, &mut self.cells, io.simd)
+                DataType::Map(..) => match entries(0)? {
+                    keys if keys.has_null() => return Err(damaged("a map has a NULL key")),
+                    keys => Level::of_maps(nulls, offsets, keys, entries(1)?),
+                },
+                _ => Level::of_arrays(nulls, offsets, entries(0)?),
+            })
+        });
+        level?.ok_or_else(disagreement)
     }
 }

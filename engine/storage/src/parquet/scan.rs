@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use sinter_core::memory::{Budget, Buffer};
 use sinter_core::table::{BATCH_ROWS, ColumnData, Reader, Scan, ScanColumn, ScanRequest};
-use sinter_core::{DataType, Domain, Field, Format, Range, Result};
+use sinter_core::{DataType, Domain, Format, Range, Result};
 
 use super::codes::Codes;
 use super::flat::{FlatColumn, Workspace};
@@ -53,9 +53,9 @@ pub(super) fn open(
 ) -> Result<FileScan> {
     let (mut columns, mut sources) = (Vec::new(), Vec::new());
     for (&column, narrowed) in request.columns.iter().zip(types) {
-        let field @ Field { data_type, .. } = &files.schema[column];
+        let data_type = files.data_type(column);
         let bindings = match *narrowed {
-            Some(narrowed) => files.bind_all(&Field { data_type: narrowed.clone(), ..field.clone() })?,
+            Some(narrowed) => files.bind_all(column, narrowed)?,
             None => files.bindings(column)?,
         };
         let mut format = format_of(&files, &bindings, data_type, request.trust_statistics);

@@ -19,6 +19,11 @@ pub(crate) trait Files: Send + Sync {
     /// Exact, or an estimate.
     fn rows(&self) -> u64;
 
+    /// The [owner](crate::members::Member::owner) of each column past the schema.
+    fn owners(&self) -> Vec<(usize, usize)> {
+        Vec::new()
+    }
+
     fn statistics(&self, column: usize) -> ColumnStatistics;
 
     fn scan(self: Arc<Self>, request: &ScanRequest<'_>) -> Result<FileScan>;
@@ -41,7 +46,9 @@ pub(super) struct FileTable {
     stored: Arc<dyn Files>,
     partitions: Vec<PartitionColumn>,
     schema: Schema,
+    /// Of the schema's columns, and then of the members.
     origins: Vec<Origin>,
+    owners: Vec<(usize, usize)>,
     rows: u64,
     statistics: Vec<OnceLock<ColumnStatistics>>,
 }
@@ -69,9 +76,11 @@ impl FileTable {
                 None => columns.push(column),
             }
         }
-        let (fields, origins): (Vec<_>, Vec<_>) = columns.into_iter().unzip();
+        let (fields, mut origins): (Vec<_>, Vec<_>) = columns.into_iter().unzip();
+        let (owners, rows, schema) = (stored.owners(), stored.rows(), fields.into());
+        origins.extend((stored.schema().len()..).take(owners.len()).map(Origin::Stored));
         let statistics = origins.iter().map(|_| OnceLock::new()).collect();
-        Self { description, files, rows: stored.rows(), stored, partitions, schema: fields.into(), origins, statistics }
+        Self { description, files, rows, stored, partitions, schema, origins, owners, statistics }
     }
 }
 
@@ -93,6 +102,11 @@ impl Table for FileTable {
             Origin::Stored(column) => self.stored.statistics(column),
             Origin::Partition(column) => self.partitions[column].statistics(),
         })
+    }
+
+    fn member(&self, column: usize, field: usize) -> Option<usize> {
+        let Origin::Stored(column) = self.origins[column] else { return None };
+        Some(self.schema.len() + self.owners.binary_search(&(column, field)).ok()?)
     }
 
     fn reads_from(&self, path: &Path) -> bool {

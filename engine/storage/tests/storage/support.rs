@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
 use sinter_core::memory::Budget;
-use sinter_core::nested::{write_array, write_map, write_struct};
+use sinter_core::nested::{map_in, write_array, write_struct};
 use sinter_core::table::{Layout, NULL_OFFSET_FLAG, Scan, ScanRequest, Table};
 use sinter_core::{DataType, Datum, Field, Parallel, Range, Repr, Result, Scalar, Schema, Settings, SimdLevel};
 use sinter_rdd::BlockManager;
@@ -57,7 +57,7 @@ impl Random {
             }
             (DataType::Map(key, value, _), _) => {
                 let (keys, entries) = (values(key, number % 2, 0), values(value, number % 2, null_percent));
-                write_map(&mut bytes, key, datums(&keys), value, datums(&entries))
+                bytes.extend(map_in(&bumpalo::Bump::new(), key, datums(&keys), value, datums(&entries)))
             }
             (DataType::Struct(fields), _) => {
                 let parts: Vec<_> = fields.iter().flat_map(|field| values(&field.data_type, 1, null_percent)).collect();

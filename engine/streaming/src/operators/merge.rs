@@ -35,7 +35,7 @@ impl Merger {
         for call in calls {
             // `approx_count_distinct` keeps such a set.
             let is_set = call.distinct
-                && call.accumulator == Collect { ordered: false }
+                && matches!(call.accumulator, Collect { ordered: false, .. })
                 && !call.args[0].data_type().is_nested();
             if call.distinct && !is_set {
                 return Err(refused("A stream has no distinct aggregations. Consider `approx_count_distinct`"));
