@@ -39,6 +39,7 @@ const SUITES: &[(&str, &str, Run)] = &[
     ("h2o", "grouping and joins, on 10 million rows a unit of scale", sql::run),
     ("general", "shuffled rows, sparse keys, NULLs, skew and long strings, on 10 million rows a unit", sql::run),
     ("functions", "each family of functions, on a million rows a unit", sql::run),
+    ("corners", "statements that other suites lack, on 2 million rows a unit", sql::run),
     ("interfaces", "each feature through each interface, on 100 rows and on a million a unit", interfaces::run),
     ("files", "reading CSV and JSON and writing Parquet, on 1 GB a unit", files::run),
     ("cancel", "how soon an interrupt ends a query, on 20 million rows a unit", cancel::run),

@@ -36,12 +36,13 @@ macro_rules! suite {
     }};
 }
 
-const SUITES: [Suite; 6] = [
+const SUITES: [Suite; 7] = [
     Suite { name: "tpch", peers: "duckdb,hyper,polars", files: None },
     Suite { name: "tpcds", peers: "duckdb,hyper,polars", files: None },
     suite!("h2o", "duckdb,hyper,polars,datafusion", 1e7),
     suite!("general", "duckdb,hyper,polars", 1e7),
     suite!("functions", "duckdb", 1e6),
+    suite!("corners", "duckdb", 2e6),
     suite!("interfaces", "duckdb", 1e6),
 ];
 
