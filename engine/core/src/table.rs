@@ -7,7 +7,7 @@
 use std::any::Any;
 use std::ops;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use crate::memory::Budget;
 use crate::{DataType, Format, HashMap, Parallel, Range, Result, Scalar, Schema, SimdLevel};
@@ -19,6 +19,9 @@ pub const BATCH_ROWS: usize = 4096;
 /// The executor then runs the query again without trusting statistics.
 pub const FALSE_STATISTICS: &str = "FAILED_READ_FILE.FALSE_STATISTICS";
 
+/// What the planner is told of a table whose rows are not there yet. The executor adapts to those that come.
+pub const ASSUMED_ROWS: u64 = 1_000_000;
+
 pub trait Table: Send + Sync {
     /// For plans and messages, such as `parquet /data/people`.
     fn describe(&self) -> String;
@@ -28,8 +31,11 @@ pub trait Table: Send + Sync {
     /// The exact row count, or the best estimate.
     fn rows(&self) -> u64;
 
-    /// Computed on first use, and then kept.
-    fn statistics(&self, column: usize) -> &ColumnStatistics;
+    /// Computed on first use, and then kept. By default nothing is known.
+    fn statistics(&self, _column: usize) -> &ColumnStatistics {
+        static UNKNOWN: LazyLock<ColumnStatistics> = LazyLock::new(ColumnStatistics::default);
+        &UNKNOWN
+    }
 
     /// Whether its rows are in files at or below this canonical path.
     fn reads_from(&self, _path: &Path) -> bool {

@@ -6,7 +6,7 @@ use arrow_array::RecordBatch;
 use bumpalo::Bump;
 use sinter_core::memory::Budget;
 use sinter_core::nested::Struct;
-use sinter_core::table::{BATCH_ROWS, ColumnStatistics, Scan, ScanRequest, Table};
+use sinter_core::table::{ASSUMED_ROWS, BATCH_ROWS, Scan, ScanRequest, Table};
 use sinter_core::{Batch, Result, Schema, Settings, bail};
 use sinter_storage::blocks::Spool;
 use sinter_storage::{ColumnBuilder, arrow};
@@ -15,9 +15,6 @@ use super::encoder::{Slot, schema_of};
 use super::{Dataset, Encoder};
 use crate::rdd::{Compute, Elements, Rdd};
 use crate::{DataFrame, Session};
-
-/// What the optimizer is told of an RDD, whose size is not known until it has run.
-const ASSUMED_ROWS: u64 = 1_000_000;
 
 impl Session {
     /// A dataset with the RDD's partitions. Each query that reads it computes the RDD first.
@@ -41,8 +38,8 @@ impl Session {
         schema: Schema,
         encode: impl Fn(Elements<T>, &Budget) -> Encoding<'_> + Send + Sync + 'static,
     ) -> DataFrame {
-        let (settings, statistics) = (self.environment().settings.clone(), ColumnStatistics::default());
-        DataFrame::of_table(self, Arc::new(RddTable { rdd, schema, encode, settings, statistics }))
+        let settings = self.environment().settings.clone();
+        DataFrame::of_table(self, Arc::new(RddTable { rdd, schema, encode, settings }))
     }
 }
 
@@ -64,7 +61,6 @@ struct RddTable<T, F> {
     schema: Schema,
     encode: F,
     settings: Arc<Settings>,
-    statistics: ColumnStatistics,
 }
 
 impl<T: 'static, F: Fn(Elements<T>, &Budget) -> Encoding<'_> + Send + Sync> Table for RddTable<T, F> {
@@ -78,10 +74,6 @@ impl<T: 'static, F: Fn(Elements<T>, &Budget) -> Encoding<'_> + Send + Sync> Tabl
 
     fn rows(&self) -> u64 {
         ASSUMED_ROWS
-    }
-
-    fn statistics(&self, _: usize) -> &ColumnStatistics {
-        &self.statistics
     }
 
     fn scan(self: Arc<Self>, request: &ScanRequest<'_>) -> Result<Arc<dyn Scan>> {

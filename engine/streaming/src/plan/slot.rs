@@ -7,13 +7,11 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use parking_lot::Mutex;
 use sinter_catalyst::logical::{Operator, Plan};
 use sinter_core::memory::Budget;
-use sinter_core::table::{ColumnData, ColumnStatistics, Reader, Scan, ScanColumn, ScanRequest, Table};
+use sinter_core::table::{ASSUMED_ROWS, ColumnData, Reader, Scan, ScanColumn, ScanRequest, Table};
 use sinter_core::{Error, Result, Schema, Serial, SimdLevel, error};
 use sinter_functions::Attribute;
 use sinter_storage::MemoryTable;
 
-/// What the planner is told of a batch. The executor adapts to the rows that come.
-pub(super) const ASSUMED_ROWS: u64 = 1_000_000;
 /// A smaller batch is not worth a kernel that is compiled for its files' statistics.
 const FEWEST_SPECIALIZED_ROWS: u64 = 100_000;
 
@@ -24,13 +22,12 @@ pub(crate) struct Slot {
     /// Whether one scan serves every content, which must then be in memory and in the widest formats.
     is_standing: bool,
     rows_read: AtomicU64,
-    statistics: ColumnStatistics,
 }
 
 impl Slot {
     pub fn new(name: impl Into<String>, schema: Schema, is_standing: bool) -> Arc<Self> {
-        let (content, rows_read, statistics) = Default::default();
-        Arc::new(Self { name: name.into(), schema, content, is_standing, rows_read, statistics })
+        let (content, rows_read) = Default::default();
+        Arc::new(Self { name: name.into(), schema, content, is_standing, rows_read })
     }
 
     /// A new slot, and a plan that reads it as these columns.
@@ -80,10 +77,6 @@ impl Table for Slot {
 
     fn rows(&self) -> u64 {
         ASSUMED_ROWS
-    }
-
-    fn statistics(&self, _: usize) -> &ColumnStatistics {
-        &self.statistics
     }
 
     fn scan(self: Arc<Self>, request: &ScanRequest<'_>) -> Result<Arc<dyn Scan>> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use sinter_catalyst::analyzer::UserFunction;
 use sinter_catalyst::logical::{Operator, Plan, Query};
-use sinter_core::table::{ColumnStatistics, Scan, ScanRequest, Table};
+use sinter_core::table::{ASSUMED_ROWS, Scan, ScanRequest, Table};
 use sinter_core::{DataType, Result, Schema, bail, with_stack};
 use sinter_functions::datetime::window::is_window;
 use sinter_functions::{Context, Expr, Function};
@@ -24,7 +24,6 @@ pub struct Stream {
     description: String,
     schema: Schema,
     pub(crate) origin: Origin,
-    statistics: ColumnStatistics,
 }
 
 pub(crate) enum Origin {
@@ -39,13 +38,13 @@ impl Stream {
         open: impl Fn(&Attachment) -> Result<S> + Send + Sync + 'static,
     ) -> Self {
         let origin = Origin::Source(Box::new(move |attachment| Ok(Box::new(open(attachment)?))));
-        Self { description, schema, origin, statistics: ColumnStatistics::default() }
+        Self { description, schema, origin }
     }
 
     /// What the function of `spec` makes of the groups of `input`.
     pub fn of_groups(input: Analysis, spec: GroupStateSpec) -> Self {
         let (description, schema) = ("groups with state".into(), spec.output.clone());
-        Self { description, schema, origin: Origin::Groups(input, spec), statistics: ColumnStatistics::default() }
+        Self { description, schema, origin: Origin::Groups(input, spec) }
     }
 
     pub(crate) fn of(table: &dyn Table) -> Option<&Self> {
@@ -63,11 +62,7 @@ impl Table for Stream {
     }
 
     fn rows(&self) -> u64 {
-        super::slot::ASSUMED_ROWS
-    }
-
-    fn statistics(&self, _: usize) -> &ColumnStatistics {
-        &self.statistics
+        ASSUMED_ROWS
     }
 
     fn scan(self: Arc<Self>, _: &ScanRequest<'_>) -> Result<Arc<dyn Scan>> {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use sinter_core::memory::Budget;
-use sinter_core::table::{ColumnStatistics, Scan, ScanRequest, Table};
+use sinter_core::table::{Scan, ScanRequest, Table};
 use sinter_core::{Batch, Result, Schema};
 use sinter_storage::MemoryTable;
 
@@ -26,12 +26,11 @@ pub struct MemorySink {
 struct Written {
     schema: Schema,
     batches: Mutex<Vec<Batch>>,
-    statistics: ColumnStatistics,
 }
 
 impl MemorySink {
     pub fn new(schema: Schema, mode: OutputMode, budget: &Budget) -> Self {
-        let table = Arc::new(Written { schema, batches: Mutex::default(), statistics: ColumnStatistics::default() });
+        let table = Arc::new(Written { schema, batches: Mutex::default() });
         Self { table, mode, packed: 0, budget: budget.clone() }
     }
 
@@ -81,10 +80,6 @@ impl Table for Written {
 
     fn rows(&self) -> u64 {
         row_count(&self.batches.lock()).max(1)
-    }
-
-    fn statistics(&self, _: usize) -> &ColumnStatistics {
-        &self.statistics
     }
 
     fn scan(self: Arc<Self>, request: &ScanRequest<'_>) -> Result<Arc<dyn Scan>> {
