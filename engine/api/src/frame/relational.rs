@@ -183,7 +183,7 @@ impl DataFrame {
             if !(0.0..=1.0).contains(&fraction) {
                 bail!("INVALID_FRACTION_VALUE", "The sampling fraction must be from 0 to 1, but is {fraction}.");
             }
-            Ok(PlanKind::Sample { input, lower: 0.0, upper: fraction, with_replacement: false, seed })
+            Ok(PlanKind::Sample { input, lower: 0.0, upper: fraction, seed })
         })
     }
 

@@ -4,7 +4,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use sinter_core::table::Table;
-use sinter_core::{Error, HashSet, Result, bail, with_stack};
+use sinter_core::{HashSet, Result, bail, with_stack};
 use sinter_functions::Attribute;
 
 use super::expression::Clause;
@@ -79,8 +79,7 @@ impl Analyzer<'_> {
                 self.surroundings.windows = windows;
                 Ok(input?.sealed())
             }
-            PlanKind::Sample { with_replacement: true, .. } => Err(Error::unsupported("sampling with replacement")),
-            PlanKind::Sample { input, lower, upper, seed, .. } => {
+            PlanKind::Sample { input, lower, upper, seed } => {
                 let Relation { plan, scope } = self.relation(input)?;
                 Ok(Relation { plan: self.sample(plan, *lower, *upper, *seed)?, scope })
             }

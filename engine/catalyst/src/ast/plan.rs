@@ -113,7 +113,6 @@ pub enum PlanKind {
         input: Plan,
         lower: f64,
         upper: f64,
-        with_replacement: bool,
         seed: Option<i64>,
     },
     Repartition {

@@ -221,7 +221,7 @@ impl Parser<'_> {
         };
         self.expect(Kind::Close)?;
         let seed = self.sample_seed()?;
-        Ok(Plan::new(PlanKind::Sample { input, lower: 0.0, upper, with_replacement: false, seed }, self.since(start)))
+        Ok(Plan::new(PlanKind::Sample { input, lower: 0.0, upper, seed }, self.since(start)))
     }
 
     fn sample_seed(&mut self) -> Result<Option<i64>> {

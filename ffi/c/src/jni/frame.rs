@@ -77,7 +77,7 @@ pub fn transform(operation: &str, frame: &DataFrame, args: &mut Reader<'_>) -> R
         "exceptAll" => frame.except_all(&*args.handle()?),
         "sample" => host::then(frame, |input| {
             let (lower, upper, seed) = (args.float()?, args.float()?, Some(args.int()?));
-            Ok(PlanKind::Sample { input, lower, upper, with_replacement: false, seed })
+            Ok(PlanKind::Sample { input, lower, upper, seed })
         }),
         "repartition" => frame.repartition(args.count()?),
         "repartitionBy" => frame.repartition_by(args.count()?, args.columns()?),
