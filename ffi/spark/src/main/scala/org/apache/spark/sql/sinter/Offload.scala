@@ -21,6 +21,7 @@ import org.apache.spark.sql.execution.adaptive.{
   QueryStageExec
 }
 import org.apache.spark.sql.execution.aggregate.BaseAggregateExec
+import org.apache.spark.sql.execution.datasources.WriteFilesExec
 import org.apache.spark.sql.execution.exchange._
 import org.apache.spark.sql.execution.joins.{BroadcastHashJoinExec, BroadcastNestedLoopJoinExec}
 
@@ -79,7 +80,7 @@ private object Offload extends Rule[SparkPlan] {
   }
 
   private final class Pass(settings: Engine.Settings) {
-    def worthwhile(plan: SparkPlan): SparkPlan = settle(convert(plan, isOrderSeen = true), isFeedingExchange = false)
+    def worthwhile(plan: SparkPlan): SparkPlan = settleAsRows(convert(plan, isOrderSeen = true))
 
     /** `isOrderSeen` tells whether anything above may depend on the order of a partition's rows. */
     private def convert(plan: SparkPlan, isOrderSeen: Boolean): SparkPlan = attempt(Operator(plan, settings)) match {
@@ -134,7 +135,14 @@ private object Offload extends Rule[SparkPlan] {
           .fold(staying(shuffle.withNewChildren(Seq(child)), _), identity)
       case broadcast: BroadcastExchangeExec =>
         nativeBroadcast(broadcast, settle(broadcast.child, isFeedingExchange = true))
+      case _: WriteFilesExec => plan.mapChildren(settleAsRows)
       case _ => plan.mapChildren(settle(_, isFeedingExchange = false))
+    }
+
+    /** For a result or a write. Spark would turn its own reader's columns into rows too, so a bare scan pays there. */
+    private def settleAsRows(plan: SparkPlan): SparkPlan = plan match {
+      case scan: SinterExec if scan.operator.template.isInstanceOf[FileSourceScanExec] => withNativePruning(scan)
+      case _ => settle(plan, isFeedingExchange = false)
     }
 
     private def nativeBroadcast(broadcast: BroadcastExchangeExec, child: SparkPlan): SparkPlan =

@@ -116,6 +116,15 @@ final class PluginTest {
     assertTrue(total(ours, "SinterShuffleExchange", Stage.Rows) < 3000)
   }
 
+  @Test def aBareScanIsNativeUnderAResultOrAWrite(): Unit = {
+    assertEquals(Nil, agreed("SELECT * FROM sales").inSpark)
+    spark.sql("CREATE TABLE copied USING parquet AS SELECT * FROM sales LIMIT 0")
+    val write = "INSERT INTO copied SELECT * FROM sales"
+    assertTrue(explained(write).contains("SinterScan"), explained(write))
+    spark.sql(write)
+    assertEquals(None, plain(spark)(spark.table("copied")).difference(plain(spark)(spark.table("sales"))))
+  }
+
   @Test def explainTellsWhatStaysInSparkAndWhy(): Unit = {
     val text = explained("SELECT twice(count(*)) FROM sales")
     assertTrue(
@@ -124,7 +133,7 @@ final class PluginTest {
       ),
       text
     )
-    assertTrue(explained("SELECT id FROM sales").contains("would cost more than it saves"))
+    assertTrue(explained("SELECT twice(id) FROM sales").contains("would cost more than it saves"))
     withSettings(spark, "spark.sql.legacy.timeParserPolicy" -> "LEGACY") {
       assertTrue(
         explained("SELECT count(*) FROM sales").contains(
