@@ -19,6 +19,14 @@ final class Facade implements InvocationHandler {
         boolean isClosed();
     }
 
+    /** An object whose most frequent calls need no reflection. */
+    interface Shortcuts extends Closing {
+        Object NONE = new Object();
+
+        /** Gives {@link #NONE} for any other call. */
+        Object call(String method, Object[] arguments) throws SQLException;
+    }
+
     private static final Set<String> AFTER_CLOSE = Set.of("close", "isClosed", "isValid", "cancel");
     private static final ClassValue<Map<Method, Target>> TARGETS = new ClassValue<>() {
         @Override protected Map<Method, Target> computeValue(Class<?> type) { return new ConcurrentHashMap<>(); }
@@ -36,8 +44,21 @@ final class Facade implements InvocationHandler {
     }
 
     static <T> T of(Class<T> type, Object object) {
-        return type.cast(
-                Proxy.newProxyInstance(Facade.class.getClassLoader(), new Class<?>[] {type}, new Facade(object)));
+        Facade facade = new Facade(object);
+        InvocationHandler handler = object instanceof Shortcuts own ? facade.after(own) : facade;
+        return type.cast(Proxy.newProxyInstance(Facade.class.getClassLoader(), new Class<?>[] {type}, handler));
+    }
+
+    private InvocationHandler after(Shortcuts shortcuts) {
+        return (proxy, method, arguments) -> {
+            try {
+                Object result = shortcuts.isClosed() ? Shortcuts.NONE : shortcuts.call(method.getName(), arguments);
+                if (result != Shortcuts.NONE) return result;
+            } catch (Exception e) {
+                throw translate(e);
+            }
+            return invoke(proxy, method, arguments);
+        };
     }
 
     static SQLException translate(Exception e) {

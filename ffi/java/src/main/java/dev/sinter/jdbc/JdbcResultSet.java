@@ -17,7 +17,7 @@ import java.time.LocalDate;
 import java.time.LocalDateTime;
 
 /** A {@link ResultSet} that computes rows as they are read. */
-final class JdbcResultSet implements Facade.Closing {
+final class JdbcResultSet implements Facade.Shortcuts {
     final ResultSet facade = Facade.of(ResultSet.class, this);
     private final JdbcStatement statement;
     private final StructType schema;
@@ -32,6 +32,22 @@ final class JdbcResultSet implements Facade.Closing {
         schema = rows.schema();
         cursor = new Cursor<>(operation, rows.frame(), rows.decoder());
         cursor.hasNext();
+    }
+
+    @Override public Object call(String method, Object[] arguments) throws SQLException {
+        if (arguments == null) return method.equals("next") ? next() : method.equals("wasNull") ? wasNull : NONE;
+        if (!(arguments[0] instanceof Integer column)) return NONE;
+        return switch (method) {
+            case "getInt" -> getInt(column);
+            case "getLong" -> getLong(column);
+            case "getDouble" -> getDouble(column);
+            case "getString" -> getString(column);
+            case "getBigDecimal" -> arguments.length == 1 ? getBigDecimal(column) : NONE;
+            case "getObject" -> arguments.length == 1
+                    ? getObject(column)
+                    : arguments[1] instanceof Class<?> type ? getObject(column, type) : NONE;
+            default -> NONE;
+        };
     }
 
     boolean next() {
@@ -89,11 +105,9 @@ final class JdbcResultSet implements Facade.Closing {
 
     BigDecimal getBigDecimal(int column) throws SQLException {
         Object value = getObject(column);
-        return value == null
-                ? null
-                : value instanceof Boolean flag
-                        ? BigDecimal.valueOf(flag ? 1 : 0)
-                        : new BigDecimal(value.toString().trim());
+        if (value == null || value instanceof BigDecimal) return (BigDecimal) value;
+        if (value instanceof Boolean flag) return BigDecimal.valueOf(flag ? 1 : 0);
+        return new BigDecimal(value.toString().trim());
     }
 
     long getLong(int column) throws SQLException {

@@ -62,7 +62,9 @@ public final class StructType extends DataType {
         return add(name, DataType.fromDDL(type), nullable, comment);
     }
 
-    public StructField[] fields() { return fields.clone(); }
+    /** As in Spark, it is not a copy: programs index it for each value. */
+    public StructField[] fields() { return fields; }
+
     public String[] names() { return fieldNames(); }
     public int length() { return fields.length; }
     public int size() { return fields.length; }
