@@ -1,5 +1,6 @@
 //! Every run behind docs/performance.md, each in a process of its own, and then the README's chart.
 
+use std::collections::BTreeSet;
 use std::env;
 use std::process::Command;
 
@@ -35,7 +36,8 @@ const RUNS: &[(&str, &str)] = &[
 /// `--only` names suites. A run that fails, or lacks an input, is named again at the end.
 pub fn run(options: &Options) -> Result<bool> {
     let suite = |arguments: &'static str| arguments.split(' ').next().unwrap_or_default();
-    let (chosen, mut failed) = (options.choose(RUNS.iter().map(|(_, arguments)| suite(arguments)))?, Vec::new());
+    let suites: BTreeSet<_> = RUNS.iter().map(|(_, arguments)| suite(arguments)).collect();
+    let (chosen, mut failed) = (options.choose(suites)?, Vec::new());
     for (before, arguments) in RUNS.iter().filter(|(_, arguments)| chosen.contains(&suite(arguments))) {
         let line = format!("{before} sinter-bench {arguments}").trim().to_string();
         println!("\n== {line}");

@@ -22,7 +22,7 @@ const BARS: [(&str, &str, f64, bool); 10] = [
 const PEERS: [&str; 4] = ["DuckDB", "Hyper", "Polars", "DataFusion"];
 
 /// In pixels: where bars start, the length of the longest, and the height of a line.
-const LEFT: f64 = 200.0;
+const LEFT: f64 = 220.0;
 const LONGEST: f64 = 400.0;
 const LINE: f64 = 26.0;
 

@@ -45,9 +45,9 @@ fn median_millis(runs: usize, mut work: impl FnMut(usize) -> Result<()>) -> Resu
 /// A filter and group-by on 25 cached rows, from its text to Arrow.
 fn small_query(_: &Options) -> Result<String> {
     let session = Session::new()?;
-    drop(session.sql("CACHE TABLE t AS SELECT id, id % 5 AS k, id * 3 AS v FROM range(25)")?);
+    drop(session.sql("CACHE TABLE t AS SELECT id, id % 5 AS k, id * 3 AS v, id / 25 AS x FROM range(25)")?);
     let query = |value: &str, least: usize| {
-        let frame = session.sql(&format!("SELECT k, max({value}) FROM t WHERE id + {least} > 9 GROUP BY k"))?;
+        let frame = session.sql(&format!("SELECT k, max({value}) FROM t WHERE x > 0.{least:04} GROUP BY k"))?;
         Ok(frame.to_arrow()?.try_for_each(|batch| batch.map(drop))?)
     };
     let shape = |run: usize| {

@@ -62,7 +62,8 @@ impl Program {
 
 impl Driver for Program {
     fn run(&mut self, action: Action<'_>, sql: &str) -> Result<Answer> {
-        let sql = sql.replace('\n', " ");
+        let lines = sql.lines().filter(|line| !line.starts_with("--"));
+        let sql = lines.collect::<Vec<_>>().join(" ").replace('\t', " ");
         let request = match action {
             Action::Query => format!("query\t{sql}\n"),
             Action::Insert => format!("insert\t{sql}\n"),
