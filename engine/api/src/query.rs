@@ -38,6 +38,21 @@ pub(crate) struct Analyzed {
     pub context: Context,
 }
 
+impl Analyzed {
+    /// The table whose columns the query gives just as they are, if that is all it does.
+    fn whole_table(&self) -> Option<&Arc<dyn Table>> {
+        let mut plan = &self.query.root;
+        while let Operator::Project(columns) = plan.operator() {
+            plan = plan.input();
+            let inputs = plan.output().iter().map(|column| Some(column.id));
+            columns.iter().map(|column| column.expr.as_column()).eq(inputs).then_some(())?;
+        }
+        let Operator::Scan { table, columns } = plan.operator() else { return None };
+        let is_whole = columns.iter().map(|(position, _)| *position).eq(0..table.schema().len());
+        (is_whole && *table.schema() == self.schema && table.as_stream().is_none()).then_some(table)
+    }
+}
+
 impl Environment {
     pub fn analyze(&self, plan: &Plan, catalog: &dyn Catalog) -> Result<Analyzed> {
         let now = jiff::Timestamp::now().as_microsecond();
@@ -132,11 +147,16 @@ impl Environment {
         plan: &Plan,
         analyze: impl FnOnce() -> Result<A>,
     ) -> Result<Arc<dyn Table>> {
-        Ok(Arc::new(match plan.kind() {
-            PlanKind::Table(table) => {
-                CachedTable::build(Arc::clone(table), &self.blocks, &self.for_run("Cache").storage())?
-            }
-            _ => CachedTable::collect(self.waves(analyze()?.borrow())?, &self.blocks, &self.storage())?,
+        let copy = |table: &Arc<dyn Table>| {
+            CachedTable::build(Arc::clone(table), &self.blocks, &self.for_run("Cache").storage())
+        };
+        if let PlanKind::Table(table) = plan.kind() {
+            return Ok(Arc::new(copy(table)?));
+        }
+        let analyzed = analyze()?;
+        Ok(Arc::new(match analyzed.borrow().whole_table() {
+            Some(table) => copy(table)?,
+            None => CachedTable::collect(self.waves(analyzed.borrow())?, &self.blocks, &self.storage())?,
         }))
     }
 

@@ -37,10 +37,11 @@ impl Lines<'_> {
         }
         let text_of = |&(batch, start): &(&Batch, usize)| {
             let mut text = Vec::new();
-            for row in start..batch.rows.min(start + TASK_ROWS) {
-                let types = schema.iter().map(|field| &field.data_type).enumerate();
-                self.append_line(&mut text, types.map(|(at, kind)| (batch.get(row, at, kind.repr()), kind)), &zone);
-            }
+            batch.for_each_row(start..batch.rows.min(start + TASK_ROWS), &schema, |row| {
+                let types = schema.iter().map(|field| &field.data_type);
+                self.append_line(&mut text, row.iter().copied().zip(types), &zone);
+                Ok(())
+            })?;
             Ok(text)
         };
         while !wave.is_empty() {

@@ -9,8 +9,12 @@ pub struct Case {
 }
 
 impl Case {
+    pub fn new(sensitive: bool) -> Self {
+        Self { sensitive }
+    }
+
     pub fn of(settings: &Settings) -> Self {
-        Self { sensitive: settings.case_sensitive }
+        Self::new(settings.case_sensitive)
     }
 
     #[inline]

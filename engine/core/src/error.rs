@@ -60,6 +60,10 @@ impl Error {
         Self::new("UNSUPPORTED_FEATURE", format!("Sinter does not support {feature}."))
     }
 
+    pub fn of_spill(folder: &Path, cause: impl fmt::Display) -> Self {
+        error!("SPILL_FAILED", "Could not spill to {}: {cause}. `spark.local.dir` names the folder.", folder.display())
+    }
+
     /// `action` is a verb, such as `read`.
     pub fn of_file(action: &str, path: &Path, cause: io::Error) -> Self {
         error!("FAILED_FILE_OPERATION", "Cannot {action} {}: {cause}.", path.display())

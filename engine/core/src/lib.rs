@@ -38,7 +38,7 @@ pub use settings::{Settings, parse_time_zone};
 pub use simd::SimdLevel;
 pub use types::{DataType, DayTimeField, Field, MAX_PRECISION, Repr, Schema, YearMonthField};
 pub use value::{Datum, Scalar};
-pub use view::{View, copy_short};
+pub use view::{View, copy_short, prefetch};
 
 /// Writes a line to standard output. Unlike `println!`, it does not panic if that is closed.
 pub fn print(text: &str) -> Result<()> {

@@ -50,3 +50,13 @@ pub fn copy_short(from: &[u8], to: &mut [u8]) {
         _ => to.copy_from_slice(from),
     }
 }
+
+/// Only a hint, so any address will do.
+#[inline(always)]
+pub fn prefetch(address: usize) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every such processor has the instruction, and it reads nothing.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address as *const i8)
+    };
+}

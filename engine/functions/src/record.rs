@@ -155,19 +155,10 @@ pub(crate) fn merge_flat_types(a: &T, b: &T) -> T {
 
 /// Spark's `sql` of a type, such as `STRUCT<a: ARRAY<INT>>`.
 pub fn type_in_sql(data_type: &T) -> String {
-    sinter_core::with_stack(|| match data_type {
-        T::Array(element, _) => format!("ARRAY<{}>", type_in_sql(element)),
-        T::Map(key, value, _) => format!("MAP<{}, {}>", type_in_sql(key), type_in_sql(value)),
-        T::Struct(fields) => {
-            let field = |Field { name, data_type, .. }: &Field| {
-                let is_plain = name.starts_with(|first: char| !first.is_ascii_digit())
-                    && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
-                let name = if is_plain { name.to_string() } else { format!("`{}`", name.replace('`', "``")) };
-                format!("{name}: {}", type_in_sql(data_type))
-            };
-            format!("STRUCT<{}>", fields.iter().map(field).collect::<Vec<_>>().join(", "))
-        }
-        flat => flat.to_string().to_uppercase(),
+    data_type.to_sql(|name| {
+        let is_plain = name.starts_with(|first: char| !first.is_ascii_digit())
+            && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+        if is_plain { name.to_string() } else { format!("`{}`", name.replace('`', "``")) }
     })
 }
 

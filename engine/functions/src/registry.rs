@@ -220,7 +220,8 @@ const ALWAYS_NULLABLE: &str = "% / acos acosh asin asinh atan atanh bround cbrt 
     to_binary to_json trunc url_decode url_encode";
 
 /// Spark's functions that Sinter lacks, by what they are for. `*` stands for any end of a name.
-const UNSUPPORTED: [(&str, &str); 10] = [
+const UNSUPPORTED: [(&str, &str); 11] = [
+    ("the file that a row came from", "input_file_*"),
     ("collations", "collate collation collations"),
     (
         "the VARIANT type",

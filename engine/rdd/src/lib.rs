@@ -42,13 +42,3 @@ pub use job::{Cancellation, TaskContext};
 pub use progress::{Progress, Tally};
 pub use rdd::{Rdd, Split};
 pub use scheduler::Scheduler;
-
-/// Only a hint, so any address will do.
-#[inline(always)]
-pub fn prefetch(address: usize) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: every such processor has the instruction, and it reads nothing.
-    unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address as *const i8)
-    };
-}

@@ -55,6 +55,10 @@ impl TypeCells {
         Ok(())
     }
 
+    pub fn bytes(&self) -> &[u8] {
+        &self.cells
+    }
+
     pub fn address(&self, row: usize) -> *const u8 {
         self.cells[row * self.width..].as_ptr()
     }

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use bytemuck::cast_slice;
 use sinter_core::memory::{Budget, Buffer};
+use sinter_core::prefetch;
 use sinter_core::table::{
     BATCH_ROWS, ColumnData, FALSE_STATISTICS, Layout, NULL_OFFSET_FLAG, Reader, Scan, ScanColumn, ScanRequest, Table,
 };
 use sinter_core::{Cell, Column, Datum, Domain, Format, Repr, Result, View};
-use sinter_rdd::prefetch;
 
 use crate::Context;
 use crate::cells::{Lane, cell_view, or_try_insert, view_cell, with_lane};
@@ -23,6 +23,12 @@ pub(crate) struct Cells<'a> {
 }
 
 impl<'a> Cells<'a> {
+    /// # Safety
+    /// `bytes` must be cells that obey `format`, and what they view must live for `'a`.
+    pub unsafe fn new(format: &'a Format, bytes: &'a [u8]) -> Self {
+        Self { format, bytes }
+    }
+
     /// `rows` must be the row count of the column's batch.
     pub fn of(column: &'a Column, rows: usize) -> Self {
         Self { format: column.format(), bytes: &column.cells()[..rows * column.format().cell().width] }

@@ -6,8 +6,8 @@ use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 use sinter_core::memory::{Arena, Budget};
+use sinter_core::prefetch;
 use sinter_core::{Dictionary, Result, View};
-use sinter_rdd::prefetch;
 
 /// How many strings are looked up together.
 const TOGETHER: usize = 64;

@@ -62,15 +62,7 @@ pub(crate) fn for_each_row<'a>(
     fields: &[Field],
     mut visit: impl FnMut(&[Datum<'a>]) -> Result<()>,
 ) -> Result<()> {
-    let (reprs, mut values) = (fields.iter().map(|field| field.data_type.repr()).collect::<Vec<_>>(), Vec::new());
-    for batch in batches {
-        for row in 0..batch.rows {
-            values.clear();
-            values.extend(reprs.iter().enumerate().map(|(column, repr)| batch.get(row, column, *repr)));
-            visit(&values)?;
-        }
-    }
-    Ok(())
+    batches.iter().try_for_each(|batch| batch.for_each_row(0..batch.rows, fields, &mut visit))
 }
 
 pub(crate) fn row_count(batches: &[Batch]) -> u64 {

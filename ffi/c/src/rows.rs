@@ -1,6 +1,5 @@
 //! Results a row at a time.
 
-use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
 use std::ffi::{CString, c_char};
 use std::mem::MaybeUninit;
 use std::ops::Range;
@@ -16,10 +15,6 @@ use crate::argument::{self, hand_over, invalid, required, store};
 use crate::error::{SinterError, c_string, guard};
 use crate::frame::{SinterDataFrame, usable_frame};
 use crate::value::{SINTER_NESTED, SINTER_STRING, SinterValue};
-
-/// Rows are decoded column by column: enough at a time for cache misses to overlap, and few enough to stay cached.
-const DECODED_VALUES: usize = 512;
-const LEAST_DECODED_ROWS: usize = 32;
 
 /// A running query's rows.
 pub struct SinterRows {
@@ -172,22 +167,11 @@ impl SinterRows {
     }
 
     fn decode(&mut self) {
-        let width = self.schema.len();
-        let count = (DECODED_VALUES / width.max(1)).max(LEAST_DECODED_ROWS).min(self.batch.rows - self.reached);
-        self.decoded = self.reached..self.reached + count;
-        self.values.resize_with(count * width, || SinterValue::NULL);
-        for (at, (column, field)) in self.batch.columns.iter().zip(self.schema.iter()).enumerate() {
-            let (cell, repr, convert) =
-                (column.format().cell(), field.data_type.repr(), SinterValue::of_type(&field.data_type));
-            for (row, value) in self.decoded.clone().zip(self.values[at..].iter_mut().step_by(width)) {
-                // SAFETY: the row is one of the batch's, whose columns own what they view.
-                let datum = unsafe { column.format().read_in(cell, &column.cells()[row * cell.width..], repr) };
-                if let Datum::Bytes(bytes) = datum {
-                    // SAFETY: a prefetch reads nothing, and every x86-64 has it.
-                    unsafe { _mm_prefetch::<_MM_HINT_T0>(bytes.as_ptr().cast()) };
-                }
-                *value = convert(datum);
-            }
+        self.decoded = self.batch.block(self.reached);
+        self.values.resize_with(self.decoded.len() * self.schema.len(), || SinterValue::NULL);
+        for (at, field) in self.schema.iter().enumerate() {
+            let (column, convert) = ((at, field.data_type.repr()), SinterValue::of_type(&field.data_type));
+            self.batch.decode_column(column, self.decoded.clone(), &mut self.values, convert);
         }
     }
 

@@ -1,12 +1,13 @@
 //! A running query's output, as rows or as Arrow.
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::vec;
 
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 use jiff::tz::TimeZone;
-use sinter_core::{Batch, Error, Field, Parallel, Result, Schema, Serial};
+use sinter_core::{Batch, Datum, Error, Parallel, Result, Schema, Serial};
 use sinter_exec::Cursor;
 use sinter_rdd::Scheduler;
 use sinter_storage::{MemoryTable, arrow};
@@ -81,31 +82,49 @@ pub struct Rows {
     batch: Batch,
     /// How many of the batch's rows have been reached.
     reached: usize,
+    /// The batch's rows whose values are in `values`, one row after another. They view what the batch owns.
+    decoded: Range<usize>,
+    values: Vec<Datum<'static>>,
 }
 
 impl Rows {
     pub(super) fn new(batches: Batches, schema: Schema, zone: TimeZone) -> Self {
-        Self { batches, schema, zone, batch: Batch { rows: 0, columns: Vec::new() }, reached: 0 }
+        let batch = Batch { rows: 0, columns: Vec::new() };
+        Self { batches, schema, zone, batch, reached: 0, decoded: 0..0, values: Vec::new() }
     }
 
     /// Moves to the next row, or returns false at the end.
     #[inline]
     pub fn advance(&mut self) -> Result<bool> {
+        let has_row = self.reached < self.decoded.end || self.decode_more()?;
+        self.reached += usize::from(has_row);
+        Ok(has_row)
+    }
+
+    fn decode_more(&mut self) -> Result<bool> {
         while self.reached == self.batch.rows {
-            (self.batch, self.reached) = (Batch { rows: 0, columns: Vec::new() }, 0);
+            self.values.clear();
+            (self.batch, self.reached, self.decoded) = (Batch { rows: 0, columns: Vec::new() }, 0, 0..0);
             let Some(batch) = self.batches.next() else { return Ok(false) };
             self.batch = batch?;
         }
-        self.reached += 1;
+        self.decoded = self.batch.block(self.reached);
+        // SAFETY: what a batch's values view does not move with it, and they are cleared before it is dropped.
+        let batch = unsafe { &*std::ptr::from_ref(&self.batch) };
+        batch.decode(self.decoded.clone(), &self.schema, &mut self.values);
         Ok(true)
+    }
+
+    #[inline]
+    fn datums(&self) -> &[Datum<'_>] {
+        let width = self.batch.columns.len();
+        &self.values[(self.reached - self.decoded.start).saturating_sub(1) * width..][..width]
     }
 
     /// The values of the row that was last reached. There are none before the first row or after the last.
     #[inline]
     pub fn values(&self) -> impl ExactSizeIterator<Item = Value<'_>> {
-        self.schema[..self.batch.columns.len()].iter().enumerate().map(|(column, Field { data_type, .. })| {
-            Value::new(self.batch.get(self.reached - 1, column, data_type.repr()), data_type, &self.zone)
-        })
+        self.datums().iter().zip(&*self.schema).map(|(datum, field)| Value::new(*datum, &field.data_type, &self.zone))
     }
 }
 
@@ -114,9 +133,7 @@ impl Iterator for Rows {
 
     fn next(&mut self) -> Option<Result<Row>> {
         let has_row = self.advance();
-        has_row
-            .map(|has| has.then(|| Row::of_batch(&self.batch, self.reached - 1, &self.schema, &self.zone)))
-            .transpose()
+        has_row.map(|has| has.then(|| Row::of(self.datums(), &self.schema, &self.zone))).transpose()
     }
 }
 

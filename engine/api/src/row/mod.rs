@@ -6,7 +6,7 @@ use std::fmt;
 
 pub use decode::{Decimal, FromValue, check_field, field};
 use jiff::tz::TimeZone;
-use sinter_core::{Batch, DataType, Datum, Field, Result, Scalar, Schema, bail, error};
+use sinter_core::{DataType, Datum, Result, Scalar, Schema, bail, error};
 
 /// One row of a result. It owns its values, and outlives its query.
 #[derive(Clone)]
@@ -36,9 +36,8 @@ impl Row {
         Self { schema, values, zone }
     }
 
-    pub(crate) fn of_batch(batch: &Batch, row: usize, schema: &Schema, zone: &TimeZone) -> Self {
-        let value = |(column, field): (usize, &Field)| batch.get(row, column, field.data_type.repr()).to_scalar();
-        Self::new(schema.clone(), schema.iter().enumerate().map(value).collect(), zone.clone())
+    pub(crate) fn of(values: &[Datum<'_>], schema: &Schema, zone: &TimeZone) -> Self {
+        Self::new(schema.clone(), values.iter().map(|value| value.to_scalar()).collect(), zone.clone())
     }
 
     pub fn schema(&self) -> &Schema {

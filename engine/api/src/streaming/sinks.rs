@@ -34,9 +34,9 @@ impl Sink for RowSink {
         if self.wants_rows.is_none() {
             self.wants_rows = Some(self.writer.open(0, epoch)?);
         }
-        for batch in batches.iter().filter(|_| self.wants_rows == Some(true)) {
-            (0..batch.rows)
-                .try_for_each(|row| self.writer.process(Row::of_batch(batch, row, &self.schema, &self.zone)))?;
+        for batch in if self.wants_rows == Some(true) { &batches[..] } else { &[] } {
+            let Self { writer, schema, zone, .. } = self;
+            batch.for_each_row(0..batch.rows, schema, |row| writer.process(Row::of(row, schema, zone)))?;
         }
         Ok(())
     }

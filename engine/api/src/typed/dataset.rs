@@ -146,18 +146,11 @@ impl<T: Encoder> Dataset<T> {
     /// The frame of just the columns that a `T` is read from, and how to read it from that frame's batches.
     fn reader(&self) -> Result<(DataFrame, Box<Read<T>>)> {
         let ((columns, fields), zone) = (self.inputs()?, self.session().environment().settings.time_zone.clone());
-        let (reprs, row_type): (Vec<_>, _) =
-            (fields.iter().map(|field| field.data_type.repr()).collect(), DataType::Struct(fields));
+        let row_type = DataType::Struct(fields.clone());
         Ok((
             self.frame.select(columns),
             Box::new(move |batch: &Batch, rows: Range<usize>| {
-                let mut values = Vec::new();
-                let decode = |row| {
-                    values.clear();
-                    values.extend(reprs.iter().enumerate().map(|(column, repr)| batch.get(row, column, *repr)));
-                    decode_row(&values, &row_type, &zone)
-                };
-                rows.map(decode).collect()
+                super::to_rdd::map_rows(batch, rows, &fields, |row| decode_row(row, &row_type, &zone))
             }),
         ))
     }

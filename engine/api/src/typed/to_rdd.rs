@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use arrow_array::RecordBatch;
-use sinter_core::{Batch, Error, Repr, Result};
+use sinter_core::{Batch, Datum, Error, Field, Repr, Result};
 use sinter_storage::arrow;
 use sinter_storage::blocks::{Spool, Spooled};
 
@@ -19,7 +19,7 @@ impl DataFrame {
     /// action, and its result is kept, on disk if need be, as long as the RDD is.
     pub fn rdd(&self) -> Result<Rdd<Row>> {
         let (schema, zone) = (self.schema()?, self.session().environment().settings.time_zone.clone());
-        Ok(self.rdd_of(move |batch, rows| Ok(rows.map(|row| Row::of_batch(batch, row, &schema, &zone)).collect())))
+        Ok(self.rdd_of(move |batch, rows| map_rows(batch, rows, &schema, |row| Ok(Row::of(row, &schema, &zone)))))
     }
 
     /// As [`Self::rdd`], with the rows in Arrow batches and in as many partitions as asked. If there are `keys`, each
@@ -131,4 +131,14 @@ fn rows_before(batch: &Batch, partition: usize) -> usize {
         (low, high) = if is_lower { (middle + 1, high) } else { (low, middle) };
     }
     low
+}
+
+pub(super) fn map_rows<T>(
+    batch: &Batch,
+    rows: Range<usize>,
+    fields: &[Field],
+    convert: impl Fn(&[Datum<'_>]) -> Result<T>,
+) -> Result<Vec<T>> {
+    let mut items = Vec::with_capacity(rows.len());
+    batch.for_each_row(rows, fields, |row| convert(row).map(|item| items.push(item))).map(|()| items)
 }

@@ -40,7 +40,11 @@ fn spread<T: Default>(nulls: &[bool], mut present: impl ExactSizeIterator<Item =
     if present.len() == nulls.len() {
         return present.collect();
     }
-    nulls.iter().map(|is_null| if *is_null { None } else { present.next() }.unwrap_or_default()).collect()
+    let mut all = Vec::with_capacity(nulls.len());
+    for is_null in nulls {
+        all.push(if *is_null { None } else { present.next() }.unwrap_or_default());
+    }
+    all
 }
 
 impl<'a> Level<'a> {

@@ -220,7 +220,7 @@ impl<'a, 'f> Struct<'a, 'f> {
         Self { bytes, fields }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, index: usize) -> Datum<'a> {
         let slot = Slot::of(&self.fields[index].data_type);
         if is_set(self.bytes, index) {

@@ -4,9 +4,7 @@ use std::ops;
 use std::sync::Arc;
 
 use sinter_catalyst::logical::Plan;
-use sinter_core::table::{
-    BATCH_ROWS, ColumnData, ColumnStatistics, Layout, Reader, Scan, ScanColumn, ScanRequest, Table,
-};
+use sinter_core::table::{BATCH_ROWS, ColumnData, Layout, Reader, Scan, ScanColumn, ScanRequest, Table};
 use sinter_core::{Batch, Domain, Format, Range, Result, Schema};
 use sinter_functions::Attribute;
 use sinter_rdd::{Scheduler, Split};
@@ -26,7 +24,7 @@ impl Execution<'_> {
         let schema: Schema = plan.output().iter().map(Attribute::field).collect();
         let relay = |stage| {
             let (shape, schema, scheduler) = (shape.clone(), schema.clone(), self.runtime.scheduler.clone());
-            Arc::new(Relay { stage, shape, schema, rows, scheduler, unknown: ColumnStatistics::default() }) as _
+            Arc::new(Relay { stage, shape, schema, rows, scheduler }) as _
         };
         Ok(self.compile(flow)?.into_iter().map(relay).collect())
     }
@@ -38,7 +36,6 @@ struct Relay {
     schema: Schema,
     rows: u64,
     scheduler: Scheduler,
-    unknown: ColumnStatistics,
 }
 
 impl Table for Relay {
@@ -52,10 +49,6 @@ impl Table for Relay {
 
     fn rows(&self) -> u64 {
         self.rows
-    }
-
-    fn statistics(&self, _: usize) -> &ColumnStatistics {
-        &self.unknown
     }
 
     fn scan(self: Arc<Self>, request: &ScanRequest<'_>) -> Result<Arc<dyn Scan>> {

@@ -7,7 +7,7 @@ mod store;
 use sinter_core::memory::Arena;
 use sinter_core::{Domain, Format, View};
 use sinter_functions::Attribute;
-use sinter_functions::emit::{Bytes, Data, Emitter, Value};
+use sinter_functions::emit::{Bytes, Data, Emitter, Value, covering_words};
 use sinter_jit::{Bool, Frame, Ptr};
 
 use crate::pipeline::{state_pointer, word};
@@ -16,7 +16,7 @@ pub(crate) use key::{
     value_of,
 };
 pub(crate) use segments::{Keyed, Segment, WRITTEN_AHEAD, copy_row, cut, row_count};
-pub(crate) use sinter_rdd::prefetch;
+pub(crate) use sinter_core::prefetch;
 pub(crate) use store::RowStore;
 
 /// Places cells end to end, with no padding.
@@ -93,12 +93,6 @@ pub(crate) fn bind_all(e: &mut Emitter, columns: &[Attribute], fields: &[Field],
 
 pub(crate) fn bind_nulls(e: &mut Emitter, columns: &[Attribute]) {
     columns.iter().for_each(|column| e.bind_value(column.id, Value::null(column.data_type.repr())));
-}
-
-/// The words that cover `size` bytes, as offsets and widths.
-fn covering_words(size: usize) -> impl Iterator<Item = (usize, usize)> {
-    let width = 1 << size.clamp(1, 8).ilog2();
-    (0..size).step_by(width).map(move |offset| (offset.min(size - width), width))
 }
 
 pub(crate) fn emit_zeros(e: &mut Emitter, row: Ptr, start: usize, size: usize) {

@@ -15,7 +15,7 @@ use parking_lot::Mutex;
 use rustix::fs::FallocateFlags;
 use sinter_core::memory::{Budget, Buffer};
 use sinter_core::table::BATCH_ROWS;
-use sinter_core::{Batch, Domain, Error, Format, Result, Settings, View, error};
+use sinter_core::{Batch, Domain, Error, Format, Result, Settings, View};
 use sinter_functions::Attribute;
 
 use super::router::Router;
@@ -42,10 +42,6 @@ pub(super) struct Block {
     pub rows: usize,
 }
 
-fn failure(folder: &std::path::Path, cause: io::Error) -> Error {
-    error!("SPILL_FAILED", "Could not spill to {}: {cause}. `spark.local.dir` names the folder.", folder.display())
-}
-
 /// Where each column's cells start in a block, and last where they all end.
 pub(super) fn column_starts<'a>(formats: impl Iterator<Item = &'a Format>, rows: usize) -> Vec<usize> {
     let mut starts = vec![0];
@@ -61,7 +57,7 @@ fn has_views(format: &Format) -> bool {
 impl SpillFile {
     pub fn new(settings: &Settings) -> Result<Arc<Self>> {
         let folder = settings.local_folder();
-        let file = tempfile::tempfile_in(&folder).map_err(|cause| failure(&folder, cause))?;
+        let file = tempfile::tempfile_in(&folder).map_err(|cause| Error::of_spill(&folder, cause))?;
         Ok(Arc::new(Self { file, folder, len: 0.into() }))
     }
 
@@ -72,13 +68,13 @@ impl SpillFile {
             rustix::fs::fallocate(&self.file, FallocateFlags::empty(), offset, size as u64).map_err(io::Error::from);
         taken
             .and_then(|()| MmapOptions::new().offset(offset).len(size).map_raw(&self.file))
-            .map_err(|cause| failure(&self.folder, cause))
+            .map_err(|cause| Error::of_spill(&self.folder, cause))
     }
 
     /// The block, with views that point into it.
     pub fn read(&self, block: Block, formats: &[Format], budget: &Budget) -> Result<Buffer> {
         let mut buffer = Buffer::new(budget, block.size)?;
-        self.file.read_exact_at(&mut buffer, block.offset).map_err(|cause| failure(&self.folder, cause))?;
+        self.file.read_exact_at(&mut buffer, block.offset).map_err(|cause| Error::of_spill(&self.folder, cause))?;
         let address = buffer.address() as usize;
         for (_, start) in
             formats.iter().zip(column_starts(formats.iter(), block.rows)).filter(|(format, _)| has_views(format))
@@ -140,7 +136,10 @@ impl Writer {
                     end += bytes.len();
                 }
                 let offset = self.file.len.fetch_add(end as u64, Relaxed);
-                self.file.file.write_all_at(&block, offset).map_err(|cause| failure(&self.file.folder, cause))?;
+                self.file
+                    .file
+                    .write_all_at(&block, offset)
+                    .map_err(|cause| Error::of_spill(&self.file.folder, cause))?;
                 self.parts.lock()[part].push(Block { ordinal, offset, size: end, rows: rows.len() });
             }
         }

@@ -1,11 +1,11 @@
 //! Spilled rows, read back as a table.
 
 use std::ops;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use sinter_catalyst::logical::{Operator, Plan};
 use sinter_core::memory::{Budget, Buffer};
-use sinter_core::table::{ColumnData, ColumnStatistics, Layout, Reader, Scan, ScanColumn, ScanRequest, Table};
+use sinter_core::table::{ColumnData, Layout, Reader, Scan, ScanColumn, ScanRequest, Table};
 use sinter_core::{Domain, Format, Range, Result, Scalar, Schema};
 use sinter_functions::Attribute;
 
@@ -85,11 +85,6 @@ impl Table for SpillTable {
 
     fn rows(&self) -> u64 {
         self.blocks.iter().map(|block| block.rows as u64).sum()
-    }
-
-    fn statistics(&self, _: usize) -> &ColumnStatistics {
-        static UNKNOWN: LazyLock<ColumnStatistics> = LazyLock::new(ColumnStatistics::default);
-        &UNKNOWN
     }
 
     fn scan(self: Arc<Self>, request: &ScanRequest<'_>) -> Result<Arc<dyn Scan>> {

@@ -8,7 +8,7 @@ mod string;
 pub mod text;
 mod time;
 
-use sinter_core::{DataType, DataType as T, Datum, Error, Field, Result, bail, error, with_stack};
+use sinter_core::{DataType, DataType as T, Datum, Error, Result, bail, error, with_stack};
 
 pub(crate) use number::out_of_range;
 pub(crate) use text::written_in;
@@ -65,7 +65,7 @@ fn explicit(context: &Context, value: Expr, to: &DataType, mode: Mode) -> Result
 }
 
 pub(crate) fn convert(context: &Context, value: Expr, to: &DataType, mode: Mode) -> Result<Expr> {
-    let (from, to) = (value.data_type().clone(), without_lengths(to));
+    let (from, to) = (value.data_type().clone(), to.without_lengths());
     if from == to {
         return Ok(value);
     }
@@ -86,22 +86,6 @@ pub(crate) fn convert(context: &Context, value: Expr, to: &DataType, mode: Mode)
         _ => cast.of_number().apply(vec![value], cast.to.clone()),
     };
     Ok(if is_nullable_in_spark { converted.declared_nullable() } else { converted })
-}
-
-/// `CHAR` and `VARCHAR` as `STRING`.
-fn without_lengths(data_type: &DataType) -> DataType {
-    match data_type {
-        T::Char(_) | T::Varchar(_) => T::String,
-        T::Array(element, nullable) => T::array(without_lengths(element), *nullable),
-        T::Map(key, value, nullable) => T::map(without_lengths(key), without_lengths(value), *nullable),
-        T::Struct(fields) => T::Struct(
-            fields
-                .iter()
-                .map(|field| Field { data_type: without_lengths(&field.data_type), ..field.clone() })
-                .collect(),
-        ),
-        other => other.clone(),
-    }
 }
 
 fn can_cast(from: &DataType, to: &DataType, mode: Mode) -> bool {

@@ -103,12 +103,12 @@ impl Call<'_> {
 
 /// The same type, in which every element, value and field may be NULL.
 pub fn all_nullable(data_type: &DataType) -> DataType {
-    match data_type {
+    sinter_core::with_stack(|| match data_type {
         DataType::Array(element, _) => DataType::array(all_nullable(element), true),
         DataType::Map(key, value, _) => DataType::map(all_nullable(key), all_nullable(value), true),
         DataType::Struct(fields) => DataType::Struct(
             fields.iter().map(|field| Field::new(field.name.clone(), all_nullable(&field.data_type), true)).collect(),
         ),
         flat => flat.clone(),
-    }
+    })
 }

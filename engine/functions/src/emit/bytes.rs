@@ -78,7 +78,7 @@ impl Emitter {
     pub(super) fn is_among(&mut self, text: Bytes, mut literals: Vec<&[u8]>) -> Option<Bool> {
         literals.sort_by_key(|literal| literal.len());
         let groups = literals.chunk_by(|a, b| a.len() == b.len());
-        let loads: usize = literals.iter().map(|literal| words(literal.len()).count()).sum();
+        let loads: usize = literals.iter().map(|literal| covering_words(literal.len()).count()).sum();
         if groups.clone().count() > MOST_LENGTHS || loads > MOST_LOADS {
             return None;
         }
@@ -97,7 +97,7 @@ impl Emitter {
 
     /// `text` must have at least `length` bytes.
     pub(crate) fn starts_with_ascii(&mut self, text: Bytes, length: usize) -> Bool {
-        let bits = words(length).fold(Int::from(0), |bits, (offset, width)| {
+        let bits = covering_words(length).fold(Int::from(0), |bits, (offset, width)| {
             let word = self.load_int(text.address, offset, width);
             self.bitwise(Bitwise::Or, bits, word)
         });
@@ -115,7 +115,7 @@ impl Emitter {
 }
 
 /// The offsets and widths of loads that cover `length` bytes. The last may overlap the one before.
-fn words(length: usize) -> impl Iterator<Item = (usize, usize)> {
+pub fn covering_words(length: usize) -> impl Iterator<Item = (usize, usize)> {
     let width = 1 << length.clamp(1, 8).ilog2();
     (0..length).step_by(width).map(move |offset| (offset.min(length - width), width))
 }
@@ -123,7 +123,7 @@ fn words(length: usize) -> impl Iterator<Item = (usize, usize)> {
 /// Compares a word at a time. `text` must be at least as long as `prefix`.
 fn starts_with(b: &mut sinter_jit::Builder, text: Bytes, prefix: &[u8]) -> Bool {
     let mut difference = Int::from(0);
-    for (offset, width) in words(prefix.len()) {
+    for (offset, width) in covering_words(prefix.len()) {
         let mut word = [0; 8];
         word[8 - width..].copy_from_slice(&prefix[offset..offset + width]);
         let expected = b.parameter(i64::from_le_bytes(word) >> (64 - 8 * width), Range::I64);

@@ -21,6 +21,7 @@ use std::rc::Rc;
 use sinter_core::{HashMap, Repr, with_stack};
 use sinter_jit::{Bool, Builder, Label};
 
+pub use bytes::covering_words;
 pub(crate) use native::Native;
 pub use routine::{Routine, evaluate, fold};
 pub use tabulate::Tabulated;

@@ -15,7 +15,7 @@ pub(crate) use data::{estimate_bytes, slice_bytes};
 use disk::{Disk, Extent};
 use parking_lot::Mutex;
 use sinter_core::memory::{Budget, Buffer, Reservation};
-use sinter_core::{Error, HashMap, Result, error};
+use sinter_core::{Error, HashMap, Result};
 pub(crate) use writer::{Run, RunWriter};
 
 /// The condition of reading a block that was evicted, removed or damaged.
@@ -259,13 +259,8 @@ impl BlockManager {
             *shared = Arc::downgrade(&disk);
             Ok(disk)
         };
-        let extent = open().and_then(|disk: Arc<Disk>| disk.write(bytes)).map_err(|cause| {
-            error!(
-                "FAILED_FILE_OPERATION",
-                "Cannot write a block in {}: {cause}. `spark.local.dir` names the folder.",
-                folder.display()
-            )
-        })?;
+        let extent =
+            open().and_then(|disk: Arc<Disk>| disk.write(bytes)).map_err(|cause| Error::of_spill(&folder, cause))?;
         Ok(Stored::Disk(Arc::new(extent)))
     }
 

@@ -13,7 +13,7 @@ use super::partitioner::bucket;
 use super::shuffle::{BucketWriter, read};
 use super::{Data, Elements, Key, Task};
 use crate::blocks::estimate_bytes;
-use crate::prefetch;
+use sinter_core::prefetch;
 
 const SPILL_BUCKETS: usize = 16;
 /// What is still too large after this many spills is a few large keys, which no further spill would part.

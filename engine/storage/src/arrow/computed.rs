@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use arrow_array::ArrayRef;
 use sinter_core::memory::{Budget, Buffer};
-use sinter_core::table::{BATCH_ROWS, ColumnData, ColumnStatistics, Reader, Scan, ScanColumn, ScanRequest, Table};
+use sinter_core::table::{BATCH_ROWS, ColumnData, Reader, Scan, ScanColumn, ScanRequest, Table};
 use sinter_core::{Cell, DataType, Domain, Field, Format, Range, Result, Schema, SimdLevel};
 
 use super::BatchFunction;
@@ -28,7 +28,6 @@ pub struct ComputedTable {
     input: Arc<dyn Table>,
     computations: Vec<Computation>,
     schema: Schema,
-    unknown: ColumnStatistics,
 }
 
 impl ComputedTable {
@@ -36,7 +35,7 @@ impl ComputedTable {
         let flags = Field::new("is_null", DataType::Boolean, false);
         let results = computations.iter().flat_map(|computation| [computation.function.result.clone(), flags.clone()]);
         let schema = input.schema().iter().cloned().chain(results).collect();
-        Self { input, computations, schema, unknown: ColumnStatistics::default() }
+        Self { input, computations, schema }
     }
 }
 
@@ -51,10 +50,6 @@ impl Table for ComputedTable {
 
     fn rows(&self) -> u64 {
         self.input.rows()
-    }
-
-    fn statistics(&self, _: usize) -> &ColumnStatistics {
-        &self.unknown
     }
 
     fn scan(self: Arc<Self>, request: &ScanRequest<'_>) -> Result<Arc<dyn Scan>> {

@@ -16,7 +16,7 @@ use sinter_core::{Batch, Cell, DataType, Datum, Domain, Error, Format, Result, S
 
 use super::invalid;
 use super::recycler::{Recycler, filled};
-use crate::ColumnBuilder;
+use crate::builder::TypeCells;
 use crate::cells::{Lane, null_cell, rebase, recode, with_lane};
 use crate::cursor::Cells;
 
@@ -110,39 +110,44 @@ fn to_array_in(
             Arc::new(values.collect::<Result<IntervalMonthDayNanoArray>>()?)
         }
         DataType::Array(..) | DataType::Map(..) | DataType::Struct(_) => {
-            with_stack(|| to_nested(source, data_type, arrow))?
+            with_stack(|| to_nested(source, data_type, arrow, recycler))?
         }
     })
 }
 
-fn to_nested(source: Cells<'_>, data_type: &DataType, arrow: &Arrow) -> Result<ArrayRef> {
+fn to_nested(source: Cells<'_>, data_type: &DataType, arrow: &Arrow, recycler: Option<&Recycler>) -> Result<ArrayRef> {
     let (values, nulls) = (source.values(), source.nulls());
-    let present = || values.iter().flatten();
-    let offsets = |len: &dyn Fn(&[u8]) -> usize| {
-        let lens = values.iter().map(|value| value.map_or(0, len));
-        check_offset(lens.clone().sum()).map(|()| OffsetBuffer::from_lengths(lens))
+    let lists = |array_of: &dyn Fn(&[u8]) -> Array<'_>, element: &DataType, field: &FieldRef| {
+        let lens = values.iter().map(|value| value.map_or(0, |bytes| array_of(bytes).len()));
+        let count = lens.clone().sum();
+        check_offset(count)?;
+        let items = child(count, element, field, recycler, |cells| {
+            let mut at = 0;
+            for array in values.iter().flatten().map(|bytes| array_of(bytes)) {
+                array.iter().zip(at..).for_each(|(item, at)| cells.set(at, item));
+                at += array.len();
+            }
+        })?;
+        Result::<_>::Ok((OffsetBuffer::from_lengths(lens), items))
     };
     Ok(match (data_type, arrow) {
         (DataType::Array(element, _), Arrow::List(field)) => {
-            let offsets = offsets(&|bytes| Array::new(bytes, element).len())?;
-            let items = child(present().flat_map(|bytes| Array::new(bytes, element).iter()), element, field)?;
+            let (offsets, items) = lists(&|bytes| Array::new(bytes, element), element, field)?;
             Arc::new(ListArray::try_new(field.clone(), offsets, items, nulls).map_err(invalid)?)
         }
         (DataType::Map(key, value, _), Arrow::Map(field, _)) if let Arrow::Struct(parts) = field.data_type() => {
-            let offsets = offsets(&|bytes| Map::new(bytes, key, value).len())?;
-            let entries = || present().flat_map(|bytes| Map::new(bytes, key, value).iter());
-            let columns = vec![
-                child(entries().map(|entry| entry.0), key, &parts[0])?,
-                child(entries().map(|entry| entry.1), value, &parts[1])?,
-            ];
-            let entries = StructArray::try_new(parts.clone(), columns, None).map_err(invalid)?;
+            let (offsets, keys) = lists(&|bytes| Map::new(bytes, key, value).keys, key, &parts[0])?;
+            let (_, items) = lists(&|bytes| Map::new(bytes, key, value).values, value, &parts[1])?;
+            let entries = StructArray::try_new(parts.clone(), vec![keys, items], None).map_err(invalid)?;
             Arc::new(MapArray::try_new(field.clone(), offsets, entries, nulls, false).map_err(invalid)?)
         }
         (DataType::Struct(fields), Arrow::Struct(parts)) => {
             let column = |index: usize| {
-                let items =
-                    values.iter().map(|value| value.map_or(Datum::Null, |bytes| Struct::new(bytes, fields).get(index)));
-                child(items, &fields[index].data_type, &parts[index])
+                child(values.len(), &fields[index].data_type, &parts[index], recycler, |cells| {
+                    for (at, value) in values.iter().enumerate() {
+                        cells.set(at, value.map_or(Datum::Null, |bytes| Struct::new(bytes, fields).get(index)));
+                    }
+                })
             };
             let columns = (0..fields.len()).map(column).collect::<Result<_>>()?;
             Arc::new(StructArray::try_new_with_length(parts.clone(), columns, nulls, values.len()).map_err(invalid)?)
@@ -151,13 +156,19 @@ fn to_nested(source: Cells<'_>, data_type: &DataType, arrow: &Arrow) -> Result<A
     })
 }
 
-fn child<'a>(items: impl Iterator<Item = Datum<'a>>, data_type: &DataType, field: &FieldRef) -> Result<ArrayRef> {
-    let (mut builder, mut rows) = (ColumnBuilder::new(data_type, &Budget::unlimited())?, 0);
-    for item in items {
-        builder.push(item)?;
-        rows += 1;
-    }
-    to_array(Cells::of(&builder.finish()?, rows), data_type, field.data_type())
+/// `fill` must set `count` cells, to values that outlive the call.
+fn child(
+    count: usize,
+    data_type: &DataType,
+    field: &FieldRef,
+    recycler: Option<&Recycler>,
+    fill: impl FnOnce(&mut TypeCells),
+) -> Result<ArrayRef> {
+    let budget = recycler.map_or_else(Budget::unlimited, Recycler::budget);
+    let (mut cells, format) = (TypeCells::new(data_type, count, &budget)?, Format::of_type(data_type, true));
+    fill(&mut cells);
+    // SAFETY: these are cells of the type, and what they view is still there.
+    to_array_in(unsafe { Cells::new(&format, cells.bytes()) }, data_type, field.data_type(), recycler)
 }
 
 impl<'a> Cells<'a> {

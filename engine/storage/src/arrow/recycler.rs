@@ -18,6 +18,12 @@ impl Default for Recycler {
     }
 }
 
+impl Recycler {
+    pub(super) fn budget(&self) -> Budget {
+        self.0.clone()
+    }
+}
+
 impl Drop for Recycler {
     fn drop(&mut self) {
         // Arrays that are released later are freed at once.

@@ -10,7 +10,7 @@ use bytemuck::cast_slice;
 use parking_lot::Mutex;
 use sinter_core::memory::{Budget, Buffer};
 use sinter_core::table::{BATCH_ROWS, ColumnData, ColumnStatistics, Reader, Scan, ScanColumn, ScanRequest, Table};
-use sinter_core::{Domain, Error, Format, Range, Repr, Result, Schema, Settings, View, error};
+use sinter_core::{Domain, Error, Format, Range, Repr, Result, Schema, Settings, View};
 
 use super::{Block, Stored, damaged};
 use crate::cells::{
@@ -143,7 +143,7 @@ impl BlockStore {
     }
 
     fn failure(&self, cause: std::io::Error) -> Error {
-        error!("SPILL_FAILED", "Could not spill to {}: {cause}.", self.folder.display())
+        Error::of_spill(&self.folder, cause)
     }
 }
 

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use memmap2::{MmapOptions, MmapRaw, UncheckedAdvice};
 use parking_lot::Mutex;
 use rustix::fs::{FallocateFlags, fallocate};
-use sinter_core::{Error, Result, Settings, error};
+use sinter_core::{Error, Result, Settings};
 use sinter_rdd::BlockManager;
 
 /// A multiple of any page size.
@@ -51,11 +51,7 @@ impl Disk {
     }
 
     fn failure(&self, cause: io::Error) -> Error {
-        let folder = self.folder.display();
-        error!(
-            "SPILL_FAILED",
-            "Could not spill a cached table to {folder}: {cause}. `spark.local.dir` names the folder."
-        )
+        Error::of_spill(&self.folder, cause)
     }
 }
 

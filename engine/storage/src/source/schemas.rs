@@ -1,19 +1,15 @@
 //! Schemas of files.
 
-use sinter_core::{DataType, Field, HashSet, Result, Schema, bail, with_stack};
+use sinter_core::{Case, DataType, Field, HashSet, Result, Schema, bail};
+use sinter_functions::collection::all_nullable;
 
 pub(crate) fn same_name(a: &str, b: &str, case_sensitive: bool) -> bool {
-    match case_sensitive {
-        true => a == b,
-        false if a.is_ascii() && b.is_ascii() => a.eq_ignore_ascii_case(b),
-        false => a.to_lowercase() == b.to_lowercase(),
-    }
+    Case::new(case_sensitive).same(a, b)
 }
 
 pub(crate) fn check_unique_names(schema: &[Field], case_sensitive: bool) -> Result<()> {
     let mut seen = HashSet::default();
-    let key = |field: &Field| if case_sensitive { field.name.to_string() } else { field.name.to_lowercase() };
-    match schema.iter().find(|field| !seen.insert(key(field))) {
+    match schema.iter().find(|field| !seen.insert(Case::new(case_sensitive).fold(&field.name))) {
         Some(field) => bail!("COLUMN_ALREADY_EXISTS", "The column `{}` stands twice.", field.name),
         None => Ok(()),
     }
@@ -21,15 +17,7 @@ pub(crate) fn check_unique_names(schema: &[Field], case_sensitive: bool) -> Resu
 
 /// A file may hold NULL anywhere, whatever was declared.
 pub(crate) fn nullable(field: &Field) -> Field {
-    fn nullable_type(data_type: &DataType) -> DataType {
-        with_stack(|| match data_type {
-            DataType::Array(element, _) => DataType::array(nullable_type(element), true),
-            DataType::Map(key, value, _) => DataType::map(nullable_type(key), nullable_type(value), true),
-            DataType::Struct(fields) => DataType::Struct(fields.iter().map(nullable).collect()),
-            other => other.clone(),
-        })
-    }
-    Field::new(field.name.clone(), nullable_type(&field.data_type), true)
+    Field::new(field.name.clone(), all_nullable(&field.data_type), true)
 }
 
 /// The fields of `left`, and then those that only `right` has.

@@ -3,7 +3,7 @@
 use bumpalo::Bump;
 use sinter_catalyst::logical::{Named, Operator, Plan};
 use sinter_catalyst::optimizer::session_key;
-use sinter_core::nested::Struct;
+use sinter_core::nested::{Struct, write_struct};
 use sinter_core::{Datum, Error, Result};
 use sinter_functions::Attribute;
 use sinter_functions::collection::struct_field;
@@ -12,7 +12,7 @@ use sinter_functions::datetime::window::window_of;
 use super::merge::{Merger, check_sums};
 use super::{Stateful, Turn, micros};
 use crate::plan::{Cutter, EventTimes, Piece};
-use crate::rows::{TableBuilder, describe_types, encode_row, event_time, write_key};
+use crate::rows::{TableBuilder, describe_types, event_time, write_key};
 use crate::state::time_bytes;
 use crate::{OutputMode, refused};
 
@@ -73,20 +73,22 @@ impl Aggregate {
 
     fn update_groups(&self, turn: &mut Turn<'_>, output: &mut TableBuilder) -> Result<()> {
         let (fields, space) = (&self.input.schema, [turn.operator, 0]);
-        let (mut key, mut stored, mut arena) = (Vec::new(), Vec::new(), Bump::new());
+        let (mut key, mut stored, mut updated, mut arena) = (Vec::new(), Vec::new(), Vec::new(), Bump::new());
         turn.for_each_timely(&self.input, self.watermarked_key(), |turn, row, _| {
             let time = self.time.and_then(|at| event_time(row[at], &fields[at].data_type));
             key.clear();
             key.extend(space.into_iter().chain(time_bytes(time.unwrap_or(i64::MAX))));
             write_key(&mut key, &fields[..self.keys], row);
             arena.reset();
-            let old =
-                turn.store.get(&key, &mut stored)?.then(|| Struct::new(&stored, fields).iter().collect::<Vec<_>>());
-            let mut row = row.to_vec();
-            self.merge(&arena, old.as_deref(), &mut row)?;
-            turn.store.put(&key, &encode_row(fields, &row))?;
+            let is_known = turn.store.get(&key, &mut stored)?;
+            let old = is_known.then(|| &*arena.alloc_slice_fill_iter(Struct::new(&stored, fields).iter()));
+            let row = arena.alloc_slice_copy(row);
+            self.merge(&arena, old, row)?;
+            updated.clear();
+            write_struct(&mut updated, fields, row);
+            turn.store.put(&key, &updated)?;
             turn.progress.num_rows_updated += 1;
-            if self.mode == OutputMode::Update { output.push(row) } else { Ok(()) }
+            if self.mode == OutputMode::Update { output.push(row.iter().copied()) } else { Ok(()) }
         })?;
         if self.watermarked_key().is_some() {
             turn.progress.num_rows_removed =

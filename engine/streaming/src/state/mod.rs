@@ -4,9 +4,8 @@
 //! watermark has passed is one range, so evicting costs only what it removes.
 
 mod disk;
+mod memory;
 
-use std::collections::BTreeMap;
-use std::ops::Bound;
 use std::path::PathBuf;
 
 use sinter_core::memory::{Budget, Reservation};
@@ -14,7 +13,8 @@ use sinter_core::{Error, Result};
 use sinter_exec::Runtime;
 
 use self::disk::Disk;
-use crate::checkpoint::{damaged, encode};
+use self::memory::Memory;
+use crate::checkpoint::damaged;
 
 /// The bytes that name an operator and a space.
 pub(crate) const PREFIX: usize = 2;
@@ -39,7 +39,7 @@ pub(crate) struct Usage {
 }
 
 pub(crate) struct Store {
-    memory: BTreeMap<Box<[u8]>, Box<[u8]>>,
+    memory: Memory,
     /// If there is one, it holds every entry.
     disk: Option<Disk>,
     /// In chunks. `None` if nobody wants them.
@@ -70,7 +70,7 @@ impl Store {
     pub fn new(runtime: &Runtime, operators: usize) -> Self {
         let scratch_folder = runtime.settings.local_folder();
         Self {
-            memory: BTreeMap::new(),
+            memory: Memory::default(),
             disk: None,
             changes: None,
             usage: vec![Usage::default(); operators],
@@ -90,7 +90,7 @@ impl Store {
         value.clear();
         match &self.disk {
             Some(disk) => disk.get(key, value),
-            None => Ok(self.memory.get(key).map(|found| value.extend_from_slice(found)).is_some()),
+            None => Ok(self.memory.get(key, value)),
         }
     }
 
@@ -103,10 +103,10 @@ impl Store {
     }
 
     fn change(&mut self, key: &[u8], value: Option<&[u8]>) -> Result<()> {
-        let replaced = match (&mut self.disk, value) {
-            (Some(disk), _) => disk.change(key, value)?,
-            (None, Some(value)) => self.memory.insert(key.into(), value.into()).map(|old| old.len()),
-            (None, None) => self.memory.remove(key).map(|old| old.len()),
+        let replaced = match &mut self.disk {
+            _ if key.len() < PREFIX => return Err(damaged("it has state in no space")),
+            Some(disk) => disk.change(key, value)?,
+            None => self.memory.change(key, value),
         };
         let usage = self.usage.get_mut(usize::from(key[0])).ok_or_else(|| damaged("it has state for no operator"))?;
         let [old, new] =
@@ -133,9 +133,8 @@ impl Store {
                 _ => {
                     self.reservations.truncate(self.reservations.len().div_ceil(2));
                     let mut disk = Disk::new(&self.scratch_folder, self.reservations.len() * RESERVED_AT_ONCE)?;
-                    for (key, value) in std::mem::take(&mut self.memory) {
-                        disk.change(&key, Some(&value))?;
-                    }
+                    let mut keep = |key: &[u8], value: &[u8]| disk.change(key, Some(value)).map(|_| true);
+                    std::mem::take(&mut self.memory).scan(&[], &mut keep)?;
                     self.disk = Some(disk);
                     break;
                 }
@@ -144,30 +143,23 @@ impl Store {
         Ok(())
     }
 
-    /// Visits the entries from `start` on, in order, for as long as `visit` returns true.
-    fn scan(&self, start: &[u8], visit: &mut Visit<'_>) -> Result<()> {
-        if let Some(disk) = &self.disk {
-            return disk.scan(start, visit);
+    /// Visits the entries that begin with `prefix`, in order, for as long as `visit` returns true.
+    fn scan(&self, prefix: &[u8], visit: &mut Visit<'_>) -> Result<()> {
+        match &self.disk {
+            Some(disk) => disk.scan(prefix, &mut |key, value| Ok(key.starts_with(prefix) && visit(key, value)?)),
+            None => self.memory.scan(prefix, visit),
         }
-        for (key, value) in self.memory.range::<[u8], _>((Bound::Included(start), Bound::Unbounded)) {
-            if !visit(key, value)? {
-                break;
-            }
-        }
-        Ok(())
     }
 
     pub fn with_prefix(&self, prefix: &[u8], mut visit: impl FnMut(&[u8], &[u8]) -> Result<()>) -> Result<()> {
-        self.scan(prefix, &mut |key, value| {
-            if key.starts_with(prefix) { visit(key, value).map(|()| true) } else { Ok(false) }
-        })
+        self.scan(prefix, &mut |key, value| visit(key, value).map(|()| true))
     }
 
     /// The first `most` entries of a space whose keys begin with a time, up to and including `time`.
     pub fn until(&self, space: [u8; PREFIX], time: i64, most: usize) -> Result<Vec<Entry>> {
         let (last, mut entries) = ([&space[..], &time_bytes(time)].concat(), Vec::new());
         self.scan(&space, &mut |key, value| {
-            let is_due = key.starts_with(&space) && key[..PREFIX + TIME] <= last[..];
+            let is_due = key[..PREFIX + TIME] <= last[..];
             entries.extend(is_due.then(|| (key.to_vec(), value.to_vec())));
             Ok(is_due && entries.len() < most)
         })?;
@@ -224,10 +216,11 @@ impl Store {
     /// Gives chunks of changes that lead from an empty store to this one.
     pub fn snapshot(&self, mut write: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
         let mut chunk = Vec::new();
-        self.with_prefix(&[], |key, value| {
+        let add = |key: &[u8], value: &[u8]| {
             chunk = with_change(std::mem::take(&mut chunk), key, Some(value))?;
             if chunk.len() < CHUNK_BYTES { Ok(()) } else { write(&std::mem::take(&mut chunk)) }
-        })?;
+        };
+        if self.disk.is_some() { self.with_prefix(&[], add) } else { self.memory.for_each(add) }?;
         if chunk.is_empty() { Ok(()) } else { write(&chunk) }
     }
 
@@ -242,7 +235,7 @@ impl Store {
     }
 }
 
-fn with_change(mut chunk: Vec<u8>, key: &[u8], value: Option<&[u8]>) -> Result<Vec<u8>> {
+fn with_change(chunk: Vec<u8>, key: &[u8], value: Option<&[u8]>) -> Result<Vec<u8>> {
     /// Is written in one copy, where a slice would go byte by byte.
     struct Bytes<'a>(&'a [u8]);
     impl serde::Serialize for Bytes<'_> {
@@ -250,6 +243,5 @@ fn with_change(mut chunk: Vec<u8>, key: &[u8], value: Option<&[u8]>) -> Result<V
             serializer.serialize_bytes(self.0)
         }
     }
-    chunk.extend_from_slice(&encode(&(Bytes(key), value.map(Bytes)))?);
-    Ok(chunk)
+    postcard::to_extend(&(Bytes(key), value.map(Bytes)), chunk).map_err(Error::internal)
 }

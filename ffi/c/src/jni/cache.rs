@@ -5,11 +5,10 @@ use std::sync::{Arc, OnceLock};
 use engine::{DataFrame, Session, host};
 use parking_lot::Mutex;
 use sinter_catalyst::ast::Plan;
-use sinter_core::table::{ColumnStatistics, Scan, ScanRequest, Table};
+use sinter_core::table::{ASSUMED_ROWS, ColumnStatistics, Scan, ScanRequest, Table};
 use sinter_core::{Result, Schema};
 
 use super::handles;
-use super::rows::ASSUMED_ROWS;
 
 pub struct LazyCache {
     /// A number, because the session's views may hold this table.

@@ -8,7 +8,7 @@ use engine::DataFrame;
 use engine::host::{self, Waves};
 use parking_lot::Mutex;
 
-use sinter_core::table::{BATCH_ROWS, ColumnStatistics, Scan, ScanRequest, Table};
+use sinter_core::table::{ASSUMED_ROWS, BATCH_ROWS, Scan, ScanRequest, Table};
 use sinter_core::{Batch, Parallel, Result, Schema};
 use sinter_rdd::Scheduler;
 use sinter_storage::MemoryTable;
@@ -20,9 +20,6 @@ use super::vm::{Action, Global};
 use super::wire::{Reader, malformed};
 use super::{Caller, Reply, handles};
 
-/// What the optimizer is told of an RDD, whose size is not known until it has run.
-pub const ASSUMED_ROWS: u64 = 1_000_000;
-
 /// Reads the numbers of each partition's batches.
 pub fn table(schema: Schema, args: &mut Reader<'_>) -> Result<MemoryTable> {
     let parts = args.list(|parts| parts.list(|batches| batches.handle().map(Arc::<Batch>::unwrap_or_clone)))?;
@@ -33,12 +30,11 @@ pub fn table(schema: Schema, args: &mut Reader<'_>) -> Result<MemoryTable> {
 pub struct Deferred {
     schema: Schema,
     compute: Global,
-    statistics: ColumnStatistics,
 }
 
 impl Deferred {
     pub fn new(schema: Schema, compute: Global) -> Self {
-        Self { schema, compute, statistics: ColumnStatistics::default() }
+        Self { schema, compute }
     }
 }
 
@@ -53,10 +49,6 @@ impl Table for Deferred {
 
     fn rows(&self) -> u64 {
         ASSUMED_ROWS
-    }
-
-    fn statistics(&self, _: usize) -> &ColumnStatistics {
-        &self.statistics
     }
 
     fn scan(self: Arc<Self>, request: &ScanRequest<'_>) -> Result<Arc<dyn Scan>> {
