@@ -81,11 +81,10 @@ pub fn plugin_jar() -> Result<PathBuf> {
     built_jar("spark", "sinter-spark.jar")
 }
 
-/// It is built if it is missing, and under cargo also if it is older than the library that it carries.
+/// It is built first under cargo, or if it is missing.
 fn built_jar(module: &str, name: &str) -> Result<PathBuf> {
     let (jar, library) = (Path::new(BINDINGS).join(module).join("target").join(name), c::built("libsinter.so")?);
-    let changed = |path: &Path| fs::metadata(path).and_then(|file| file.modified()).ok();
-    if !jar.exists() || env::var_os("CARGO").is_some() && changed(&jar) < changed(&library) {
+    if !jar.exists() || env::var_os("CARGO").is_some() {
         let folder = format!("-Dsinter.library.folder={}", library.with_file_name("").display());
         finish(maven().args(["package", "-DskipTests", &folder, "--also-make", "-pl", module]).current_dir(BINDINGS))?;
     }
