@@ -4,6 +4,7 @@
 mod avx512;
 mod criteria;
 mod ends;
+mod screen;
 mod sieve;
 mod text;
 mod threshold;
@@ -24,6 +25,7 @@ use crate::demand::Demand;
 use crate::execution::Execution;
 use crate::pipeline::{Feed, Flow, INDEXES, Pipeline, Source, state_pointer, word};
 use criteria::{Criteria, Criterion};
+use screen::{Screen, Screening};
 use sieve::Sieve;
 pub(crate) use threshold::Threshold;
 
@@ -36,6 +38,7 @@ struct TableSource {
     criteria: Vec<Criterion>,
     /// It renews the last criterion, and has put the morsels in this order.
     threshold: Option<(Threshold, Vec<usize>)>,
+    screen: Option<Arc<Screen>>,
     /// The columns that the kernel may read.
     loaded: Vec<usize>,
     simd: SimdLevel,
@@ -46,6 +49,7 @@ struct TableFeed {
     criteria: Vec<Criterion>,
     batch: Columns,
     sieve: Sieve,
+    screening: Option<Screening>,
     /// The rows of the morsel that are wanted, and how many have been read.
     wanted: Range<usize>,
     read: usize,
@@ -67,6 +71,16 @@ impl Columns {
             }
         };
         Ok(ColumnData { cells: cells as *const u8, heap: heap as *const u8 })
+    }
+
+    /// Tells a kernel's `state` of the selected rows, and where their `columns` are.
+    fn describe(&mut self, columns: &[usize], selection: &[u16], rows: usize, state: &mut [usize]) -> Result<()> {
+        state[SELECTION] = selection.as_ptr() as usize;
+        columns.iter().try_for_each(|&column| {
+            let data = self.get(column, (selection.len() < rows).then_some(selection))?;
+            state[COLUMNS + 2 * column..][..2].copy_from_slice(&[data.cells as usize, data.heap as usize]);
+            Ok(())
+        })
     }
 }
 
@@ -114,22 +128,23 @@ impl Execution<'_> {
             parallel: self.parallel(),
         })?;
         self.strings.lock().push(Arc::new(Arc::clone(&scan)));
-        let Criteria { mut criteria, rest, passing } = Criteria::new(self, &*scan, &columns, conjuncts, &demand)?;
+        let Criteria { mut criteria, mut rest, passing } = Criteria::new(self, &*scan, &columns, conjuncts, &demand)?;
         let threshold = demand.threshold.clone().and_then(|threshold| {
             let at = columns.iter().position(|column| column.id == threshold.column)?;
             criteria.push(threshold.criterion(at, &scan.columns()[at].format)?);
             let order = threshold.morsel_order(&*scan, at);
             Some((threshold, order))
         });
+        let screen = Screen::new(self, (&*scan, table.rows()), &columns, &mut rest, &demand)?.map(Arc::new);
         let demand = demand.reading(&rest);
         let owner_of = |at: usize| at.checked_sub(columns.len()).map(|extra| owners[extra]);
         let is_needed = |at: &usize| demand.needs(&columns[owner_of(*at).unwrap_or(*at)]);
         let loaded: Vec<_> = (0..positions.len()).filter(is_needed).collect();
-        let source = Arc::new(TableSource { scan, criteria, threshold, loaded, simd });
+        let source = Arc::new(TableSource { scan, criteria, threshold, screen, loaded, simd });
         let mut pipeline = Pipeline::new(self, source.clone(), 1 + 2 * positions.len(), source.scan.max_rows());
         // The estimate may be far off, and a slow kernel costs more than a slow compilation.
         pipeline.e.expected_rows = (pipeline.max_rows as f64 * passing.max(1.0 / 32.0)) as u64;
-        let (index, selects) = (pipeline.index, !source.criteria.is_empty());
+        let (index, selects) = (pipeline.index, !source.criteria.is_empty() || source.screen.is_some());
         let row = row_at(&mut pipeline.e, index, selects);
         for &at in &source.loaded {
             let (stored, first_word) = (source.scan.columns()[at].clone(), COLUMNS + 2 * at);
@@ -155,6 +170,8 @@ impl Execution<'_> {
         }
         pipeline.step(|| {
             let tests = source.criteria.iter().map(|criterion| format!(", {}", criterion.describe(&columns)));
+            let screened = source.screen.iter().flat_map(|screen| &screen.columns);
+            let tests = tests.chain(screened.map(|at| format!(", test of {}", columns[*at].name)));
             format!("Scan {} of {}{}", name.unwrap_or_default(), source.scan.max_rows(), tests.collect::<String>())
         });
         if !rest.is_empty() {
@@ -209,7 +226,8 @@ impl Source for TableSource {
         let batch =
             Columns { reader: Arc::clone(&self.scan).reader()?, fetched: vec![None; self.scan.columns().len()] };
         let sieve = Sieve::new(&self.criteria, self.scan.max_rows(), self.simd);
-        Ok(Box::new(TableFeed { criteria: self.criteria.clone(), source: self, batch, sieve, wanted: 0..0, read: 0 }))
+        let (criteria, screening) = (self.criteria.clone(), self.screen.clone().map(Screening::new));
+        Ok(Box::new(TableFeed { criteria, source: self, batch, sieve, screening, wanted: 0..0, read: 0 }))
     }
 }
 
@@ -240,7 +258,10 @@ impl Feed for TableFeed {
             }
             self.batch.fetched.fill(None);
             self.renew_threshold();
-            let selection = self.sieve.select(&self.criteria, rows, &mut self.batch)?;
+            let mut selection = self.sieve.select(&self.criteria, rows, &mut self.batch)?;
+            if let Some(screening) = &mut self.screening {
+                selection = screening.select(selection, rows, &mut self.batch)?;
+            }
             let place = |row: usize| {
                 if row < rows {
                     selection.partition_point(|selected| usize::from(*selected) < row)
@@ -252,11 +273,8 @@ impl Feed for TableFeed {
             if start == end {
                 continue;
             }
-            for &column in &self.source.loaded {
-                let data = self.batch.get(column, (selection.len() < rows).then_some(selection))?;
-                state[COLUMNS + 2 * column..][..2].copy_from_slice(&[data.cells as usize, data.heap as usize]);
-            }
-            (state[word::START], state[word::END], state[SELECTION]) = (start, end, selection.as_ptr() as usize);
+            self.batch.describe(&self.source.loaded, selection, rows, state)?;
+            (state[word::START], state[word::END]) = (start, end);
             return Ok(true);
         }
         Ok(false)

@@ -5,6 +5,8 @@ use sinter_core::{DataType as T, Datum, Field, Options, Result, Settings, with_s
 
 use super::CsvOptions;
 use crate::cast::pretty_text;
+use crate::output::append;
+use crate::text::short::{LONGEST, positions, within};
 
 #[derive(Clone)]
 pub struct CsvWriter {
@@ -31,7 +33,7 @@ impl CsvWriter {
     ) -> Result<()> {
         for (index, (Field { data_type, .. }, value)) in fields.iter().zip(values).enumerate() {
             if index > 0 {
-                out.extend_from_slice(&self.options.separator);
+                append(out, &self.options.separator);
             }
             match (value, data_type) {
                 (Datum::Null, _) => self.write_verbatim(out, &self.options.null_value),
@@ -97,9 +99,12 @@ impl CsvWriter {
                 || *byte == separator[0] && text[at..].starts_with(separator)
                 || Some(*byte) == *quote && (self.escapes_quotes || at == 0)
         };
+        let may_be_special = |block: &[u8]| {
+            within(block, b'\n', b'\r') | positions(block, separator[0]) | positions(block, quote.unwrap_or(b'\n')) != 0
+        };
         self.quotes_all
             || is_first && text.first() == Some(&comment.unwrap_or(b'#'))
-            || text.iter().enumerate().any(is_special)
+            || text.chunks(LONGEST).any(may_be_special) && text.iter().enumerate().any(is_special)
     }
 
     fn write_text(&self, out: &mut Vec<u8>, mut text: &[u8], is_first: bool) {
@@ -114,12 +119,20 @@ impl CsvWriter {
             return self.write_verbatim(out, &self.options.empty_value);
         }
         let Some(quote) = quote.filter(|_| self.needs_quotes(text, is_first)) else {
-            return out.extend_from_slice(text);
+            return append(out, text);
         };
         out.push(quote);
-        for byte in text {
-            out.extend(if *byte == quote { escape } else { escape_of_escape.filter(|_| Some(*byte) == escape) });
-            out.push(*byte);
+        for block in text.chunks(LONGEST) {
+            let (mut escaped, mut copied) = (positions(block, quote) | positions(block, escape.unwrap_or(quote)), 0);
+            while escaped != 0 {
+                let at = escaped.trailing_zeros() as usize;
+                append(out, &block[copied..at]);
+                if let Some(escape) = if block[at] == quote { escape } else { escape_of_escape } {
+                    out.push(escape);
+                }
+                (escaped, copied) = (escaped & (escaped - 1), at);
+            }
+            append(out, &block[copied..]);
         }
         out.push(quote);
     }

@@ -1,14 +1,13 @@
 //! The type of JSON whose schema is not given.
 
-use std::collections::BTreeMap;
-
 use bumpalo::Bump;
-use sinter_core::{DataType as T, Field, with_stack};
+use sinter_core::{DataType as T, Field, HashMap, with_stack};
 
 use super::JsonOptions;
 use super::reader::{Malformed, Reader, Scan, Token};
 use crate::cast::parse;
 use crate::record::{decimal_type, merge_flat_types};
+use crate::text::short::are_same;
 
 /// What the values seen so far in one place have in common.
 #[derive(Clone, Debug, Default)]
@@ -20,7 +19,31 @@ enum Seen {
     Nothing,
     Flat(T),
     Array(Box<Seen>),
-    Object(BTreeMap<Box<[u8]>, Seen>),
+    Object(Members),
+}
+
+/// In the order in which they first came, which most records keep to.
+#[derive(Clone, Debug, Default)]
+struct Members {
+    all: Vec<(Box<[u8]>, Seen)>,
+    positions: HashMap<Box<[u8]>, usize>,
+}
+
+impl Members {
+    #[inline]
+    fn find(&self, name: &[u8], likely: usize) -> Option<usize> {
+        let is_likely = self.all.get(likely).is_some_and(|(own, _)| are_same(own, name));
+        if is_likely { Some(likely) } else { self.positions.get(name).copied() }
+    }
+
+    fn entry(&mut self, name: &[u8]) -> &mut Seen {
+        let at = self.positions.get(name).copied().unwrap_or_else(|| {
+            self.positions.insert(name.into(), self.all.len());
+            self.all.push((name.into(), Seen::Nothing));
+            self.all.len() - 1
+        });
+        &mut self.all[at].1
+    }
 }
 
 impl Inferred {
@@ -31,7 +54,9 @@ impl Inferred {
             return Ok(());
         }
         if reader.peek() == b'{' {
-            // Checking first is quicker than building a type for each record.
+            if self.0.covers(&Bump::new(), &mut reader.clone(), options).is_some() {
+                return Ok(());
+            }
             reader.skip_value()?;
             return self.add_value(record, options);
         }
@@ -54,7 +79,9 @@ impl Inferred {
 
     /// Adds the column for malformed records.
     pub fn add_corrupt_column(&mut self, options: &JsonOptions) {
-        self.0.merge(Seen::Object([(options.common.corrupt_column.as_bytes().into(), Seen::Flat(T::String))].into()));
+        let mut members = Members::default();
+        *members.entry(options.common.corrupt_column.as_bytes()) = Seen::Flat(T::String);
+        self.0.merge(Seen::Object(members));
     }
 
     pub fn merge(&mut self, other: Self) {
@@ -77,21 +104,54 @@ impl Inferred {
 }
 
 impl Seen {
+    /// `None` unless the next value is well formed and would add nothing, as is so for most.
+    #[inline(always)]
+    fn covers<'a>(&self, arena: &'a Bump, reader: &mut Reader<'a>, options: &JsonOptions) -> Option<()> {
+        match (self, reader.value().ok()?) {
+            (_, Token::Null) => Some(()),
+            (Self::Flat(T::String), token) => reader.skip_rest(token).ok(),
+            (_, token @ (Token::Object | Token::Array)) => {
+                reader.descend(|reader| self.covers_rest(arena, reader, token, options))
+            }
+            (own, token) => match (own, flat_type(arena, token, options)) {
+                (_, None) | (Self::Flat(T::Long), Some(T::Long)) | (Self::Flat(T::Double), Some(T::Double)) => Some(()),
+                (Self::Flat(own), Some(new)) => (merge_flat_types(own, &new) == *own).then_some(()),
+                _ => None,
+            },
+        }
+    }
+
+    fn covers_rest<'a>(&self, arena: &'a Bump, outer: &mut Reader<'a>, token: Token<'a>, options: &JsonOptions) -> Option<()> {
+        let (mut reader, mut next) = (*outer, 0);
+        match (self, token) {
+            (Self::Object(members), Token::Object) => {
+                while let Some(name) = reader.name().ok()? {
+                    next = members.find(name.decode(arena), next)? + 1;
+                    members.all[next - 1].1.covers(arena, &mut reader, options)?;
+                }
+            }
+            (Self::Array(element), Token::Array) => {
+                while reader.has_element().ok()? {
+                    element.covers(arena, &mut reader, options)?;
+                }
+            }
+            _ => return None,
+        }
+        *outer = reader;
+        Some(())
+    }
+
     fn add<'a>(&mut self, arena: &'a Bump, reader: &mut Reader<'a>, options: &JsonOptions) -> Scan<()> {
         let token = reader.value()?;
         match (&*self, token) {
-            (Self::Nothing, Token::Object) => *self = Self::Object(BTreeMap::new()),
+            (Self::Nothing, Token::Object) => *self = Self::Object(Members::default()),
             (Self::Nothing, Token::Array) => *self = Self::Array(Box::default()),
             _ => {}
         }
         match (self, token) {
             (Self::Object(members), Token::Object) => {
                 while let Some(name) = reader.name()? {
-                    let name = name.decode(arena);
-                    let member = match members.get_mut(name) {
-                        Some(member) => member,
-                        None => members.entry(name.into()).or_default(),
-                    };
+                    let member = members.entry(name.decode(arena));
                     reader.descend(|reader| member.add(arena, reader, options))?;
                 }
             }
@@ -115,7 +175,7 @@ impl Seen {
             (Self::Flat(own), Self::Flat(other)) => *own = merge_flat_types(own, &other),
             (Self::Array(own), Self::Array(other)) => with_stack(|| own.merge(*other)),
             (Self::Object(own), Self::Object(others)) => {
-                others.into_iter().for_each(|(name, other)| with_stack(|| own.entry(name).or_default().merge(other)));
+                others.all.into_iter().for_each(|(name, other)| with_stack(|| own.entry(&name).merge(other)));
             }
             (this, _) => *this = Self::Flat(T::String),
         }
@@ -128,8 +188,10 @@ impl Seen {
             Self::Flat(flat) => Some(flat.clone()),
             Self::Array(element) => Some(T::array(element.data_type(options)?, true)),
             Self::Object(members) => {
-                let named = members.iter().filter(|(name, _)| !name.is_empty());
+                let mut named: Vec<_> = members.all.iter().filter(|(name, _)| !name.is_empty()).collect();
+                named.sort_unstable_by_key(|(name, _)| name);
                 let fields: Vec<_> = named
+                    .into_iter()
                     .filter_map(|(name, seen)| {
                         Some(Field::new(String::from_utf8_lossy(name), seen.data_type(options)?, true))
                     })
@@ -140,6 +202,7 @@ impl Seen {
     }
 }
 
+#[inline(always)]
 fn flat_type<'a>(arena: &'a Bump, token: Token<'a>, options: &JsonOptions) -> Option<T> {
     let preferred_decimal = |text| options.prefers_decimal.then(|| decimal_type(text)).flatten();
     Some(match token {
