@@ -148,3 +148,23 @@ fn a_batched_function_fails_only_for_rows_that_reach_it() -> Result<()> {
     assert_eq!(condition(session.sql("SELECT sum(number(bad)) FROM t")?.collect()), "FAILED_EXECUTE_UDF");
     Ok(())
 }
+
+#[test]
+fn long_strings_leave_in_batches_of_a_few_megabytes() -> Result<()> {
+    let (session, _folder) = session();
+    let texts =
+        session.sql("SELECT id, if(id % 9 = 0, NULL, repeat(md5(string(id)), 2000)) AS text FROM range(300)")?;
+    let mut next = 0;
+    for batch in texts.cache()?.to_arrow()? {
+        let batch = batch?;
+        assert!(batch.column(1).as_string::<i32>().value_data().len() < 4 << 20);
+        for (id, text) in
+            batch.column(0).as_primitive::<Int64Type>().values().iter().zip(batch.column(1).as_string::<i32>())
+        {
+            assert_eq!((*id, text.map(str::len)), (next, (next % 9 != 0).then_some(64_000)));
+            next += 1;
+        }
+    }
+    assert_eq!(next, 300);
+    Ok(())
+}

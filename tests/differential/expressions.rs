@@ -247,7 +247,7 @@ impl Generator<'_> {
                 picked = format!("{}(#, {})~", self.choices.pick(&["min_by", "max_by"]), key.name);
                 (&picked[..], kind)
             }
-            16 if suffix.is_empty() => {
+            16 if !suffix.contains("ORDER") => {
                 (self.choices.pick(&["median({I} % 1000)~", "rint(var_pop({I} % 9)~ * 1.2345D)"]), Double)
             }
             11 => ("sum({I})~", Integer),

@@ -30,7 +30,7 @@ def shown(text: str | None, type_name: str) -> str:
         return "NULL"
     if type_name.startswith("decimal"):
         return f"{Decimal(text):f}"
-    return text if type_name == "string" else text.replace("null", "NULL")
+    return text if type_name == "string" else re.sub(r"(?<=[\[{ ])null(?=[,\]}])", "NULL", text)
 
 
 def answer(spark: SparkSession, statement: str) -> list[str]:

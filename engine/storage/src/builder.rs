@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use sinter_core::memory::{Arena, Budget, Buffer};
+use sinter_core::nested::Array;
 use sinter_core::{Column, DataType, Datum, Domain, Format, Range, Result, View};
 
 use crate::cells::{EMPTY_RANGE, Lane, null_cell, recode, view_cell, with_lane};
@@ -35,6 +36,19 @@ impl TypeCells {
             Datum::Bytes(bytes) => view_cell(View::of(bytes)),
         };
         with_lane!(self.width, T => self.cells.as_chunks_mut::<{ size_of::<T>() }>().0[row] = (cell as T).to_le_bytes());
+    }
+
+    /// Sets the cells from `first` on to an array's elements, and returns where they end.
+    #[inline]
+    pub fn set_elements(&mut self, first: usize, array: Array<'_>) -> usize {
+        if let Some(texts) = array.texts() {
+            self.lanes().0[first..].iter_mut().zip(texts).for_each(|(cell, text)| *cell = view_cell(View::of(text)));
+        } else if let Some(doubles) = array.doubles() {
+            self.lanes().0[first..].iter_mut().zip(doubles).for_each(|(cell, value)| *cell = value.to_bits() as i64);
+        } else {
+            array.iter().zip(first..).for_each(|(element, at)| self.set(at, element));
+        }
+        first + array.len()
     }
 
     /// The cells and their NULL, as integers of their own width.

@@ -1,5 +1,6 @@
 //! A running query's output, as rows or as Arrow.
 
+use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 use std::vec;
@@ -18,6 +19,8 @@ use crate::{Row, Value};
 
 /// Below this many values, converting batches takes less time than handing them to another thread.
 const PARALLEL_VALUES: usize = 16384;
+/// Few are converted at a time, so that a reader who releases them gets the same memory again.
+const PIECES_A_THREAD: usize = 2;
 
 /// Ends at the first error, and frees the query's memory as soon as it ends.
 #[derive(Default)]
@@ -144,7 +147,9 @@ pub struct ArrowBatches {
     schema: SchemaRef,
     scheduler: Scheduler,
     wave: vec::IntoIter<RecordBatch>,
-    /// None for the first wave, which is all of a short result.
+    /// The rows that are yet to be converted.
+    pieces: VecDeque<(Batch, Range<usize>)>,
+    /// None for a result that is converted all at once.
     recycler: Option<arrow::Recycler>,
 }
 
@@ -156,6 +161,7 @@ impl ArrowBatches {
             fields,
             scheduler,
             wave: vec::IntoIter::default(),
+            pieces: VecDeque::new(),
             recycler: None,
         }
     }
@@ -165,11 +171,22 @@ impl ArrowBatches {
     }
 
     fn next_wave(&mut self) -> Result<Vec<RecordBatch>> {
-        let wave = self.batches.next_wave()?;
-        let values = wave.iter().map(|batch| batch.rows).sum::<usize>() * self.fields.len();
-        let parallel: &dyn Parallel = if values < PARALLEL_VALUES { &Serial } else { &self.scheduler };
+        if self.pieces.is_empty() {
+            for batch in self.batches.next_wave()? {
+                self.pieces.extend(arrow::pieces(&batch).into_iter().map(|rows| (batch.clone(), rows)));
+            }
+        }
+        let wave: Vec<_> =
+            self.pieces.drain(..self.pieces.len().min(PIECES_A_THREAD * self.scheduler.workers())).collect();
+        if !self.pieces.is_empty() {
+            self.recycler.get_or_insert_default();
+        }
+        let values = wave.iter().map(|(_, rows)| rows.len()).sum::<usize>() * self.fields.len();
+        let is_small = values < PARALLEL_VALUES && self.pieces.is_empty();
+        let parallel: &dyn Parallel = if is_small { &Serial } else { &self.scheduler };
         let (fields, schema, recycler) = (&self.fields, &self.schema, self.recycler.as_ref());
-        let converted = parallel.map(wave, |batch| arrow::to_record_batch_in(&batch, fields, schema, recycler));
+        let converted =
+            parallel.map(wave, |(batch, rows)| arrow::to_record_batch_in((&batch, rows), fields, schema, recycler));
         self.recycler.get_or_insert_default();
         converted
     }
@@ -183,7 +200,7 @@ impl Iterator for ArrowBatches {
             match Error::catch(|| self.next_wave()) {
                 Ok(wave) => self.wave = wave.into_iter(),
                 Err(error) => {
-                    self.batches = Batches::default();
+                    (self.batches, self.pieces) = Default::default();
                     return Some(Err(error));
                 }
             }

@@ -20,7 +20,7 @@ use super::{Input, Join};
 use crate::demand::{Demand, Hint};
 use crate::execution::Execution;
 use crate::keyset::{KeySet, Members};
-use crate::pipeline::{Sink, state_pointer, word};
+use crate::pipeline::{Pipeline, Sink, state_pointer, word};
 use crate::rows::{Field, Keyed, Layout, RowStore, Segment, copy_row, cut, key_word, row_count, span, store_all};
 
 pub(super) const OUTGROWN: &str = "INTERNAL_ERROR.OUTGROWN";
@@ -107,6 +107,14 @@ impl Built {
         most_rows: usize,
     ) -> Result<Self> {
         let mut flow = execution.open(join.build.plan, join.build.demand(demand))?;
+        let (probes, ascends) = scanned_rows(&join.probe);
+        // A key that is computed once for each entry of a dictionary stays a code, which is repaid by the probes.
+        if join.build.keys.iter().any(Expr::is_costly) {
+            for Pipeline { e, .. } in &mut flow.pipelines {
+                e.expected_rows =
+                    probes.clamp(e.expected_rows, e.expected_rows.saturating_mul(PROBES_PER_FILTERED_ROW));
+            }
+        }
         let mut keys = flow.capture(&join.build.keys);
         keys.formats.iter_mut().zip(&join.nulls_equal).for_each(|(format, equal)| format.nullable &= equal);
         let mut lanes = Vec::new();
@@ -170,7 +178,7 @@ impl Built {
         let (started, rows) = (Instant::now(), RowStore::in_order(&mut stores, 0));
         let part_rows =
             row_count(&rows).div_ceil(4 * execution.parallel().workers()).clamp(ROWS_IN_PART.start, ROWS_IN_PART.end);
-        let (parts, (probes, ascends)) = (cut(&rows, part_rows, stride), scanned_rows(&join.probe));
+        let parts = cut(&rows, part_rows, stride);
         let affordable_bits = probes.saturating_mul(if ascends { BITS_PER_ASCENDING_PROBE } else { BITS_PER_PROBE });
         let needs = Needs {
             rows: join.needs_rows(),

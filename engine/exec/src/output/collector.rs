@@ -15,6 +15,8 @@ use crate::spill::Writer;
 
 /// A batch is staged in about this many bytes, which the cache holds.
 const STAGED_BYTES: usize = 1 << 19;
+/// Wide rows take more, since each column of a batch has a cost of its own.
+const FEWEST_STAGED_ROWS: usize = 2048;
 /// A task pauses once it holds this many bytes, unless memory is scarce.
 const BYTES_BEFORE_PAUSE: usize = 4 << 20;
 const GO_ON: i64 = 1;
@@ -72,8 +74,11 @@ impl Shape {
     pub fn emit(execution: &Execution<'_>, flow: &mut Flow, columns: &[Attribute], limit: Option<u64>) -> Self {
         let captured = flow.capture(&columns.iter().map(Attribute::expr).collect::<Vec<_>>());
         let width: usize = captured.formats.iter().map(|format| format.cell().width).sum();
+        let (budget, workers) = (execution.runtime.budget.clone(), execution.parallel().workers());
+        let bytes_before_pause = (budget.limit() / (128 * workers)).min(BYTES_BEFORE_PAUSE);
+        let staged_rows = (STAGED_BYTES / width.max(8)).max(FEWEST_STAGED_ROWS.min(bytes_before_pause / width.max(8)));
         // Not a power of two, or the columns would compete for the same lines of the cache.
-        let capacity = (STAGED_BYTES / width.max(8)).min(flow.max_rows().max(256) as usize).next_power_of_two() + 64;
+        let capacity = staged_rows.min(flow.max_rows().max(256) as usize).next_power_of_two() + 64;
         for (pipeline, values) in flow.pipelines.iter_mut().zip(&captured.values) {
             let e = &mut pipeline.e;
             let (sink, full, ready) = (state_pointer(e, word::SINK), e.cold_label(), e.label());
@@ -104,12 +109,11 @@ impl Shape {
             e.store_int(sink, offset_of!(Collector, staged), 8, staged);
             pipeline.note(|| "Collect".into());
         }
-        let (budget, workers) = (execution.runtime.budget.clone(), execution.parallel().workers());
         Self {
             formats: captured.formats.into(),
             capacity,
             rows_before_pause: limit.unwrap_or(u64::MAX).max(1) as usize,
-            bytes_before_pause: (budget.limit() / (128 * workers)).min(BYTES_BEFORE_PAUSE),
+            bytes_before_pause,
             is_unresumable: flow.pipelines.iter().any(|pipeline| pipeline.e.needs_whole_partitions),
             strings: execution.strings.clone(),
             budget,

@@ -1,5 +1,6 @@
 //! Batches as Arrow arrays.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::types::*;
@@ -17,28 +18,54 @@ use sinter_core::{Batch, Cell, DataType, Datum, Domain, Error, Format, Result, S
 use super::invalid;
 use super::recycler::{Recycler, filled};
 use crate::builder::TypeCells;
-use crate::cells::{Lane, null_cell, rebase, recode, with_lane};
+use crate::cells::{Lane, cell_view, null_cell, rebase, recode, with_lane};
 use crate::cursor::Cells;
 
 /// `arrow_schema` must be [`to_arrow_schema`](super::to_arrow_schema) of `schema`. The result shares no memory with
 /// the batch, so it outlives the session and counts against no budget.
 pub fn to_record_batch(batch: &Batch, schema: &Schema, arrow_schema: &SchemaRef) -> Result<RecordBatch> {
-    to_record_batch_in(batch, schema, arrow_schema, None)
+    to_record_batch_in((batch, 0..batch.rows), schema, arrow_schema, None)
 }
 
 pub fn to_record_batch_in(
-    batch: &Batch,
+    (batch, rows): (&Batch, Range<usize>),
     schema: &Schema,
     arrow_schema: &SchemaRef,
     recycler: Option<&Recycler>,
 ) -> Result<RecordBatch> {
-    assemble(
-        batch.rows,
-        batch.columns.iter().map(|column| Cells::of(column, batch.rows)),
-        schema,
-        arrow_schema,
-        recycler,
-    )
+    let columns = batch.columns.iter().map(|column| Cells::of(column, batch.rows).slice(rows.clone()));
+    assemble(rows.len(), columns, schema, arrow_schema, recycler)
+}
+
+/// Cuts the rows into pieces of a few megabytes. A batch only views its strings, so those may be of any size.
+pub fn pieces(batch: &Batch) -> Vec<Range<usize>> {
+    const PIECE_BYTES: usize = 2 << 20;
+    const STEP: usize = 16;
+    const LONG_ENTRY: usize = 64;
+    let mut sizes = vec![0; batch.rows.div_ceil(STEP)];
+    for cells in batch.columns.iter().map(|column| Cells::of(column, batch.rows)) {
+        match &cells.format().domain {
+            Domain::Bytes { .. } => {
+                let steps = cast_slice::<u8, i128>(cells.bytes()).chunks(STEP);
+                let len = |cell: &i128| cell_view(*cell).len.max(0) as usize;
+                sizes.iter_mut().zip(steps).for_each(|(size, step)| *size += step.iter().map(len).sum::<usize>());
+            }
+            Domain::Coded(dictionary) if dictionary.size_in_bytes() > LONG_ENTRY * dictionary.len() => {
+                sizes.iter_mut().for_each(|size| *size += STEP * dictionary.size_in_bytes() / dictionary.len());
+            }
+            _ => {}
+        }
+    }
+    let (mut pieces, mut start, mut total) = (Vec::new(), 0, 0);
+    for (step, size) in sizes.into_iter().enumerate() {
+        let end = batch.rows.min(STEP * (step + 1));
+        total += size;
+        if total >= PIECE_BYTES || end == batch.rows {
+            pieces.push(start..end);
+            (start, total) = (end, 0);
+        }
+    }
+    pieces
 }
 
 pub(crate) fn cells_to_record_batch<'a>(
@@ -117,27 +144,25 @@ fn to_array_in(
 
 fn to_nested(source: Cells<'_>, data_type: &DataType, arrow: &Arrow, recycler: Option<&Recycler>) -> Result<ArrayRef> {
     let (values, nulls) = (source.values(), source.nulls());
-    let lists = |array_of: &dyn Fn(&[u8]) -> Array<'_>, element: &DataType, field: &FieldRef| {
-        let lens = values.iter().map(|value| value.map_or(0, |bytes| array_of(bytes).len()));
+    let lists = |arrays: Vec<Option<Array<'_>>>, element: &DataType, field: &FieldRef| {
+        let lens = arrays.iter().map(|array| array.map_or(0, |array| array.len()));
         let count = lens.clone().sum();
         check_offset(count)?;
         let items = child(count, element, field, recycler, |cells| {
-            let mut at = 0;
-            for array in values.iter().flatten().map(|bytes| array_of(bytes)) {
-                array.iter().zip(at..).for_each(|(item, at)| cells.set(at, item));
-                at += array.len();
-            }
+            arrays.iter().flatten().fold(0, |at, array| cells.set_elements(at, *array));
         })?;
         Result::<_>::Ok((OffsetBuffer::from_lengths(lens), items))
     };
     Ok(match (data_type, arrow) {
         (DataType::Array(element, _), Arrow::List(field)) => {
-            let (offsets, items) = lists(&|bytes| Array::new(bytes, element), element, field)?;
+            let (offsets, items) =
+                lists(values.iter().map(|value| Some(Array::new((*value)?, element))).collect(), element, field)?;
             Arc::new(ListArray::try_new(field.clone(), offsets, items, nulls).map_err(invalid)?)
         }
         (DataType::Map(key, value, _), Arrow::Map(field, _)) if let Arrow::Struct(parts) = field.data_type() => {
-            let (offsets, keys) = lists(&|bytes| Map::new(bytes, key, value).keys, key, &parts[0])?;
-            let (_, items) = lists(&|bytes| Map::new(bytes, key, value).values, value, &parts[1])?;
+            let maps = values.iter().map(|bytes| bytes.map(|bytes| Map::new(bytes, key, value)));
+            let (keys, items) = maps.map(|map| map.map(|map| (map.keys, map.values)).unzip()).unzip();
+            let ((offsets, keys), (_, items)) = (lists(keys, key, &parts[0])?, lists(items, value, &parts[1])?);
             let entries = StructArray::try_new(parts.clone(), vec![keys, items], None).map_err(invalid)?;
             Arc::new(MapArray::try_new(field.clone(), offsets, entries, nulls, false).map_err(invalid)?)
         }
@@ -145,7 +170,10 @@ fn to_nested(source: Cells<'_>, data_type: &DataType, arrow: &Arrow, recycler: O
             let column = |index: usize| {
                 child(values.len(), &fields[index].data_type, &parts[index], recycler, |cells| {
                     for (at, value) in values.iter().enumerate() {
-                        cells.set(at, value.map_or(Datum::Null, |bytes| Struct::new(bytes, fields).get(index)));
+                        match value {
+                            Some(bytes) => cells.set(at, Struct::new(bytes, fields).get(index)),
+                            None => cells.set(at, Datum::Null),
+                        }
                     }
                 })
             };

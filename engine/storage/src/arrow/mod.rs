@@ -12,7 +12,7 @@ mod types;
 
 pub use computed::{Computation, ComputedTable};
 pub(crate) use export::{cells_to_record_batch, to_array};
-pub use export::{to_record_batch, to_record_batch_in};
+pub use export::{pieces, to_record_batch, to_record_batch_in};
 pub(crate) use files::ArrowFiles;
 pub use function::BatchFunction;
 pub use import::from_record_batch;
