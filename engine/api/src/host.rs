@@ -15,8 +15,8 @@ use sinter_storage::blocks::Spool;
 
 use crate::catalog::{Definition, Resolver, Warehouse};
 use crate::frame::Batches;
+pub use crate::frame::RowCursor;
 use crate::query::Environment;
-
 use crate::{Column, DataFrame, Session, commands};
 
 thread_local! {

@@ -2,13 +2,12 @@
 
 use std::ffi::{CString, c_char};
 use std::mem::MaybeUninit;
-use std::ops::Range;
-use std::{ptr, vec};
+use std::ptr;
 
-use engine::host::Waves;
+use engine::host::RowCursor;
 use engine::jiff::tz::TimeZone;
 use engine::{Datum, Error, Result, Schema};
-use sinter_core::{Batch, parse_time_zone};
+use sinter_core::parse_time_zone;
 use sinter_functions::cast::pretty_text;
 
 use crate::argument::{self, hand_over, invalid, required, store};
@@ -18,21 +17,15 @@ use crate::value::{SINTER_NESTED, SINTER_STRING, SinterValue};
 
 /// A running query's rows.
 pub struct SinterRows {
-    waves: Waves,
-    wave: vec::IntoIter<Batch>,
-    batch: Batch,
-    /// How many of the batch's rows have been reached.
-    reached: usize,
-    /// The batch's rows that are in `values`, one after another.
-    decoded: Range<usize>,
+    cursor: RowCursor,
     schema: Schema,
     zone: TimeZone,
     /// Each column's name and type.
     labels: Vec<[CString; 2]>,
+    /// Those of the cursor's block.
     values: Vec<SinterValue>,
     /// What was last handed out beside the values.
     scratch: Vec<u8>,
-    has_row: bool,
     /// Once set, every later step fails too, so that a short result never passes for a whole one.
     failure: Option<Error>,
 }
@@ -45,22 +38,17 @@ extern "C" fn sinter_dataframe_rows(
 ) -> Option<Box<SinterError>> {
     let start = || {
         let frame = usable_frame(frame, "frame")?;
-        let (schema, waves) = (frame.schema()?, Waves::of(frame)?);
+        let (schema, cursor) = (frame.schema()?, RowCursor::of(frame)?);
         let labels =
             schema.iter().map(|field| [c_string(&field.name), c_string(&field.data_type.to_string())]).collect();
         let zone = frame.session().get("spark.sql.session.timeZone").and_then(|name| parse_time_zone(&name));
         Ok(SinterRows {
-            waves,
-            wave: vec::IntoIter::default(),
-            batch: Batch { rows: 0, columns: Vec::new() },
-            reached: 0,
-            decoded: 0..0,
+            cursor,
             schema,
             zone: zone.unwrap_or(TimeZone::UTC),
             labels,
             values: Vec::new(),
             scratch: Vec::new(),
-            has_row: false,
             failure: None,
         })
     };
@@ -106,8 +94,8 @@ extern "C" fn sinter_rows_text(
     out: Option<&mut MaybeUninit<SinterValue>>,
 ) -> Option<Box<SinterError>> {
     let print = || {
-        let rows = required(rows, "rows")?.current()?;
-        let value = rows.datums().nth(column).ok_or_else(|| invalid(format!("There is no column {column}.")))?;
+        let rows = required(rows, "rows")?;
+        let value = rows.datums()?.nth(column).ok_or_else(|| invalid(format!("There is no column {column}.")))?;
         rows.scratch = pretty_text(value, &rows.schema[column].data_type, &rows.zone).into();
         Ok(SinterValue::viewing(SINTER_STRING, &rows.scratch))
     };
@@ -121,10 +109,10 @@ extern "C" fn sinter_rows_unsafe_row(
     out: Option<&mut MaybeUninit<SinterValue>>,
 ) -> Option<Box<SinterError>> {
     let write = || {
-        let rows = required(rows, "rows")?.current()?;
+        let rows = required(rows, "rows")?;
         let mut bytes = std::mem::take(&mut rows.scratch);
         bytes.clear();
-        sinter_core::nested::write_struct(&mut bytes, &rows.schema, &rows.datums().collect::<Vec<_>>());
+        sinter_core::nested::write_struct(&mut bytes, &rows.schema, &rows.datums()?.collect::<Vec<_>>());
         rows.scratch = bytes;
         Ok(SinterValue::viewing(SINTER_NESTED, &rows.scratch))
     };
@@ -140,47 +128,20 @@ extern "C" fn sinter_rows_free(rows: Option<Box<SinterRows>>) {
 impl SinterRows {
     #[inline]
     fn advance(&mut self) -> Result<*const SinterValue> {
-        if self.reached == self.decoded.end {
-            self.has_row = false;
-            self.failure.clone().map_or(Ok(()), Err)?;
-            if !self.find_rows().inspect_err(|error| self.failure = Some(error.clone()))? {
-                return Ok(ptr::null());
+        self.failure.clone().map_or(Ok(()), Err)?;
+        let moved = self.cursor.advance(|batch, block| {
+            self.values.resize_with(block.len() * self.schema.len(), || SinterValue::NULL);
+            for (at, field) in self.schema.iter().enumerate() {
+                let (column, convert) = ((at, field.data_type.repr()), SinterValue::of_type(&field.data_type));
+                batch.decode_column(column, block.clone(), &mut self.values, convert);
             }
-            self.decode();
-            self.has_row = true;
-        }
-        self.reached += 1;
-        Ok(self.values[(self.reached - 1 - self.decoded.start) * self.schema.len()..].as_ptr())
+        });
+        let has_row = moved.inspect_err(|error| self.failure = Some(error.clone()))?;
+        Ok(if has_row { self.values[self.cursor.place()].as_ptr() } else { ptr::null() })
     }
 
-    /// Moves on to a batch that has rows left, or returns false at the end.
-    fn find_rows(&mut self) -> Result<bool> {
-        while self.reached == self.batch.rows {
-            (self.batch, self.reached, self.decoded) = (Batch { rows: 0, columns: Vec::new() }, 0, 0..0);
-            if self.wave.len() == 0 {
-                self.wave = self.waves.advance()?.into_iter();
-            }
-            let Some(batch) = self.wave.next() else { return Ok(false) };
-            self.batch = batch;
-        }
-        Ok(true)
-    }
-
-    fn decode(&mut self) {
-        self.decoded = self.batch.block(self.reached);
-        self.values.resize_with(self.decoded.len() * self.schema.len(), || SinterValue::NULL);
-        for (at, field) in self.schema.iter().enumerate() {
-            let (column, convert) = ((at, field.data_type.repr()), SinterValue::of_type(&field.data_type));
-            self.batch.decode_column(column, self.decoded.clone(), &mut self.values, convert);
-        }
-    }
-
-    /// Those of the current row, which there must be.
-    fn datums(&self) -> impl Iterator<Item = Datum<'_>> {
-        self.schema.iter().enumerate().map(|(at, field)| self.batch.get(self.reached - 1, at, field.data_type.repr()))
-    }
-
-    fn current(&mut self) -> Result<&mut Self> {
-        if self.has_row { Ok(self) } else { Err(invalid("There is no current row.")) }
+    fn datums(&self) -> Result<impl Iterator<Item = Datum<'_>>> {
+        let (batch, row) = self.cursor.row().ok_or_else(|| invalid("There is no current row."))?;
+        Ok(self.schema.iter().enumerate().map(move |(at, field)| batch.get(row, at, field.data_type.repr())))
     }
 }

@@ -122,7 +122,9 @@ impl<'a> Resolver<'a> {
             return Ok(self.plan(key, &reference.options)?.map(|plan| CatalogEntry { qualifier: key.path(), plan }));
         }
         let [format, path] = &reference.name[..] else { return Ok(None) };
-        let known = FILE_FORMATS.into_iter().find(|known| known.eq_ignore_ascii_case(format));
+        // Spark's other formats get the error that lists Sinter's.
+        let known =
+            FILE_FORMATS.into_iter().chain(["orc", "avro", "xml"]).find(|known| known.eq_ignore_ascii_case(format));
         let Some(format) = known.or(format.eq_ignore_ascii_case("file").then_some("")) else {
             return Ok(None);
         };

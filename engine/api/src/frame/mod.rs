@@ -11,7 +11,7 @@ use std::sync::{Arc, OnceLock};
 pub use grouped::GroupedData;
 pub use io::{DataFrameReader, DataFrameWriter, parse_schema};
 pub(crate) use results::Batches;
-pub use results::{ArrowBatches, Rows};
+pub use results::{ArrowBatches, RowCursor, Rows};
 use sinter_catalyst::ast::{Command, ExplainMode, IfExists, Lifetime, Plan, PlanKind};
 use sinter_catalyst::parser;
 use sinter_core::table::Table;
@@ -117,7 +117,7 @@ impl DataFrame {
 
     /// Runs the query, computing rows as they are asked for.
     pub fn rows(&self) -> Result<Rows> {
-        Ok(Rows::new(self.batches()?, self.schema()?, self.session().environment().settings.time_zone.clone()))
+        Ok(Rows::new(RowCursor::of(self)?, self.schema()?, self.session().environment().settings.time_zone.clone()))
     }
 
     /// Runs the query, computing batches as they are asked for. Their types are those of Spark's `toArrow()`.

@@ -15,7 +15,7 @@ use sinter_storage::{MemoryTable, arrow};
 
 use crate::query::{Analyzed, Environment};
 use crate::session::check_process;
-use crate::{Row, Value};
+use crate::{DataFrame, Row, Value};
 
 /// Below this many values, converting batches takes less time than handing them to another thread.
 const PARALLEL_VALUES: usize = 16384;
@@ -75,53 +75,83 @@ impl Iterator for Batches {
     }
 }
 
+/// A place among a running query's rows, for a reader who decodes them a block at a time.
+pub struct RowCursor {
+    batches: Batches,
+    batch: Batch,
+    /// How many of the batch's rows have been reached.
+    reached: usize,
+    block: Range<usize>,
+}
+
+impl RowCursor {
+    pub fn of(frame: &DataFrame) -> Result<Self> {
+        Ok(Self { batches: frame.batches()?, batch: Batch { rows: 0, columns: Vec::new() }, reached: 0, block: 0..0 })
+    }
+
+    /// Moves to the next row, or returns false at the end. If that row starts a block, `decode` is given the block.
+    #[inline]
+    pub fn advance(&mut self, decode: impl FnOnce(&Batch, Range<usize>)) -> Result<bool> {
+        let has_row = self.reached < self.block.end || self.next_block(decode)?;
+        self.reached += usize::from(has_row);
+        Ok(has_row)
+    }
+
+    #[inline(never)]
+    fn next_block(&mut self, decode: impl FnOnce(&Batch, Range<usize>)) -> Result<bool> {
+        while self.reached == self.batch.rows {
+            (self.batch, self.reached, self.block) = (Batch { rows: 0, columns: Vec::new() }, 0, 0..0);
+            let Some(batch) = self.batches.next() else { return Ok(false) };
+            self.batch = batch?;
+        }
+        self.block = self.batch.block(self.reached);
+        decode(&self.batch, self.block.clone());
+        Ok(true)
+    }
+
+    /// Where the current row's values are among its block's, which lie one row after another. Empty without a row.
+    #[inline]
+    pub fn place(&self) -> Range<usize> {
+        let width = self.batch.columns.len();
+        let start = (self.reached - self.block.start).saturating_sub(1) * width;
+        start..start + width
+    }
+
+    /// The current row's batch, and its number there.
+    pub fn row(&self) -> Option<(&Batch, usize)> {
+        Some((&self.batch, self.reached.checked_sub(1)?))
+    }
+}
+
 /// The rows of a running query. Dropping this ends the query.
 ///
 /// As an iterator it gives copies. [`Self::advance`] and [`Self::values`] read the rows where they are.
 pub struct Rows {
-    batches: Batches,
+    cursor: RowCursor,
     schema: Schema,
     zone: TimeZone,
-    batch: Batch,
-    /// How many of the batch's rows have been reached.
-    reached: usize,
-    /// The batch's rows whose values are in `values`, one row after another. They view what the batch owns.
-    decoded: Range<usize>,
+    /// Those of the cursor's block. They view what its batch owns.
     values: Vec<Datum<'static>>,
 }
 
 impl Rows {
-    pub(super) fn new(batches: Batches, schema: Schema, zone: TimeZone) -> Self {
-        let batch = Batch { rows: 0, columns: Vec::new() };
-        Self { batches, schema, zone, batch, reached: 0, decoded: 0..0, values: Vec::new() }
+    pub(super) fn new(cursor: RowCursor, schema: Schema, zone: TimeZone) -> Self {
+        Self { cursor, schema, zone, values: Vec::new() }
     }
 
     /// Moves to the next row, or returns false at the end.
     #[inline]
     pub fn advance(&mut self) -> Result<bool> {
-        let has_row = self.reached < self.decoded.end || self.decode_more()?;
-        self.reached += usize::from(has_row);
-        Ok(has_row)
-    }
-
-    fn decode_more(&mut self) -> Result<bool> {
-        while self.reached == self.batch.rows {
-            self.values.clear();
-            (self.batch, self.reached, self.decoded) = (Batch { rows: 0, columns: Vec::new() }, 0, 0..0);
-            let Some(batch) = self.batches.next() else { return Ok(false) };
-            self.batch = batch?;
-        }
-        self.decoded = self.batch.block(self.reached);
-        // SAFETY: what a batch's values view does not move with it, and they are cleared before it is dropped.
-        let batch = unsafe { &*std::ptr::from_ref(&self.batch) };
-        batch.decode(self.decoded.clone(), &self.schema, &mut self.values);
-        Ok(true)
+        self.cursor.advance(|batch, block| {
+            // SAFETY: what a batch's values view does not move with it, and only the current batch's are ever read.
+            let batch = unsafe { &*std::ptr::from_ref(batch) };
+            batch.decode(block, &self.schema, &mut self.values);
+        })
     }
 
     #[inline]
     fn datums(&self) -> &[Datum<'_>] {
-        let width = self.batch.columns.len();
-        &self.values[(self.reached - self.decoded.start).saturating_sub(1) * width..][..width]
+        &self.values[self.cursor.place()]
     }
 
     /// The values of the row that was last reached. There are none before the first row or after the last.

@@ -5,6 +5,7 @@ use std::fmt;
 use sinter_core::{DataType, Scalar, with_stack};
 
 use super::{Attribute, ColumnId, Expr, Kind};
+use crate::collection::as_field;
 
 /// Larger expressions are cut short.
 const MOST_NODES_SHOWN: usize = 2000;
@@ -60,6 +61,12 @@ impl Printer<'_, '_> {
                 self.f.write_str(" END")
             }
             Kind::Coalesce => self.list("coalesce(", args, ", ", ")"),
+            Kind::Call(_)
+                if let Some((whole, index)) = as_field(expr)
+                    && let DataType::Struct(fields) = whole.data_type() =>
+            {
+                self.list("", args, "", &format!(".{}", fields[index].name))
+            }
             Kind::Call(function) => match function.name() {
                 name if name.ends_with("cast") => {
                     self.list(&format!("{name}("), args, "", &format!(" AS {})", expr.data_type()))

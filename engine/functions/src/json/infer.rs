@@ -121,7 +121,13 @@ impl Seen {
         }
     }
 
-    fn covers_rest<'a>(&self, arena: &'a Bump, outer: &mut Reader<'a>, token: Token<'a>, options: &JsonOptions) -> Option<()> {
+    fn covers_rest<'a>(
+        &self,
+        arena: &'a Bump,
+        outer: &mut Reader<'a>,
+        token: Token<'a>,
+        options: &JsonOptions,
+    ) -> Option<()> {
         let (mut reader, mut next) = (*outer, 0);
         match (self, token) {
             (Self::Object(members), Token::Object) => {

@@ -36,6 +36,14 @@ pub(super) struct Translation {
     pub literal: Option<String>,
 }
 
+impl Translation {
+    /// Drops the anchors that hold only in plain texts.
+    pub fn without_anchors(self) -> Self {
+        let anchors = [r"(?:\b)", r"(?:\B)", r"(?:\z)"];
+        Self { pattern: anchors.iter().fold(self.pattern, |pattern, anchor| pattern.replace(anchor, "(?:)")), ..self }
+    }
+}
+
 pub(super) struct Translator {
     pub rest: Peekable<std::vec::IntoIter<Symbol>>,
     pub flags: Flags,

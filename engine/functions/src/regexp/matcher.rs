@@ -25,7 +25,8 @@ const LARGEST_AUTOMATON: usize = 64 << 20;
 enum Engine {
     Literal(Box<Search>, Box<[u8]>),
     Automaton(Box<Automaton>),
-    Backtracker(Box<fancy_regex::Regex>),
+    /// May have a faster engine that matches wherever this one does, and so shows where to start.
+    Backtracker(Box<fancy_regex::Regex>, Option<Box<Engine>>),
 }
 
 struct Automaton {
@@ -59,6 +60,11 @@ pub(crate) struct Regex {
 pub(crate) struct Captures(SmallVec<[Option<NonMaxUsize>; 16]>);
 
 impl Captures {
+    #[inline]
+    fn of(groups: usize) -> Self {
+        Self(SmallVec::from_elem(None, 2 * (groups + 1)))
+    }
+
     #[inline]
     pub fn group(&self, index: usize) -> Option<Range<usize>> {
         Some(self.0[2 * index]?.get()..self.0[2 * index + 1]?.get())
@@ -95,7 +101,7 @@ impl Engine {
             _ if translation.needs_backtracking => {
                 let built =
                     fancy_regex::RegexBuilder::new(&translation.pattern).backtrack_limit(MOST_BACKTRACKS).build();
-                Self::Backtracker(built.map_err(|cause| invalid(source, cause))?.into())
+                Self::Backtracker(built.map_err(|cause| invalid(source, cause))?.into(), None)
             }
             _ => {
                 let built = meta::Builder::new()
@@ -128,7 +134,12 @@ impl Engine {
                     return Ok(None);
                 }
             }
-            Self::Backtracker(regex) => {
+            Self::Backtracker(regex, scout) => {
+                let start = match scout {
+                    Some(scout) => scout.find(text, from, &mut Captures::of(0))?.map(|found| found.start),
+                    None => Some(from),
+                };
+                let Some(from) = start else { return Ok(None) };
                 let Some(found) = regex.captures_from_pos(text, from).map_err(gave_up)? else { return Ok(None) };
                 (0..captures.0.len() / 2)
                     .for_each(|index| captures.set(index, found.get(index).map(|group| group.range())));
@@ -171,8 +182,16 @@ impl Regex {
                 && memchr::memchr2(b'\n', b'\r', text.as_bytes()).is_none()
         };
         let Some(general) = self.general.as_ref().filter(|_| !is_plain()) else { return Ok(&self.plain) };
-        let compile = || Engine::new(&self.source, &translate(&self.source, false).map_err(Error::internal)?);
-        general.get_or_init(compile).as_ref().map_err(Error::clone)
+        general.get_or_init(|| self.compile_general()).as_ref().map_err(Error::clone)
+    }
+
+    fn compile_general(&self) -> Result<Engine> {
+        let translation = |is_plain| translate(&self.source, is_plain).map_err(Error::internal);
+        let (mut engine, plain) = (Engine::new(&self.source, &translation(false)?)?, translation(true)?);
+        if let (Engine::Backtracker(_, scout), false) = (&mut engine, plain.needs_backtracking) {
+            *scout = Some(Engine::new(&self.source, &plain.without_anchors())?.into());
+        }
+        Ok(engine)
     }
 
     #[inline]
@@ -186,7 +205,8 @@ impl Regex {
             Engine::Automaton(automaton) => {
                 Ok(automaton.regex.search_half_with(&mut automaton.cache(), &Input::new(text).earliest(true)).is_some())
             }
-            Engine::Backtracker(regex) => regex.is_match(text).map_err(gave_up),
+            Engine::Backtracker(regex, None) => regex.is_match(text).map_err(gave_up),
+            Engine::Backtracker(..) => Ok(engine.find(text, 0, &mut Captures::of(0))?.is_some()),
         }
     }
 
@@ -195,13 +215,13 @@ impl Regex {
         let engine = self.engine(text)?;
         match engine.marked(text) {
             Some(marked) => Ok(marked.find(0).map(|group| group(0))),
-            None => engine.find(text, 0, &mut Captures(SmallVec::from_elem(None, 2))),
+            None => engine.find(text, 0, &mut Captures::of(0)),
         }
     }
 
     /// Whether no search can fail.
     pub fn is_total(&self) -> bool {
-        self.general.is_none() && !matches!(self.plain, Engine::Backtracker(_))
+        self.general.is_none() && !matches!(self.plain, Engine::Backtracker(..))
     }
 
     /// Gives `visit` each match, with its groups up to `last_group`, for as long as it returns true.
@@ -213,7 +233,7 @@ impl Regex {
         mut visit: impl FnMut(Range<usize>, &Captures) -> Result<bool>,
     ) -> Result<()> {
         let (engine, mut from) = (self.engine(text)?, 0);
-        let mut captures = Captures(SmallVec::from_elem(None, 2 * (last_group.min(self.groups) + 1)));
+        let mut captures = Captures::of(last_group.min(self.groups));
         let marked = engine.marked(text);
         let find = |from: usize, captures: &mut Captures| match &marked {
             Some(marked) => Ok(marked.find(from).map(|group| captures.set_all(group))),
