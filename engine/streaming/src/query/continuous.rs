@@ -5,7 +5,7 @@
 
 use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use sinter_core::{Error, Result};
 use sinter_exec::Standing;
@@ -56,7 +56,7 @@ impl Execution {
 
     fn run_task(&mut self, control: &Control, interval: Duration, mut logger: Logger) -> Result<()> {
         let mut kernel = Standing::new(&self.dataflow.root.query, &self.job.runtime)?;
-        let (mut start, mut written, mut has_read, mut spin) = (self.start(), 0, false, Duration::ZERO);
+        let (mut start, mut written, mut has_read, mut last_read) = (self.start(), 0, false, Instant::now());
         loop {
             let (is_stopping, asked) = (control.is_stopping(), control.asked());
             self.hear_from(&mut logger, control, is_stopping)?;
@@ -77,7 +77,9 @@ impl Execution {
             let Some(step) = self.sources[0].next(true)? else {
                 control.answer(asked);
                 let epoch_end = if has_read && !logger.is_busy { left } else { Duration::MAX };
-                control.bell().wait(std::mem::take(&mut spin), self.sources[0].patience().min(epoch_end));
+                // The bell may have rung for rows that are read already, which must not use up the spin.
+                let spin = SPIN.saturating_sub(last_read.elapsed());
+                control.bell().wait(spin, self.sources[0].patience().min(epoch_end));
                 continue;
             };
             self.dataflow.inputs[0].slot.fill(self.sources[0].read(&step)?);
@@ -92,7 +94,7 @@ impl Execution {
             }
             self.sources[0].advance(&step)?;
             control.set_status(Status::WORKING);
-            (has_read, spin) = (true, SPIN);
+            (has_read, last_read) = (true, Instant::now());
         }
     }
 
