@@ -121,9 +121,13 @@ ENGINES = {
 }
 
 
+def text_of(value: object) -> str | None:
+    return None if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+
+
 def rows_of(table: Any) -> list[tuple[str | None, ...]]:
     columns = [column.to_pylist() for column in table.columns]
-    return [tuple(None if value is None else str(value) for value in row) for row in zip(*columns, strict=True)]
+    return [tuple(map(text_of, row)) for row in zip(*columns, strict=True)]
 
 
 def measure(run: Run, sql: str, job: Job) -> Job:
