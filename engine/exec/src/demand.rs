@@ -17,6 +17,8 @@ pub(crate) struct Demand {
     pub threshold: Option<Threshold>,
     /// A column of which it is worth finding out whether it is sorted.
     pub grouped_by: Option<ColumnId>,
+    /// A limit above is content with any rows, if they are this many.
+    pub enough_rows: Option<u64>,
 }
 
 /// A join above will drop each row in which `column` is NULL or not among `keys`, so it may be dropped early.

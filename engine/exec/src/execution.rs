@@ -99,8 +99,11 @@ impl<'a> Execution<'a> {
         }
     }
 
-    fn open_unreported(&mut self, plan: &Plan, demand: Demand) -> Result<Flow> {
+    fn open_unreported(&mut self, plan: &Plan, mut demand: Demand) -> Result<Flow> {
         self.runtime.scheduler.check()?;
+        if !matches!(plan.operator(), Operator::Project(_) | Operator::Aggregate { .. }) {
+            demand.enough_rows = None;
+        }
         let resolved = hoist(self.with_parameters(plan)?);
         let mut flow = with_stack(|| match plan.operator() {
             Operator::HashJoin { .. }

@@ -17,6 +17,7 @@ impl Execution<'_> {
     pub fn open_project(&mut self, plan: &Plan, columns: &[Named], demand: Demand) -> Result<Flow> {
         let needed: Vec<_> = columns.iter().filter(|column| demand.needs(&column.attribute)).collect();
         let mut below = Demand::default().reading(needed.iter().map(|column| &column.expr));
+        below.enough_rows = demand.enough_rows;
         // Dropping rows early would change what a random function gives the others.
         if needed.iter().all(|column| column.expr.is_deterministic()) {
             below.hints =

@@ -74,6 +74,7 @@ impl Settings {
         "sideways_filters",
         "sorted_runs",
         "staying_in_memory",
+        "stopping_early",
         "swapping_sides",
         "vector_filters",
     ];

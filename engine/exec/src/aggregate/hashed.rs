@@ -18,8 +18,8 @@ use super::{Aggregation, States};
 use crate::execution::Execution;
 use crate::pipeline::{Pipeline, Sink, call_or_fail, increment, state_pointer, word};
 use crate::rows::{
-    Field, GOLDEN, RowStore, Segment, WRITTEN_AHEAD, bind_all, copy_row, emit_prefetch, key_word, retained, row_count,
-    store_all,
+    Field, GOLDEN, ROOT_THREE, RowStore, Segment, WRITTEN_AHEAD, bind_all, copy_row, emit_prefetch, key_word, retained,
+    row_count, store_all,
 };
 
 const PARTITION_BITS: u32 = 8;
@@ -35,17 +35,18 @@ const FEWEST_PARTITIONED: usize = 1 << 14;
 
 #[derive(Clone)]
 struct Shape {
-    hash: usize,
+    /// The offset of the [`key_word`].
+    word: usize,
     keys: Vec<Field>,
-    /// Whether only equal keys have the same hash.
+    /// Whether only equal keys have the same word.
     is_exact: bool,
     stride: usize,
 }
 
 impl Shape {
-    fn verify(&self, e: &mut Emitter, row: Ptr, hash: Int, key: impl Fn(&mut Emitter, usize) -> Value, other: Label) {
-        let stored = e.load_int(row, self.hash, 8);
-        let same = e.compare(Comparison::Equal, stored, hash);
+    fn verify(&self, e: &mut Emitter, row: Ptr, word: Int, key: impl Fn(&mut Emitter, usize) -> Value, other: Label) {
+        let stored = e.load_int(row, self.word, 8);
+        let same = e.compare(Comparison::Equal, stored, word);
         e.jump_unless(same, other);
         for (at, field) in self.keys.iter().enumerate().filter(|_| !self.is_exact) {
             let (stored, wanted) = (field.load(e, row), key(e, at));
@@ -69,19 +70,31 @@ struct Groups {
     earlier_rows: usize,
     expected_rows: usize,
     expected_groups: usize,
+    enough_groups: u64,
     may_repeat: bool,
-    hash: usize,
+    word: usize,
     budget: Budget,
 }
 
-impl Sink for Groups {}
+impl Sink for Groups {
+    /// The groups in the index all differ.
+    fn has_enough(&self) -> bool {
+        self.remembering != 0 && (capacity(self.index.slots()) - self.room) as u64 >= self.enough_groups
+    }
+}
 
 fn capacity(slots: usize) -> usize {
     if slots <= MOST_SPARSE_SLOTS { slots / 4 } else { slots / 2 }
 }
 
 impl Groups {
-    fn new(budget: &Budget, shape: &Shape, expected_rows: usize, expected_groups: usize) -> Result<Self> {
+    fn new(
+        budget: &Budget,
+        shape: &Shape,
+        expected_rows: usize,
+        expected_groups: usize,
+        enough_groups: u64,
+    ) -> Result<Self> {
         Ok(Self {
             index: Index::new(budget, FIRST_SLOTS)?,
             store: RowStore::new(budget, shape.stride, 1),
@@ -92,8 +105,9 @@ impl Groups {
             earlier_rows: 0,
             expected_rows,
             expected_groups,
+            enough_groups,
             may_repeat: false,
-            hash: shape.hash,
+            word: shape.word,
             budget: budget.clone(),
         })
     }
@@ -132,10 +146,10 @@ impl Groups {
         }
         self.index = Index::new(&self.budget, wanted)?;
         self.room = capacity(wanted) - groups;
-        let (stride, offset) = (self.store.stride, self.hash);
+        let (stride, offset) = (self.store.stride, self.word);
         for lane in 0..self.store.lanes() {
             let rows = self.store.segments(lane).iter().flat_map(|segment| segment.addresses(stride));
-            rows.for_each(|row| self.index.insert(hash_of(row, offset), row));
+            rows.for_each(|row| self.index.insert(hash_of(row, offset, GOLDEN), row));
         }
         Ok(())
     }
@@ -154,7 +168,7 @@ impl Groups {
             let stride = self.store.stride;
             let mut store = RowStore::new(&self.budget, stride, 1 << PARTITION_BITS);
             for row in self.store.segments(0).iter().flat_map(|segment| segment.addresses(stride)) {
-                let copy = store.append((hash_of(row, self.hash) >> (64 - PARTITION_BITS)) as usize)?;
+                let copy = store.append((hash_of(row, self.word, ROOT_THREE) >> (64 - PARTITION_BITS)) as usize)?;
                 // SAFETY: both are whole rows, of different stores.
                 unsafe { copy_row(row, copy, stride) };
             }
@@ -164,9 +178,9 @@ impl Groups {
     }
 }
 
-fn hash_of(row: usize, offset: usize) -> u64 {
-    // SAFETY: callers pass the rows of a store of groups, and the offset of their hash.
-    unsafe { ((row + offset) as *const u64).read_unaligned() }
+fn hash_of(row: usize, offset: usize, multiplier: i64) -> u64 {
+    // SAFETY: callers pass the rows of a store of groups, and the offset of their word.
+    unsafe { ((row + offset) as *const i64).read_unaligned() }.wrapping_mul(multiplier) as u64
 }
 
 extern "C" fn make_room(groups: &mut Groups, _: usize, frame: &mut Frame) -> i64 {
@@ -178,23 +192,24 @@ pub(super) fn aggregate(
     mut aggregation: Aggregation,
     expected_rows: f64,
     expected_groups: f64,
+    enough_groups: Option<u64>,
 ) -> Result<(Pipeline, Ptr)> {
     let mut layout = aggregation.layout();
-    let (hash, keys) = (layout.reserve(8), layout.add_all(&aggregation.keys.formats));
+    let (word, keys) = (layout.reserve(8), layout.add_all(&aggregation.keys.formats));
     let (mut shape, states) =
-        (Shape { hash, keys, is_exact: false, stride: layout.stride() }, aggregation.states.clone());
+        (Shape { word, keys, is_exact: false, stride: layout.stride() }, aggregation.states.clone());
     aggregation.emit("in a hash table", |pipeline, sink, keys, at| {
         let e = &mut pipeline.e;
         let word;
         (word, shape.is_exact) = key_word(e, &keys.values[at], &keys.formats);
         let (hash, index) = (e.bitwise(Bitwise::Multiply, word, GOLDEN), e.offset(sink, offset_of!(Groups, index)));
         scout(pipeline, index, hash, &shape);
-        find_or_add(&mut pipeline.e, sink, index, hash, &keys.values[at], &shape, &states)
+        find_or_add(&mut pipeline.e, sink, index, [word, hash], &keys.values[at], &shape, &states)
     });
     let expected_rows = expected_rows as usize / execution.parallel().workers();
-    let budget = execution.budget();
-    let mut workers =
-        execution.run(aggregation.flow, || Groups::new(budget, &shape, expected_rows, expected_groups as usize))?;
+    let (budget, enough_groups) = (execution.budget(), enough_groups.unwrap_or(u64::MAX));
+    let new_groups = || Groups::new(budget, &shape, expected_rows, expected_groups as usize, enough_groups);
+    let mut workers = execution.run(aggregation.flow, new_groups)?;
     workers.retain(|groups| groups.rows_seen > 0);
     let needs_merging = workers.len() > 1 || workers.iter().any(|groups| groups.may_repeat);
     if workers.iter().any(|groups| groups.partition_mask != 0) {
@@ -233,7 +248,7 @@ fn find_or_add(
     e: &mut Emitter,
     sink: Ptr,
     index: Ptr,
-    hash: Int,
+    [word, hash]: [Int; 2],
     keys: &[Value],
     shape: &Shape,
     states: &States,
@@ -241,7 +256,7 @@ fn find_or_add(
     increment(e, sink, offset_of!(Groups, rows_seen), 1.into());
     let (search, missing, full, ready) = (e.label(), e.label(), e.cold_label(), e.label());
     e.bind(search);
-    let verify = |e: &mut Emitter, row, other| shape.verify(e, row, hash, |_, at| keys[at].clone(), other);
+    let verify = |e: &mut Emitter, row, other| shape.verify(e, row, word, |_, at| keys[at].clone(), other);
     let (row, slot) = Index::emit_search(e, index, hash, missing, verify);
     let found = e.variable(row);
     e.jump(ready);
@@ -251,7 +266,8 @@ fn find_or_add(
     let (is_full, room) = (e.compare(Comparison::Equal, room, 0), e.bitwise(Bitwise::Subtract, room, 1));
     e.jump_if(is_full, full);
     e.store_int(sink, offset_of!(Groups, room), 8, room);
-    let upper = e.bitwise(Bitwise::ShiftRightUnsigned, hash, 64 - PARTITION_BITS as i32);
+    let spread = e.bitwise(Bitwise::Multiply, word, ROOT_THREE);
+    let upper = e.bitwise(Bitwise::ShiftRightUnsigned, spread, 64 - PARTITION_BITS as i32);
     let mask = e.load_int(sink, offset_of!(Groups, partition_mask), 8);
     let (lane, store) = (e.bitwise(Bitwise::And, upper, mask), e.offset(sink, offset_of!(Groups, store)));
     let row = RowStore::emit_append(e, store, lane, shape.stride);
@@ -259,7 +275,7 @@ fn find_or_add(
     let later = e.offset(row, shape.stride + WRITTEN_AHEAD);
     e.prefetch(later);
     states.clear(e, row);
-    e.store_int(row, shape.hash, 8, hash);
+    e.store_int(row, shape.word, 8, word);
     let remembering = e.load_int(sink, offset_of!(Groups, remembering), 8);
     let keys: Vec<_> = keys.iter().map(|key| as_stored(e, key, remembering)).collect();
     store_all(e, &shape.keys, row, &keys);
@@ -339,16 +355,17 @@ fn merge(
     }
     let e = &mut pipeline.e;
     prefetch_after(e, row);
-    let (sink, hash, missing) = (state_pointer(e, word::SINK), e.load_int(row, shape.hash, 8), e.label());
-    let used_bits = if partition_rows.len() > 1 { PARTITION_BITS as i32 } else { 0 };
-    let (rest, index) = (e.bitwise(Bitwise::ShiftLeft, hash, used_bits), e.offset(sink, offset_of!(Merger, index)));
+    let (sink, word, missing) = (state_pointer(e, word::SINK), e.load_int(row, shape.word, 8), e.label());
+    // The bits after a partition's own spread its rows most evenly.
+    let multiplier = if partition_rows.len() > 1 { ROOT_THREE << PARTITION_BITS } else { GOLDEN };
+    let (hash, index) = (e.bitwise(Bitwise::Multiply, word, multiplier), e.offset(sink, offset_of!(Merger, index)));
     let verify =
-        |e: &mut Emitter, first, other| shape.verify(e, first, hash, |e, at| shape.keys[at].load(e, row), other);
-    let (first, slot) = Index::emit_search(e, index, rest, missing, verify);
+        |e: &mut Emitter, first, other| shape.verify(e, first, word, |e, at| shape.keys[at].load(e, row), other);
+    let (first, slot) = Index::emit_search(e, index, hash, missing, verify);
     states.merge(e, first, row);
     e.jump(pipeline.skip);
     e.bind(missing);
-    let entry = Index::emit_entry(e, row, rest);
+    let entry = Index::emit_entry(e, row, hash);
     e.store_int(slot, 0, 8, entry);
     let firsts = e.offset(sink, offset_of!(Merger, firsts));
     let entry = RowStore::emit_append(e, firsts, 0.into(), 8);

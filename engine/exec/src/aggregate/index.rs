@@ -1,4 +1,4 @@
-//! An open-addressing index of groups' rows, by a hash that each row holds.
+//! An open-addressing index of groups' rows, by a hash of their keys.
 
 use std::mem::offset_of;
 

@@ -70,6 +70,12 @@ impl Aggregation {
     }
 }
 
+/// Whether to expect `enough` of the groups within a small part of many rows.
+fn is_soon_reached(enough: u64, groups: f64, rows: f64) -> bool {
+    let enough = enough as f64;
+    4.0 * enough <= groups && (1000.0 * enough).max(100_000.0) <= rows
+}
+
 impl Execution<'_> {
     pub fn open_aggregate(
         &mut self,
@@ -119,7 +125,11 @@ impl Execution<'_> {
         });
         let most_rows = flow.max_rows() as f64;
         let rows = plan.input().rows().unwrap_or(most_rows).min(most_rows) * kept_share.fold(1.0, f64::min);
-        let slots = span(&captured_keys.formats);
+        let groups = plan.rows().unwrap_or(rows);
+        // Without calls, a group is complete at its first row. Only a hash table counts its groups as it goes.
+        let enough = demand.enough_rows.filter(|_| calls.is_empty() && self.is_enabled("stopping_early"));
+        let stops_early = !keys.is_empty() && enough.is_some_and(|enough| is_soon_reached(enough, groups, rows));
+        let slots = span(&captured_keys.formats).filter(|_| !stops_early);
         let is_runs = is_sorted && slots.is_some_and(|slots| slots >= FEWEST_RUNS) && may_be_runs;
         let slots = slots.filter(|slots| keys.is_empty() || !is_runs && self.fits_array(*slots, states.size, rows));
         let row_count = slots.map(|_| states.row_count());
@@ -130,7 +140,7 @@ impl Execution<'_> {
         let (mut pipeline, row): (Pipeline, _) = match slots.zip(row_count) {
             Some((slots, row_count)) => dense::aggregate(self, aggregation, slots as usize, row_count)?,
             None if is_runs => runs::aggregate(self, aggregation)?,
-            None => hashed::aggregate(self, aggregation, rows, plan.rows().unwrap_or(rows))?,
+            None => hashed::aggregate(self, aggregation, rows, groups, enough)?,
         };
         for (at, call) in calls.iter().enumerate() {
             states.bind(&mut pipeline.e, row, at, &call.outputs);

@@ -9,7 +9,7 @@ use sinter_jit::{Bitwise, Int, Label, Ptr};
 
 use super::grouping::Offset;
 use crate::pipeline::INDEXES;
-use crate::rows::GOLDEN;
+use crate::rows::ROOT_TWO;
 
 const TAGS: usize = 4;
 const LOW_BITS: i64 = 0x0101_0101;
@@ -44,13 +44,13 @@ impl Offset for Tagged {
 /// A key's bucket, with its tag in the upper byte.
 #[inline]
 pub(super) fn locate(key: i64, buckets: usize) -> i64 {
-    let scaled = u128::from(key.wrapping_mul(GOLDEN) as u64) * buckets as u128;
+    let scaled = u128::from(key.wrapping_mul(ROOT_TWO) as u64) * buckets as u128;
     (scaled >> 64) as i64 | ((scaled as u64 >> 57 | 0x80) << 56) as i64
 }
 
 /// A key's bucket, and its tag without the high bit.
 pub(super) fn emit_locate(e: &mut Emitter, key: Int, buckets: usize) -> (Int, Int) {
-    let (hash, buckets) = (e.bitwise(Bitwise::Multiply, key, GOLDEN), e.parameter(buckets as i64, Range::I64));
+    let (hash, buckets) = (e.bitwise(Bitwise::Multiply, key, ROOT_TWO), e.parameter(buckets as i64, Range::I64));
     let [bucket, fraction] = [Bitwise::MultiplyHigh, Bitwise::Multiply].map(|half| e.bitwise(half, hash, buckets));
     (bucket, e.bitwise(Bitwise::ShiftRightUnsigned, fraction, 57))
 }

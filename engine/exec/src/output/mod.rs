@@ -67,7 +67,9 @@ impl Execution<'_> {
             stream.skipped = stream.skipped.saturating_add(offset);
             return Ok(stream);
         }
-        let mut flow = if limit == Some(0) { self.open_nothing(plan) } else { self.open(plan, Demand::of(columns))? };
+        let mut demand = Demand::of(columns);
+        demand.enough_rows = limit;
+        let mut flow = if limit == Some(0) { self.open_nothing(plan) } else { self.open(plan, demand)? };
         let shape = Shape::emit(self, &mut flow, columns, limit);
         Ok(Stream {
             scheduler: self.runtime.scheduler.clone(),

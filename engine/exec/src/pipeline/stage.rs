@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use parking_lot::Mutex;
@@ -28,6 +30,11 @@ pub(crate) trait Sink: Send {
 
     fn end_batch(&mut self) -> Result<()> {
         Ok(())
+    }
+
+    /// Whether no worker need read any more rows.
+    fn has_enough(&self) -> bool {
+        false
     }
 }
 
@@ -93,13 +100,19 @@ impl Execution<'_> {
         stages.collect()
     }
 
-    /// Runs a flow to its end, and returns the sink of each worker that took part.
+    /// Runs a flow to its end, or until a sink has enough, and returns the sink of each worker that took part.
     pub fn run<S: Sink>(&self, flow: Flow, new_sink: impl Fn() -> Result<S> + Sync) -> Result<Vec<S>> {
         let scheduler = &self.runtime.scheduler;
         let mut workers: Vec<_> = (0..scheduler.workers()).map(|_| Mutex::new((None, None))).collect();
+        let has_enough = AtomicBool::new(false);
         for stage in self.compile(flow)? {
             let started = Instant::now();
-            scheduler.run_all(&Draining { stage: &stage, workers: &workers, new_sink: &new_sink })?;
+            scheduler.run_all(&Draining {
+                stage: &stage,
+                workers: &workers,
+                new_sink: &new_sink,
+                has_enough: &has_enough,
+            })?;
             stage.account_time(started, stage.split_count());
             for mut runner in workers.iter_mut().filter_map(|worker| worker.get_mut().0.take()) {
                 stage.account_rows(&mut runner);
@@ -257,6 +270,9 @@ impl Stage {
                 runner.pace.record(rows, started.elapsed(), arena.allocated_bytes() - arena.chunk_capacity());
             }
             sink.end_batch()?;
+            if sink.has_enough() {
+                return Ok(true);
+            }
         }
     }
 
@@ -289,6 +305,7 @@ struct Draining<'a, S> {
     stage: &'a Stage,
     workers: &'a [Mutex<(Option<Runner>, Option<S>)>],
     new_sink: &'a (dyn Fn() -> Result<S> + Sync),
+    has_enough: &'a AtomicBool,
 }
 
 impl<S: Sink> Rdd for Draining<'_, S> {
@@ -299,9 +316,16 @@ impl<S: Sink> Rdd for Draining<'_, S> {
     }
 
     fn compute(&self, split: Split, task: &TaskContext<'_>) -> Result<()> {
+        if self.has_enough.load(Relaxed) {
+            return Ok(());
+        }
         let (runner, sink) = &mut *self.workers[task.worker()].lock();
         let started = self.stage.start(runner.take(), split)?;
         let sink = if let Some(sink) = sink { sink } else { sink.insert((self.new_sink)()?) };
-        self.stage.advance(runner.insert(started), sink, &|| task.check()).map(drop)
+        self.stage.advance(runner.insert(started), sink, &|| task.check())?;
+        if sink.has_enough() {
+            self.has_enough.store(true, Relaxed);
+        }
+        Ok(())
     }
 }

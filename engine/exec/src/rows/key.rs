@@ -7,8 +7,12 @@ use sinter_functions::Comparison;
 use sinter_functions::emit::{Data, Emitter, Value};
 use sinter_jit::{Arithmetic, Bitwise, Bool, Int};
 
-/// Multiplying by this odd number spreads every bit of a word into the upper ones, and loses nothing.
+/// Multiplying by this odd number spreads every bit of a word into the upper ones. It must decide no order of rows:
+/// rows in the order of a hash crowd into one end of any later index by that hash, which then takes quadratic time.
 pub(crate) const GOLDEN: i64 = 0x9e37_79b9_7f4a_7c15_u64 as i64;
+/// So joins' buckets and groups' partitions, which rows do come out of in order, go by the fractions of √2 and √3.
+pub(crate) const ROOT_TWO: i64 = 0x6a09_e667_f3bc_c909;
+pub(crate) const ROOT_THREE: i64 = 0xbb67_ae85_84ca_a73b_u64 as i64;
 const MIXER: i64 = 0x2d35_8dcc_aa6c_78a5;
 const MOST_IN_WORD: u128 = 1 << 63;
 

@@ -12,8 +12,8 @@ use sinter_jit::{Bool, Frame, Ptr};
 
 use crate::pipeline::{state_pointer, word};
 pub(crate) use key::{
-    CHUNK, CONTINUES, GOLDEN, Order, Piece, chunk_word, key_word, ordered_word, pieces, span, text_word, unpack,
-    value_of,
+    CHUNK, CONTINUES, GOLDEN, Order, Piece, ROOT_THREE, ROOT_TWO, chunk_word, key_word, ordered_word, pieces, span,
+    text_word, unpack, value_of,
 };
 pub(crate) use segments::{Keyed, Segment, WRITTEN_AHEAD, copy_row, cut, row_count};
 pub(crate) use sinter_core::prefetch;
