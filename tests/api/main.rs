@@ -6,6 +6,7 @@ mod frames;
 mod fuzz;
 mod limits;
 mod profile;
+mod random;
 mod registry;
 mod sessions;
 mod typed;

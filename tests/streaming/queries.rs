@@ -96,7 +96,7 @@ fn a_socket_gives_whole_lines() {
 #[test]
 fn each_batch_has_its_own_time_and_random_numbers() {
     let session = session();
-    for column in ["unix_micros(current_timestamp())", "uuid()"] {
+    for column in ["unix_micros(current_timestamp())", "uuid()", "rand(1)"] {
         let (input, batches) = (number_input(&session), Batches::default());
         let query = batches
             .of(&input.frame().select_expr([column]))

@@ -59,6 +59,7 @@ impl Environment {
         let context = Context {
             settings: Arc::clone(&self.settings),
             now,
+            ignores_seeds: false,
             database: Arc::clone(&self.database),
             parse_type: parser::parse_schema,
         };

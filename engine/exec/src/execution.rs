@@ -34,6 +34,8 @@ pub(crate) struct Execution<'a> {
     pub parameters: HashMap<ColumnId, Expr>,
     /// The last step of each recursion that is running.
     pub previous: HashMap<ColumnId, Arc<dyn Table>>,
+    /// How often the innermost of them has run its step.
+    pub round: usize,
     /// The operators that did not fit in memory, by their identities, which the plans keep alive.
     pub spilled: HashMap<usize, Plan>,
     /// Likewise, the joins that gave up on the build side that was planned, and the aggregates that gave up on runs.
@@ -54,6 +56,7 @@ impl<'a> Execution<'a> {
             shared: HashMap::default(),
             parameters: HashMap::default(),
             previous: HashMap::default(),
+            round: 0,
             spilled: HashMap::default(),
             revised: HashMap::default(),
             budget: runtime
@@ -112,6 +115,7 @@ impl<'a> Execution<'a> {
             | Operator::Sort { .. } => self.open_breaker(plan, &resolved, demand),
             _ => self.open_operator(plan, &resolved, demand),
         })?;
+        flow.number_partitions();
         if let Some(meter) = &self.meter {
             meter.count(plan, &mut flow);
         }

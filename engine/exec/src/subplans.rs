@@ -112,8 +112,10 @@ impl Execution<'_> {
             return Err(Error::internal("not a recursion"));
         };
         let (columns, mut all, mut rows) = (plan.output(), Vec::new(), 0);
+        let enclosing_round = self.round;
         for step in 0.. {
             let input = &plan.inputs()[usize::from(step > 0)];
+            self.round = if step == 0 { enclosing_round } else { step as usize - 1 };
             // Batches own the strings of their attempt, so they must not share them with the scan that reads them.
             let batches = self.attempt(|step| step.stream(input, input.output(), None)?.collect())?;
             if batches.is_empty() {
@@ -139,6 +141,7 @@ impl Execution<'_> {
             self.previous.insert(id, table_of(columns, batches));
         }
         self.previous.remove(&id);
+        self.round = enclosing_round;
         self.open_whole(columns, table_of(columns, all), demand)
     }
 }

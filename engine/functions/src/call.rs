@@ -16,6 +16,8 @@ pub struct Call<'a> {
     pub ignore_nulls: Option<bool>,
     /// `WITHIN GROUP (ORDER BY …)`
     pub order: Vec<Order>,
+    /// For a random function that is given none. Without it, the function draws one.
+    pub seed: Option<i64>,
 }
 
 #[derive(Clone)]
@@ -25,7 +27,11 @@ pub struct Order {
     pub nulls_first: bool,
 }
 
-impl Call<'_> {
+impl<'a> Call<'a> {
+    pub(crate) fn new(name: &'static str, args: Vec<Expr>, context: &'a Context) -> Self {
+        Self { name, args, context, ignore_nulls: None, order: Vec::new(), seed: None }
+    }
+
     pub fn ansi(&self) -> bool {
         self.context.settings.ansi
     }

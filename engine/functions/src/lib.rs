@@ -48,7 +48,7 @@ mod url;
 mod window;
 
 pub use emit::{Routine, evaluate, fold};
-pub use expr::{Attribute, ColumnId, Expr, Function, Kind, PerPartition};
+pub use expr::{Attribute, ColumnId, Expr, Function, Kind, PerPartition, Position};
 pub use hash::murmur3;
 pub use registry::Context;
 pub use sinter_jit::Comparison;

@@ -47,8 +47,7 @@ pub(crate) static DEFINITIONS: &[Definition] = &[
         Ok(Expr::string(&format!("system.builtin,system.session,spark_catalog.{}", call.context.database)))
     }),
     Definition::scalar(&["spark_partition_id"], 0..=0, "", "The number of the row's partition.", |call| {
-        let function =
-            Function::stateful(call.name, |partition| Box::new(move |_, _| Ok(Datum::Int(partition as i64))));
+        let function = Function::stateful(call.name, |at| Box::new(move |_, _| Ok(Datum::Int(at.partition as i64))));
         Ok(function.total().apply(Vec::new(), T::Int))
     }),
     Definition::scalar(
@@ -57,8 +56,8 @@ pub(crate) static DEFINITIONS: &[Definition] = &[
         "",
         "The partition's number times 2³³, plus the row's number within it.",
         |call| {
-            let function = Function::stateful(call.name, |partition| {
-                let mut ids = (partition as i64) << 33..;
+            let function = Function::stateful(call.name, |at| {
+                let mut ids = (at.partition as i64) << 33..;
                 Box::new(move |_, _| Ok(Datum::Int(ids.next().unwrap_or_default())))
             });
             Ok(function.total().apply(Vec::new(), T::Long))
@@ -98,8 +97,7 @@ fn of_long(call: &Call<'_>, compute: fn(i64) -> i64) -> Result<Expr> {
 struct Twister(rand_mt::Mt);
 
 impl Twister {
-    fn new(seed: i64, partition: usize) -> Self {
-        let seed = seed.wrapping_add(partition as i64);
+    fn new(seed: i64) -> Self {
         Self(rand_mt::Mt::new_with_key([(seed >> 32) as u32, seed as u32]))
     }
 
@@ -110,8 +108,8 @@ impl Twister {
 
 fn uuid(call: Call<'_>) -> Result<Expr> {
     let seed = seed(&call, 0)?;
-    let function = Function::stateful("uuid", move |partition| {
-        let mut generator = Twister::new(seed, partition);
+    let function = Function::stateful("uuid", move |position| {
+        let mut generator = Twister::new(seed.at(position));
         Box::new(move |arena, _| {
             // Version 4, and the variant of RFC 4122.
             let (high, low) = (generator.next_long() & !0xf000 | 0x4000, generator.next_long() << 2 >> 2 | 1 << 63);
@@ -139,8 +137,8 @@ fn random_string(call: Call<'_>) -> Result<Expr> {
         call.constant(1, &T::Long)?;
     }
     let (seed, room) = (seed(&call, 1)?, Room::new(call.context));
-    let function = Function::stateful("randstr", move |partition| {
-        let mut generator = XorShift::new(seed.wrapping_add(partition as i64));
+    let function = Function::stateful("randstr", move |position| {
+        let mut generator = XorShift::new(seed.at(position));
         Box::new(move |arena, _| {
             room.check(arena, length)?;
             Ok(Datum::Bytes(arena.alloc_slice_fill_with(length, |_| {
@@ -154,8 +152,8 @@ fn random_string(call: Call<'_>) -> Result<Expr> {
 fn shuffle(call: Call<'_>) -> Result<Expr> {
     let (array, seed) = (call.arg_in(0, &[Expected::Array])?, seed(&call, 1)?);
     let ((element, _), result) = (element_type(&array), array.data_type().clone());
-    let function = Function::stateful("shuffle", move |partition| {
-        let (mut generator, element) = (Twister::new(seed, partition), element.clone());
+    let function = Function::stateful("shuffle", move |position| {
+        let (mut generator, element) = (Twister::new(seed.at(position)), element.clone());
         Box::new(move |arena, args| {
             let mut values: Datums = Array::new(args[0].bytes(), &element).iter().collect();
             for last in 0..values.len() {

@@ -1,5 +1,6 @@
 //! Random numbers. With a seed, each partition draws the same ones as in Spark.
 
+use std::fmt;
 use std::hash::{BuildHasher, RandomState};
 
 use sinter_core::{DataType as T, Datum, Result, bail};
@@ -7,7 +8,7 @@ use sinter_core::{DataType as T, Datum, Result, bail};
 use crate::coercion::wider_without_strings;
 use crate::hash::murmur3;
 use crate::registry::{Call, Definition};
-use crate::{Expr, Function, evaluate};
+use crate::{Expr, Function, Position, evaluate};
 
 pub(crate) static DEFINITIONS: &[Definition] = &[
     Definition::scalar(&["rand", "random"], 0..=1, "[seed]", "A random double from 0 up to 1.", |call| {
@@ -81,9 +82,45 @@ pub(crate) fn below(bound: i32, mut draw: impl FnMut() -> u64) -> i32 {
     }
 }
 
-/// The constant at `index`, or a fresh seed if the call has no such argument.
-pub(crate) fn seed(call: &Call<'_>, index: usize) -> Result<i64> {
-    let Some(seed) = call.args.get(index) else { return Ok(RandomState::new().hash_one(()) as i64) };
+#[derive(Clone, Copy)]
+pub(crate) struct Seed {
+    value: i64,
+    /// What each round of a recursion adds.
+    stride: i64,
+}
+
+impl Seed {
+    /// Its rounds share no numbers.
+    fn own(value: i64) -> Self {
+        Self { value, stride: 1 << 32 }
+    }
+
+    pub fn at(self, Position { partition, round }: Position) -> i64 {
+        self.value.wrapping_add(partition as i64).wrapping_add(self.stride.wrapping_mul(round as i64))
+    }
+}
+
+impl fmt::Display for Seed {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.value.fmt(f)
+    }
+}
+
+/// Differs each time.
+pub fn fresh_seed() -> i64 {
+    RandomState::new().hash_one(()) as i64
+}
+
+/// The constant at `index`, or the call's own seed if it has no such argument.
+pub(crate) fn seed(call: &Call<'_>, index: usize) -> Result<Seed> {
+    // Spark adds one for each round, so that a round repeats the numbers of the next partition in the last.
+    Ok(match call.args.get(index).map(|seed| given_seed(call, index, seed)).transpose()? {
+        Some(value) if !call.context.ignores_seeds => Seed { value, stride: 1 },
+        _ => Seed::own(call.seed.unwrap_or_else(fresh_seed)),
+    })
+}
+
+fn given_seed(call: &Call<'_>, index: usize, seed: &Expr) -> Result<i64> {
     if !seed.is_constant() {
         bail!("SEED_EXPRESSION_IS_UNFOLDABLE", "The seed of `{}` must be a constant.", call.name);
     }
@@ -93,12 +130,17 @@ pub(crate) fn seed(call: &Call<'_>, index: usize) -> Result<i64> {
     evaluate(seed).map(|seed| if seed.is_null() { 0 } else { seed.datum().int() })
 }
 
-fn draw(name: &'static str, seed: i64, next: impl Fn(&mut XorShift) -> f64 + Copy + Send + Sync + 'static) -> Expr {
-    let function = Function::stateful(name, move |partition| {
-        let mut generator = XorShift::new(seed.wrapping_add(partition as i64));
+fn draw(name: &'static str, seed: Seed, next: impl Fn(&mut XorShift) -> f64 + Copy + Send + Sync + 'static) -> Expr {
+    let function = Function::stateful(name, move |position| {
+        let mut generator = XorShift::new(seed.at(position));
         Box::new(move |_, _| Ok(Datum::Float(next(&mut generator))))
     });
     function.total().detail(seed).apply(Vec::new(), T::Double)
+}
+
+/// Spark's sampler draws the same numbers as `rand` does.
+pub fn sampler(seed: i64) -> Expr {
+    draw("rand", Seed::own(seed), XorShift::next_double)
 }
 
 fn uniform(call: Call<'_>) -> Result<Expr> {

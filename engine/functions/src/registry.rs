@@ -19,6 +19,8 @@ pub struct Context {
     pub settings: Arc<Settings>,
     /// When the query began, in microseconds since the epoch.
     pub now: i64,
+    /// Whether random functions draw new seeds, even in place of given ones, as in each batch of a stream.
+    pub ignores_seeds: bool,
     /// The name of the database in use.
     pub database: Arc<str>,
     /// Parses a data type, or a DDL list of fields as a struct. The parser lives in a crate above this one.
@@ -132,7 +134,7 @@ impl Definition {
     /// A call for this definition's resolver, if the number of arguments is right.
     pub fn call<'a>(&self, name: &'static str, args: Vec<Expr>, context: &'a Context) -> Result<Call<'a>> {
         self.check_arity(name, args.len())?;
-        Ok(Call { name, args, context, ignore_nulls: None, order: Vec::new() })
+        Ok(Call::new(name, args, context))
     }
 }
 

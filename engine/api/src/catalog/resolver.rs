@@ -19,6 +19,8 @@ const MAX_VIEW_DEPTH: usize = 100;
 pub(crate) struct View {
     plan: Plan,
     references: Vec<Reference>,
+    /// Whether it was defined in SQL, and not by a DataFrame.
+    is_sql: bool,
 }
 
 #[derive(Clone)]
@@ -58,16 +60,16 @@ impl<'a> Resolver<'a> {
 
     /// The plan that was analysed, tied for good to the tables that its names stood for.
     pub fn into_bound(self, plan: Plan) -> Plan {
-        bind(plan, self.found.into_inner(), self.environment)
+        bind(plan, false, self.found.into_inner(), self.environment)
     }
 
     /// The plan that was analysed, as a view.
-    pub fn into_view(self, plan: Plan) -> Relation {
+    pub fn into_view(self, plan: Plan, is_sql: bool) -> Relation {
         if let PlanKind::Table(_) = plan.kind() {
             return Relation::Fixed(plan);
         }
         let references = self.found.into_inner().into_iter().map(|(reference, _)| reference).collect();
-        Relation::View(Arc::new(View { plan, references }))
+        Relation::View(Arc::new(View { plan, references, is_sql }))
     }
 
     pub fn sources(&self) -> Vec<Key> {
@@ -191,7 +193,7 @@ impl<'a> Resolver<'a> {
         }
         let sources = inner.sources.into_inner();
         self.sources.borrow_mut().extend_from_slice(&sources);
-        Ok((bind(view.plan.clone(), found, self.environment), sources))
+        Ok((bind(view.plan.clone(), view.is_sql, found, self.environment), sources))
     }
 
     fn open_stored(&self, key: &Key, options: &Options) -> Result<Option<Relation>> {
@@ -205,7 +207,7 @@ impl<'a> Resolver<'a> {
             Some(Definition::View(view)) => {
                 let (resolver, plan) = (self.nested(Some(view.database.clone())), view.plan()?);
                 resolver.analyze(&plan)?;
-                Some(resolver.into_view(plan))
+                Some(resolver.into_view(plan, true))
             }
         })
     }
@@ -265,10 +267,10 @@ impl analyzer::Catalog for Snapshot {
     }
 }
 
-fn bind(input: Plan, found: Vec<(Reference, CatalogEntry)>, environment: &Environment) -> Plan {
+fn bind(input: Plan, is_sql_view: bool, found: Vec<(Reference, CatalogEntry)>, environment: &Environment) -> Plan {
     let (default_partitions, functions) = (environment.settings.threads, Arc::clone(&environment.functions));
     let catalog = Arc::new(Snapshot { found, default_partitions, functions });
-    PlanKind::Bound { input, catalog }.into()
+    PlanKind::Bound { input, catalog, is_sql_view }.into()
 }
 
 fn recall(found: &[(Reference, CatalogEntry)], name: &[Name], options: &Options) -> Option<CatalogEntry> {

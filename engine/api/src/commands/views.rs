@@ -46,7 +46,7 @@ impl Runner<'_> {
         if lifetime != Lifetime::Permanent {
             let plan =
                 if is_renamed { PlanKind::Alias { input: query, qualifier: None, columns }.into() } else { query };
-            self.catalog.replace(&key, Some(resolver.into_view(plan)));
+            self.catalog.replace(&key, Some(resolver.into_view(plan, !text.is_empty())));
             return Ok(());
         }
         if let Some(temporary) = sources.iter().find(|source| source.is_temporary()) {

@@ -79,7 +79,7 @@ impl<'a> Resolver<'_, 'a> {
             operands => self.exprs(operands)?,
         };
         let mut typed = function.1.call(function.0, args, self.analyzer.context)?;
-        typed.ignore_nulls = call.ignore_nulls;
+        (typed.ignore_nulls, typed.seed) = (call.ignore_nulls, Some(self.analyzer.seed(Some(source))));
         for key in &call.within_group {
             let expr = self.expr(&key.expr)?;
             typed.order.push(Order { expr, descending: key.descending, nulls_first: key.nulls_first });

@@ -24,6 +24,7 @@ mod pivot;
 mod recursion;
 mod relation;
 mod scope;
+mod seeds;
 mod select;
 mod set;
 mod size;
@@ -61,6 +62,7 @@ pub fn analyze(plan: &ast::Plan, catalog: &dyn Catalog, context: &Context) -> Re
         shared: Vec::new(),
         frames: HashMap::default(),
         depth: 0,
+        current_plan: 0,
         recursive_reads: 0,
         has_recursion: false,
         char_lengths: HashMap::default(),
@@ -80,6 +82,8 @@ struct Analyzer<'a> {
     /// By a plan's identity, the depth and the columns of each place where it stands.
     frames: HashMap<usize, Vec<(usize, Rc<Scope>)>>,
     depth: usize,
+    /// The identity of the operator whose expressions are being resolved.
+    current_plan: usize,
     /// How often a recursive common table has read itself.
     recursive_reads: usize,
     has_recursion: bool,
@@ -95,6 +99,8 @@ struct Surroundings {
     common_tables: Vec<Rc<CommonTable>>,
     windows: Vec<(Name, Arc<WindowSpec>)>,
     outer: Option<Outer>,
+    /// Tells apart the mentions of the enclosing SQL view.
+    mention: i64,
 }
 
 impl Analyzer<'_> {

@@ -1,7 +1,7 @@
 //! Sorts, limits and samples.
 
 use sinter_core::{DataType, Error, Result, Scalar, bail, error};
-use sinter_functions::{Comparison, Expr, evaluate};
+use sinter_functions::{Comparison, Expr, evaluate, random};
 
 use super::Analyzer;
 use super::column::{as_ordinal, is_all, ordinal};
@@ -69,7 +69,8 @@ impl Analyzer<'_> {
     pub(super) fn sort(&mut self, input: &ast::Plan, keys: &[ast::SortKey]) -> Result<Relation> {
         match input.kind() {
             PlanKind::Select(select) => {
-                let relation = self.select(select, keys).map_err(|error| error.at(input.span()))?;
+                let relation =
+                    self.in_plan(input, |this| this.select(select, keys)).map_err(|error| error.at(input.span()))?;
                 self.remember_frame(input, &relation);
                 Ok(relation)
             }
@@ -152,14 +153,12 @@ impl Analyzer<'_> {
         Err(error!(condition, "The {clause} expression \"{count}\" must {problem}.").at(count.span()))
     }
 
-    /// Spark's sampler draws the same numbers as `rand` does.
     pub(super) fn sample(&self, plan: Plan, lower: f64, upper: f64, seed: Option<i64>) -> Result<Plan> {
         const ROUNDING: f64 = 1e-6;
         if !(-ROUNDING..=1.0 + ROUNDING).contains(&(upper - lower)) {
             bail!("INVALID_TABLESAMPLE_FRACTION", "A sampling fraction must be from 0 to 1, not {}.", upper - lower);
         }
-        let draw =
-            crate::logical::Named::fresh("draw", self.apply("rand", seed.map(Expr::long).into_iter().collect())?);
+        let draw = crate::logical::Named::fresh("draw", random::sampler(seed.unwrap_or_else(|| self.seed(None))));
         let bounded = |op, bound| Expr::compare(op, draw.attribute.expr(), Expr::double(bound));
         let is_taken = Expr::and([bounded(Comparison::GreaterOrEqual, lower), bounded(Comparison::Less, upper)]);
         Ok(super::deferred::extend(plan, vec![draw]).filter(is_taken))

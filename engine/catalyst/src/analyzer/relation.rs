@@ -16,7 +16,8 @@ use crate::logical::{Operator, Plan};
 impl Analyzer<'_> {
     pub(super) fn relation(&mut self, plan: &ast::Plan) -> Result<Relation> {
         self.depth += 1;
-        let relation = with_stack(|| self.operator(plan)).map_err(|error| error.at(plan.span()));
+        let relation =
+            with_stack(|| self.in_plan(plan, |this| this.operator(plan))).map_err(|error| error.at(plan.span()));
         self.depth -= 1;
         self.deferred.size.check()?;
         relation.inspect(|relation| {
@@ -36,9 +37,10 @@ impl Analyzer<'_> {
             PlanKind::OneRow => Ok(Plan::one_row().into()),
             PlanKind::Table(table) => self.table(table, &[]),
             PlanKind::Named(name, options) => self.named(name, options),
-            PlanKind::Bound { input, catalog } => {
-                let catalog = Some(Arc::clone(catalog));
-                self.within(Surroundings { catalog, ..Surroundings::default() }, |this| this.relation(input))
+            PlanKind::Bound { input, catalog, is_sql_view } => {
+                let (catalog, mention) =
+                    (Some(Arc::clone(catalog)), if *is_sql_view { self.surroundings.mention } else { 0 });
+                self.within(Surroundings { catalog, mention, ..Surroundings::default() }, |this| this.relation(input))
             }
             PlanKind::Values(rows) => self.values(rows),
             PlanKind::TableFunction(name, args) => self.table_function(name, args),

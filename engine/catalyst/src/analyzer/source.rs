@@ -31,7 +31,11 @@ impl Analyzer<'_> {
         if let PlanKind::Table(table) = entry.plan.kind() {
             return self.table(table, &entry.qualifier);
         }
-        let surroundings = Surroundings { catalog: self.surroundings.catalog.clone(), ..Surroundings::default() };
+        let surroundings = Surroundings {
+            catalog: self.surroundings.catalog.clone(),
+            mention: self.seed(None),
+            ..Surroundings::default()
+        };
         let frames = std::mem::take(&mut self.frames);
         let view = self.within(surroundings, |this| this.relation(&entry.plan));
         self.frames = frames;

@@ -2,6 +2,8 @@
 
 use std::mem;
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use sinter_core::table::Table;
 use sinter_core::{Span, with_stack};
@@ -15,6 +17,7 @@ pub struct Plan(Arc<Node>);
 struct Node {
     kind: PlanKind,
     span: Span,
+    serial: usize,
 }
 
 impl Drop for Node {
@@ -34,6 +37,8 @@ pub enum PlanKind {
     Bound {
         input: Plan,
         catalog: Arc<dyn Catalog + Send + Sync>,
+        /// Whether this is a view that was defined in SQL, each mention of which has random seeds of its own.
+        is_sql_view: bool,
     },
     /// Columns are named `col1`, `col2` and so on.
     Values(Vec<Vec<Expr>>),
@@ -284,7 +289,8 @@ impl From<Select> for Plan {
 
 impl Plan {
     pub fn new(kind: PlanKind, span: Span) -> Self {
-        Self(Arc::new(Node { kind, span }))
+        static NEXT: AtomicUsize = AtomicUsize::new(0);
+        Self(Arc::new(Node { kind, span, serial: NEXT.fetch_add(1, Relaxed) }))
     }
 
     pub fn kind(&self) -> &PlanKind {
@@ -295,9 +301,9 @@ impl Plan {
         self.0.span
     }
 
-    /// The same for all clones of a plan, and for no other plan while one of them lives.
+    /// The same for all clones of a plan, and for no other plan ever.
     pub fn identity(&self) -> usize {
-        Arc::as_ptr(&self.0).addr()
+        self.0.serial
     }
 
     /// Whether anything but its parent holds this plan, as a column of its frame would.

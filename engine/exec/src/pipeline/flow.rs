@@ -35,6 +35,14 @@ impl Flow {
         self.pipelines.iter().fold(0, |rows, pipeline| rows.saturating_add(pipeline.max_rows))
     }
 
+    /// From here on, each pipeline's partitions are counted after those of the one before.
+    pub fn number_partitions(&mut self) {
+        for at in 1..self.pipelines.len() {
+            let before = &self.pipelines[at - 1];
+            self.pipelines[at].e.position.partition = before.e.position.partition + before.source.partitions().len();
+        }
+    }
+
     pub fn capture(&mut self, exprs: &[Expr]) -> Captured {
         let evaluate = |pipeline: &mut Pipeline| exprs.iter().map(|expr| pipeline.e.evaluate(expr)).collect();
         let mut values: Vec<Vec<Value>> = self.pipelines.iter_mut().map(evaluate).collect();

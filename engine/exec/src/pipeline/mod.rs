@@ -120,6 +120,7 @@ impl Pipeline {
     pub fn new(execution: &Execution<'_>, source: Arc<dyn Source>, source_words: usize, rows: u64) -> Self {
         let mut e = Emitter::default();
         (e.expected_rows, e.fold_constants) = (rows, execution.runtime.settings.fold_constants);
+        e.position.round = execution.round;
         let (state, head, skip, done) = (e.state(), e.label(), e.label(), e.label());
         let [start, end] = [word::START, word::END].map(|at| e.load_int(state, 8 * at, 8));
         let counter = e.int_variable(INDEXES, start);

@@ -97,7 +97,15 @@ impl Execution<'_> {
                 computed[side].push(column);
             }
         }
-        let operator = plan.operator().map_exprs(|expr| named.get(expr).unwrap_or(expr).clone());
+        // So do random numbers, which would start again in each piece.
+        let operator = plan.operator().map_exprs(|expr| match (named.get(expr), &mut computed[..]) {
+            (Some(column), _) => column.clone(),
+            (None, [computed]) if !expr.is_deterministic() => {
+                computed.push(Named::fresh("random", expr.clone()));
+                computed[computed.len() - 1].attribute.expr()
+            }
+            _ => expr.clone(),
+        });
         let mut exprs = Vec::new();
         operator.for_each_expr(|expr| exprs.push(expr));
         let (needed, mut inputs) = (Demand::of(columns).reading(exprs), Vec::new());

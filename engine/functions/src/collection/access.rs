@@ -60,7 +60,7 @@ pub fn extract(base: Expr, key: Expr, context: &Context) -> Result<Expr> {
         (Some(Scalar::Bytes(name)), T::String) => Some(String::from_utf8_lossy(name).into_owned()),
         _ => None,
     };
-    let call = Call { name: "[]", args: vec![base.clone(), key], context, ignore_nulls: None, order: Vec::new() };
+    let call = Call::new("[]", vec![base.clone(), key], context);
     match (base.data_type(), name) {
         (T::Struct(fields), Some(name)) => Ok(struct_field(base.clone(), find_field(fields, &name, context)?)),
         (T::Struct(_), None) => bail!("INVALID_EXTRACT_FIELD_TYPE", "A struct's field is named by a string literal."),

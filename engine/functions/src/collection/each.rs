@@ -43,9 +43,8 @@ impl Closure {
             !is_own
         };
         let mut capture = |node: &Expr| {
-            let is_total = node.is_costly() && node.has_columns() && node.is_deterministic() && !node.can_fail();
-            let is_captured =
-                (id_of(node).is_some() || is_total && node.size() <= LARGEST_CAPTURED) && is_from_outside(node);
+            let is_hoisted = node.is_worth_hoisting() && node.size() <= LARGEST_CAPTURED;
+            let is_captured = (id_of(node).is_some() || is_hoisted) && is_from_outside(node);
             let name = known.entry(is_captured.then(|| node.clone())?).or_insert_with(|| {
                 let name = Attribute::fresh("", node.data_type().clone(), true);
                 captured.push(node.clone());

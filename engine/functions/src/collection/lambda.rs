@@ -18,10 +18,7 @@ macro_rules! definition {
     ($names:expr, $arity:expr, $parameters:expr, $summary:expr, $values:expr, $resolve:expr) => {
         Definition::higher_order($names, $arity, $parameters, $summary, |context, name, arguments| {
             let args = (0..$values).map(|index| arguments.value(index)).collect::<Result<_>>()?;
-            $resolve(Invocation {
-                call: Call { name, args, context, ignore_nulls: None, order: Vec::new() },
-                arguments,
-            })
+            $resolve(Invocation { call: Call::new(name, args, context), arguments })
         })
     };
 }

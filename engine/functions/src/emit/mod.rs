@@ -18,7 +18,7 @@ mod value;
 use std::ops::{Deref, DerefMut};
 use std::rc::Rc;
 
-use sinter_core::{HashMap, Repr, with_stack};
+use sinter_core::{HashMap, HashSet, Repr, with_stack};
 use sinter_jit::{Bool, Builder, Label};
 
 pub use bytes::covering_words;
@@ -28,7 +28,7 @@ pub use tabulate::Tabulated;
 pub use value::{Bytes, Data, Merge, Value};
 
 use crate::expr::function::Body;
-use crate::{ColumnId, Expr, Function, Kind};
+use crate::{ColumnId, Expr, Function, Kind, Position};
 
 #[derive(Clone)]
 enum Binding {
@@ -53,6 +53,8 @@ pub struct Emitter {
     pub fold_constants: bool,
     /// Set once a function has been emitted that must see each partition whole and in order.
     pub needs_whole_partitions: bool,
+    /// Where the kernel's first partition stands among those of the operator that is being emitted.
+    pub position: Position,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -88,6 +90,7 @@ impl Default for Emitter {
             expected_rows: 0,
             fold_constants: true,
             needs_whole_partitions: false,
+            position: Position::default(),
         }
     }
 }
@@ -125,6 +128,19 @@ impl Emitter {
     /// The expression that a column stands for, if it is computed on demand.
     pub fn definition(&self, column: ColumnId) -> Option<&Expr> {
         if let Some(Binding::Expr(expr)) = self.columns.get(&column) { Some(expr) } else { None }
+    }
+
+    /// Whether its [definition](Self::definition) can, or that of any column which it needs.
+    pub fn can_fail(&self, column: ColumnId) -> bool {
+        let (mut open, mut seen) = (vec![column], HashSet::default());
+        while let Some(column) = open.pop() {
+            match self.definition(column) {
+                Some(expr) if expr.can_fail() => return true,
+                Some(expr) => expr.for_each_column(|id| open.extend(seen.insert(id).then_some(id))),
+                None => {}
+            }
+        }
+        false
     }
 
     /// Forgets what `body` computes, for code that does not run on every path to what follows.

@@ -11,7 +11,7 @@ use sinter_jit::{Bool, Comparison, Frame, Ptr};
 use super::{Bytes, Data, Emitter, Value};
 use crate::expr::function::Body;
 use crate::output::LARGEST_VALUE;
-use crate::{Function, PerPartition};
+use crate::{Function, PerPartition, Position};
 
 pub(super) const DATUM: usize = size_of::<Datum<'static>>();
 const PAYLOAD: usize = 16;
@@ -20,6 +20,7 @@ struct Site {
     function: Function,
     repr: Repr,
     range: Range,
+    position: Position,
 }
 
 impl Site {
@@ -104,7 +105,8 @@ unsafe extern "C" fn enter_stateful(
         run(site, arena, error, slots, count, |arena, args| {
             let Body::Stateful(start) = &site.function.body else { unreachable!("not a stateful function") };
             let at = states.iter().position(|(owner, _)| *owner == key).unwrap_or_else(|| {
-                states.push((key, Box::new(start(*partition))));
+                let position = Position { partition: site.position.partition + *partition, ..site.position };
+                states.push((key, Box::new(start(position))));
                 states.len() - 1
             });
             states[at].1.downcast_mut::<PerPartition>().expect("this site's state")(arena, args)
@@ -175,7 +177,7 @@ impl Emitter {
         let (values, types): (Vec<_>, Vec<_>) =
             args.iter().map(|(value, repr)| (self.decoded(value.clone()), *repr)).unzip();
         let function = Function::native("raise", move |_, args| Err(error(args)));
-        self.invoke(Site { function, repr: Repr::Int, range: Range::ALL }, &values, &types);
+        self.invoke(Site { function, repr: Repr::Int, range: Range::ALL, position: self.position }, &values, &types);
         self.jump(failure);
         self.bind(after);
     }
@@ -188,7 +190,7 @@ impl Emitter {
         result: &DataType,
     ) -> Value {
         let range = result.range().unwrap_or(Range::ALL).intersect(function.range);
-        let site = Site { function: function.clone(), repr: result.repr(), range };
+        let site = Site { function: function.clone(), repr: result.repr(), range, position: self.position };
         if let Some(known) = self.call_on_constants(&site, args, types) {
             return self.constant(&known, site.repr);
         }

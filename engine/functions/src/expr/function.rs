@@ -14,12 +14,20 @@ pub(crate) type Inline = dyn Fn(&mut Emitter, &[Value]) -> Value + Send + Sync;
 /// What a [stateful](Function::stateful) function runs on the rows of one partition.
 pub type PerPartition = Box<dyn for<'a> FnMut(&'a Bump, &[Datum<'a>]) -> Result<Datum<'a>> + Send>;
 
+/// Which rows a [stateful](Function::stateful) function is started on.
+#[derive(Clone, Copy, Default)]
+pub struct Position {
+    pub partition: usize,
+    /// How often a recursion has run its step before.
+    pub round: usize,
+}
+
 #[derive(Clone)]
 pub(crate) enum Body {
     Identity,
     Inline(Arc<Inline>),
     Native(Native),
-    Stateful(Arc<dyn Fn(usize) -> PerPartition + Send + Sync>),
+    Stateful(Arc<dyn Fn(Position) -> PerPartition + Send + Sync>),
 }
 
 /// Unless told otherwise, a function is strict (NULL if any argument is, without running), may fail, and may return
@@ -79,8 +87,8 @@ impl Function {
         Self::new(name, Body::Native(Native::new(body)))
     }
 
-    /// Is not deterministic. `start` is given a partition's number, and what it returns sees that partition's rows.
-    pub fn stateful(name: &'static str, start: impl Fn(usize) -> PerPartition + Send + Sync + 'static) -> Self {
+    /// Is not deterministic. What `start` returns sees the rows of one partition.
+    pub fn stateful(name: &'static str, start: impl Fn(Position) -> PerPartition + Send + Sync + 'static) -> Self {
         Self::new(name, Body::Stateful(Arc::new(start))).nondeterministic()
     }
 

@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use sinter_core::{DataType, Field, HashSet, Scalar, with_stack};
 use sinter_jit::Comparison;
 
-pub use function::{Function, PerPartition};
+pub use function::{Function, PerPartition, Position};
 
 /// Names a column for as long as the process runs, whatever happens to the plan around it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -182,6 +182,11 @@ impl Expr {
     /// Whether it calls out of generated code.
     pub fn is_costly(&self) -> bool {
         self.0.flags & COSTLY != 0
+    }
+
+    /// Whether it pays to compute it once ahead of a loop, and does no harm if the loop never needs it.
+    pub fn is_worth_hoisting(&self) -> bool {
+        self.is_costly() && self.has_columns() && self.is_deterministic() && !self.can_fail()
     }
 
     pub fn as_literal(&self) -> Option<&Scalar> {

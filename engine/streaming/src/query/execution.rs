@@ -44,7 +44,12 @@ impl Job {
     /// `now` is in microseconds since the epoch.
     pub(super) fn plan(&self, now: i64) -> Result<Dataflow> {
         let is_continuous = matches!(self.trigger, Trigger::Continuous(_));
-        Dataflow::new(&self.analysis, &Context { now, ..self.context.clone() }, self.mode, is_continuous)
+        Dataflow::new(
+            &self.analysis,
+            &Context { now, ignores_seeds: true, ..self.context.clone() },
+            self.mode,
+            is_continuous,
+        )
     }
 }
 

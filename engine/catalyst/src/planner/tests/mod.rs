@@ -13,7 +13,13 @@ use crate::optimizer::optimize;
 use crate::parser::{Parameters, parse_schema, parse_statement};
 
 fn physical(sql: &str) -> Query {
-    let context = Context { settings: Arc::default(), now: 0, database: "default".into(), parse_type: parse_schema };
+    let context = Context {
+        settings: Arc::default(),
+        now: 0,
+        ignores_seeds: false,
+        database: "default".into(),
+        parse_type: parse_schema,
+    };
     let Statement::Query(parsed) = parse_statement(sql, &Parameters::default()).unwrap() else { panic!("not a query") };
     let analyzed = analyze(&parsed, &shop::Shop::new(), &context).unwrap();
     let planned = super::plan(optimize(analyzed.clone(), &context).unwrap(), &context).unwrap();
@@ -99,6 +105,8 @@ fn joins() {
         -- A common table that only grows is cheaper to compute for each reader.
         WITH t AS (SELECT a.item, a.buyer FROM sales a, sales b WHERE a.buyer = b.buyer AND a.shop != b.shop)
         SELECT name FROM items WHERE brand = 1 AND id IN (SELECT item FROM t) AND size IN (SELECT buyer FROM t);
+        -- What a condition makes of one row is computed before the pairs.
+        SELECT count(*) FROM items i JOIN shops s ON upper(i.name) LIKE s.name || '%';
         -- What can fail waits for all the joins.
         SELECT units FROM sales, items i, shops s WHERE item = i.id AND shop = s.id AND s.city = 1 AND units % size = 0"
     );

@@ -98,6 +98,7 @@ impl<'a> Planner<'a> {
             // Spark's optimizer has replaced the functions that read these two.
             now: 0,
             database: "".into(),
+            ignores_seeds: false,
             parse_type: parser::parse_schema,
         };
         Self { contexts: [false, true].map(context), sources, metered: Vec::new() }
