@@ -210,6 +210,12 @@ impl Operator {
         is_deterministic
     }
 
+    pub(crate) fn can_fail(&self) -> bool {
+        let mut can_fail = false;
+        self.for_each_expr(|expr| can_fail |= expr.can_fail());
+        can_fail
+    }
+
     pub(crate) fn for_each_column(&self, mut visit: impl FnMut(ColumnId)) {
         self.for_each_expr(|expr| expr.for_each_column(&mut visit));
     }

@@ -8,12 +8,14 @@ use sinter_functions::{Comparison, Expr, Kind};
 
 use super::cost::build_side;
 use super::estimate::Estimator;
-use crate::logical::{Bound, JoinKey, JoinKind, Operator, Plan, Side, SortKey};
+use crate::logical::{Bound, JoinKey, JoinKind, Named, Operator, Plan, Side, SortKey};
 use crate::optimizer::tree::{is_bounded, is_within, mentioned, split_equality};
 
 /// A build side is sorted for an inequality if each key has this many rows, and the join this many pairs to test.
 const SHORTEST_SORTED_RUN: f64 = 48.0;
 const FEWEST_SORTED_PAIRS: f64 = 1e5;
+/// If a row is in this many pairs, what a join's condition makes of the row alone is computed ahead.
+const FEWEST_PAIRS_OF_A_ROW: f64 = 4.0;
 
 pub(super) fn lower(plan: &Plan, estimator: Estimator<'_>) -> Plan {
     let rows = estimator.rows(plan);
@@ -79,15 +81,43 @@ fn hash_join(plan: &Plan, kind: &JoinKind, condition: &Expr, mut inputs: Vec<Pla
         }
     }
     let build = build_side(kind, rows_of(&inputs[0]), rows_of(&inputs[1]));
+    let distinct =
+        |at: usize| estimator.distinct(&plan.inputs()[at], keys.iter().map(|key| [&key.left, &key.right][at]));
+    if residual.iter().any(Expr::is_costly) {
+        let distinct = distinct(0).max(distinct(1));
+        for at in [0, 1] {
+            if rows_of(&inputs[1 - at]) >= FEWEST_PAIRS_OF_A_ROW * distinct {
+                inputs[at] = with_own_parts(&inputs[at], &mut residual);
+            }
+        }
+    }
     let at = usize::from(build == Side::Right);
     if let Some(key) = residual.iter().find_map(|term| bounded_column(&inputs[at], term)) {
-        let rows = rows_of(&inputs[at]);
-        let distinct = estimator.distinct(&plan.inputs()[at], keys.iter().map(|key| [&key.left, &key.right][at]));
+        let (rows, distinct) = (rows_of(&inputs[at]), distinct(at));
         if rows >= SHORTEST_SORTED_RUN * distinct && rows * rows_of(&inputs[1 - at]) >= FEWEST_SORTED_PAIRS * distinct {
             inputs[at] = inputs[at].clone().then(Operator::Sort { keys: vec![key], limit: None }).with_rows(rows);
         }
     }
-    Plan::new(Operator::HashJoin { kind: kind.clone(), build, keys, residual: Expr::and(residual) }, inputs)
+    let join = Operator::HashJoin { kind: kind.clone(), build, keys, residual: Expr::and(residual) };
+    Plan::new(join, inputs).with_rows(estimator.rows(plan)).select(plan.output())
+}
+
+/// Makes columns of the costly parts of `terms` that mention only `input`, to compute them for rows and not for pairs.
+fn with_own_parts(input: &Plan, terms: &mut [Expr]) -> Plan {
+    let (ids, mut parts) = (input.ids(), Vec::<Named>::new());
+    let mut name = |part: &Expr| {
+        (part.is_worth_hoisting() && is_within(part, &ids)).then_some(())?;
+        let at = parts.iter().position(|named| named.expr == *part).unwrap_or_else(|| {
+            parts.push(Named::fresh("part", part.clone()));
+            parts.len() - 1
+        });
+        Some(parts[at].attribute.expr())
+    };
+    // The executor itself computes each side of a bound just once.
+    for term in terms.iter_mut().filter(|term| input.split_inequality(term).is_none()) {
+        *term = term.substitute(&mut name);
+    }
+    if parts.is_empty() { input.clone() } else { input.clone().extend(parts).with_rows_of(input) }
 }
 
 /// The order in which the executor can search a build side for the rows that pass `term`.

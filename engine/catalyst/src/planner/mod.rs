@@ -13,6 +13,7 @@ mod lower;
 mod partial;
 mod reuse;
 mod rollup;
+mod shields;
 #[cfg(test)]
 mod tests;
 mod totals;
@@ -36,9 +37,8 @@ pub fn plan(query: Query, context: &Context) -> Result<Query> {
     }
     let scalars = query.scalars.iter().map(|plan| planner.tree(plan)).collect();
     let query = Query { root: planner.tree(&query.root), scalars, shared: planner.shared };
-    Ok(fields::narrow_scans(
-        prune(inline_shared(query)).map_plans(|plan, shared| lower::lower(plan, Estimator { shared })),
-    ))
+    let query = shields::add_shields(prune(inline_shared(query)));
+    Ok(fields::narrow_scans(query.map_plans(|plan, shared| lower::lower(plan, Estimator { shared }))))
 }
 
 struct Planner<'a> {

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use sinter_catalyst::logical::JoinKind;
 use sinter_core::{Domain, Format};
-use sinter_functions::Comparison;
 use sinter_functions::emit::{Data, Emitter, Value};
+use sinter_functions::{Comparison, Expr};
 use sinter_jit::{Bitwise, Bool, Int, Label, Ptr};
 
 use super::Join;
@@ -18,6 +18,8 @@ use crate::subplans::too_many_rows;
 
 /// A smaller table stays in the cache.
 const SMALLEST_SCOUTED: usize = 2 << 20;
+/// If a row may have this many matches, its costly columns are computed before the loop that tests them.
+const FEWEST_HOISTED_MATCHES: u64 = 16;
 
 /// `value` in the terms of a build key's format, and whether any value of that format could equal it.
 pub(super) fn as_key(e: &mut Emitter, value: &Value, format: &Format) -> (Value, Bool) {
@@ -50,6 +52,13 @@ pub(super) fn emit(pipeline: &mut Pipeline, join: &Join<'_>, built: &Built) {
         probe.scout(pipeline);
     }
     let (e, skip) = (&mut pipeline.e, pipeline.skip);
+    if built.table.most_matches >= FEWEST_HOISTED_MATCHES {
+        join.residual.for_each_column(|column| {
+            if e.definition(column).is_some_and(Expr::is_worth_hoisting) && !e.can_fail(column) {
+                e.column(column);
+            }
+        });
+    }
     match join.kind {
         _ if join.gives_pairs() && !join.probe.keeps_unmatched => probe.each_match(pipeline),
         JoinKind::Left | JoinKind::Full if built.table.has_runs() => probe.each_match_or_padding(pipeline),
