@@ -1,16 +1,20 @@
-//! Keeps a row from what can fail, if a NULL in it makes a later filter or join drop it.
+//! Keeps a row from what can fail, if it follows from a later filter or join that the row will be dropped.
 //!
-//! Spark infers `IS NOT NULL` from each condition and tests it as early as it can, so such a row raises no error there.
+//! Spark infers `IS NOT NULL` from each condition, and copies what it knows of one join key to the other. It tests both
+//! as early as it can, so such a row raises no error there.
 
-use sinter_functions::Expr;
+use sinter_functions::{Attribute, Expr};
 
-use crate::logical::{JoinKind, Named, Operator, Plan, Query};
-use crate::optimizer::nulls::{gives_null, is_never_null, rejects_nulls};
-use crate::optimizer::tree::{Columns, Replacements, deduplicated, definitions, is_within, mentioned, replace};
+use crate::logical::{JoinKind, Operator, Plan, Query};
+use crate::optimizer::infer::{as_column_equality, for_equal_columns};
+use crate::optimizer::nulls::{is_never_null, rejects_nulls};
+use crate::optimizer::tree::{Columns, Replacements, deduplicated, definitions, equal, is_within, mentioned, replace};
 
-/// Bounds on what is handed down a plan, in expressions and in the nodes of each.
-const MOST_REQUIRED: usize = 64;
-const LARGEST_REQUIRED: usize = 32;
+/// Bounds on what is handed down a plan, in tests and in the nodes of each.
+const MOST_TESTS: usize = 64;
+const LARGEST_TEST: usize = 64;
+/// How many operators down to look for what is known of a column.
+const DEEPEST_SEARCH: usize = 32;
 
 pub(super) fn add_shields(mut query: Query) -> Query {
     if !query.any_operator(Operator::can_fail) {
@@ -29,27 +33,26 @@ pub(super) fn add_shields(mut query: Query) -> Query {
     }
     for (index, plan) in query.shared.iter_mut().enumerate().rev() {
         let readers = &shielder.readers[index];
-        let is_required = |at: &usize| readers.iter().filter(|own| own.contains(at)).count() == reader_counts[index];
-        let required = (0..plan.output().len()).filter(is_required).map(|at| plan.output()[at].expr()).collect();
-        *plan = shielder.shield(plan, required);
+        let is_common = |test: &Expr| readers.iter().filter(|own| own.contains(test)).count() == reader_counts[index];
+        let common = readers.first().into_iter().flatten().filter(|test| is_common(test)).cloned().collect();
+        *plan = shielder.shield(plan, common);
     }
     query
 }
 
 struct Shielder<'a> {
     shared: &'a [Plan],
-    /// For each shared plan, the positions that each of its readers so far requires.
-    readers: Vec<Vec<Vec<usize>>>,
+    /// For each shared plan, the tests of each of its readers so far.
+    readers: Vec<Vec<Vec<Expr>>>,
 }
 
 impl Shielder<'_> {
-    /// Nothing above wants a row in which one of `required` is NULL. They are cheap, and cannot fail.
-    fn shield(&mut self, plan: &Plan, required: Vec<Expr>) -> Plan {
+    /// Nothing above wants a row that does not pass `tests`, none of which can fail.
+    fn shield(&mut self, plan: &Plan, tests: Vec<Expr>) -> Plan {
         let operator = plan.operator();
         if let Operator::Shared { index, columns } = operator {
-            let positions =
-                columns.iter().filter(|(_, column)| required.iter().any(|expr| expr.as_column() == Some(column.id)));
-            self.readers[*index].push(positions.map(|(position, _)| *position).collect());
+            let tests = renamed(&tests, &self.sources(*index, columns));
+            self.readers[*index].push(tests);
         }
         let mut sides = 0..;
         let shielded = plan.map_inputs(|input| {
@@ -57,18 +60,87 @@ impl Shielder<'_> {
             if !operator.is_deterministic() {
                 return self.shield(input, Vec::new());
             }
-            let mut inherited = inherited(plan, side, &required);
-            let mut below = deduplicated([inherited.clone(), rejected(plan, side)].concat());
-            below.truncate(MOST_REQUIRED);
+            let mut inherited = inherited(plan, side, &tests);
+            let mut below = deduplicated([inherited.clone(), self.implied(plan, side)].concat());
+            below.truncate(MOST_TESTS);
             let input = self.shield(input, below);
-            inherited
-                .retain(|expr| operator.can_fail() && expr.nullable() && !is_never_null(expr, &input, self.shared));
-            match inherited.into_iter().map(Expr::is_not_null).collect::<Vec<_>>() {
-                tests if tests.is_empty() => input,
-                tests => as_one_filter(input.filter(Expr::and(tests))),
-            }
+            inherited.retain(|test| operator.can_fail() && !self.holds(test, &input));
+            if inherited.is_empty() { input } else { as_one_filter(input.filter(Expr::and(inherited))) }
         });
         if shielded.identity() == plan.identity() { shielded } else { as_one_filter(shielded) }
+    }
+
+    /// What the operator's own condition demands of one of its inputs.
+    fn implied(&self, plan: &Plan, side: usize) -> Vec<Expr> {
+        let condition = match plan.operator() {
+            Operator::Filter(predicate) => return null_tests(predicate),
+            Operator::Join { kind: JoinKind::Right | JoinKind::Full, .. } => return Vec::new(),
+            Operator::Join { kind: JoinKind::Inner | JoinKind::Semi, condition, .. } => condition,
+            Operator::Join { condition, .. } if side == 1 => condition,
+            _ => return Vec::new(),
+        };
+        let (own, other) = (plan.inputs()[side].ids(), &plan.inputs()[1 - side]);
+        let keys = condition.conjuncts().iter().filter_map(as_column_equality).flat_map(<[_; 2]>::from);
+        let known: Vec<_> = keys.flat_map(|key| self.known(key, other)).collect();
+        let mut tests = [null_tests(condition), for_equal_columns(condition.conjuncts(), &known)].concat();
+        tests.retain(|test| is_within(test, &own));
+        tests
+    }
+
+    fn holds(&self, test: &Expr, plan: &Plan) -> bool {
+        let [column] = &mentioned([test])[..] else { return false };
+        match *test == column.expr().is_not_null() {
+            true => is_never_null(&column.expr(), plan, self.shared),
+            false => self.known(&column.expr(), plan).contains(test),
+        }
+    }
+
+    /// Tests of `column` alone that every row of `plan` passes.
+    fn known(&self, column: &Expr, plan: &Plan) -> Vec<Expr> {
+        let (mut value, mut plan, mut known) = (column.clone(), plan, Vec::new());
+        let only = Columns::from_iter(column.as_column());
+        // `value` is what the column holds, in terms of `plan`.
+        for _ in 0..DEEPEST_SEARCH {
+            if !value.is_deterministic() || value.size() > LARGEST_TEST || !is_within(&value, &plan.ids()) {
+                break;
+            }
+            if !value.has_columns() {
+                known.extend(
+                    value.as_literal().filter(|value| !value.is_null()).map(|_| equal(column.clone(), value.clone())),
+                );
+                break;
+            }
+            plan = match plan.operator() {
+                Operator::Shared { index, columns } => {
+                    value = replace(&value, &self.sources(*index, columns));
+                    &self.shared[*index]
+                }
+                Operator::Project(columns) | Operator::Aggregate { keys: columns, .. } => {
+                    value = replace(&value, &definitions(columns));
+                    plan.input()
+                }
+                Operator::Filter(predicate) => {
+                    let restate = |term: &Expr| term.substitute(&mut |part| (*part == value).then(|| column.clone()));
+                    let terms = predicate.conjuncts().iter().map(restate);
+                    known.extend(terms.filter(|term| term.has_columns() && is_within(term, &only)));
+                    plan.input()
+                }
+                Operator::Join { kind: JoinKind::Right | JoinKind::Full, .. } => break,
+                Operator::Join { kind: JoinKind::Inner, .. } if is_within(&value, &plan.right().ids()) => plan.right(),
+                Operator::Join { .. }
+                | Operator::Sort { .. }
+                | Operator::Limit { .. }
+                | Operator::Window { .. }
+                | Operator::Generate { .. } => plan.input(),
+                _ => break,
+            };
+        }
+        known
+    }
+
+    /// The shared plan's own column for each of a reader's.
+    fn sources(&self, index: usize, columns: &[(usize, Attribute)]) -> Replacements {
+        columns.iter().map(|(position, column)| (column.id, self.shared[index].output()[*position].expr())).collect()
     }
 }
 
@@ -82,26 +154,30 @@ fn as_one_filter(plan: Plan) -> Plan {
     }
 }
 
-/// What `required` of an operator's rows requires of one of its inputs.
-fn inherited(plan: &Plan, side: usize, required: &[Expr]) -> Vec<Expr> {
-    if required.is_empty() {
+/// What the tests of an operator's rows demand of one of its inputs.
+fn inherited(plan: &Plan, side: usize, tests: &[Expr]) -> Vec<Expr> {
+    if tests.is_empty() {
         return Vec::new();
     }
     let input = &plan.inputs()[side];
-    let within = |columns: Columns| required.iter().filter(move |expr| is_within(expr, &columns));
-    let through = |columns: &[Named]| {
-        let (given, definitions) = (columns.iter().map(|column| column.attribute.id).collect(), definitions(columns));
-        within(given).flat_map(|expr| cheap_parts(replace(expr, &definitions))).collect()
-    };
+    let within = |columns: Columns| tests.iter().filter(move |test| is_within(test, &columns));
     match plan.operator() {
-        Operator::Project(columns) | Operator::Aggregate { keys: columns, .. } => through(columns),
+        Operator::Project(columns) | Operator::Aggregate { keys: columns, .. } => {
+            let (given, definitions) =
+                (columns.iter().map(|column| column.attribute.id).collect(), definitions(columns));
+            let below = |test: &Expr| {
+                let inlined = replace(test, &definitions);
+                let is_light =
+                    !inlined.can_fail() && inlined.is_costly() == test.is_costly() && inlined.size() <= LARGEST_TEST;
+                if is_light && inlined.has_columns() { vec![inlined] } else { null_tests(&inlined) }
+            };
+            within(given).flat_map(below).collect()
+        }
         Operator::Window { partition, .. } => {
             within(partition.iter().filter_map(Expr::as_column).collect()).cloned().collect()
         }
         Operator::Union { columns } => {
-            let renames: Replacements =
-                columns.iter().zip(input.output()).map(|(to, from)| (to.id, from.expr())).collect();
-            required.iter().map(|expr| replace(expr, &renames)).collect()
+            renamed(tests, &columns.iter().zip(input.output()).map(|(to, from)| (to.id, from.expr())).collect())
         }
         Operator::Join { kind: JoinKind::Right | JoinKind::Full, .. } => Vec::new(),
         Operator::Join { kind, .. } if side == 1 && *kind != JoinKind::Inner => Vec::new(),
@@ -113,33 +189,15 @@ fn inherited(plan: &Plan, side: usize, required: &[Expr]) -> Vec<Expr> {
     }
 }
 
-/// An expression that may be tested anywhere, or else those of its columns that make it NULL.
-fn cheap_parts(expr: Expr) -> Vec<Expr> {
-    if !expr.can_fail() && !expr.is_costly() && expr.size() <= LARGEST_REQUIRED {
-        return if expr.has_columns() { vec![expr] } else { Vec::new() };
-    }
-    let columns = mentioned([&expr]).into_iter().take(MOST_REQUIRED);
-    columns.filter(|column| gives_null(&expr, &|id| id == column.id)).map(|column| column.expr()).collect()
+fn renamed(tests: &[Expr], renames: &Replacements) -> Vec<Expr> {
+    tests.iter().map(|test| replace(test, renames)).collect()
 }
 
-/// The columns of an input whose rows the operator's own condition drops if they are NULL.
-fn rejected(plan: &Plan, side: usize) -> Vec<Expr> {
-    let condition = match plan.operator() {
-        Operator::Filter(condition) | Operator::Join { kind: JoinKind::Inner | JoinKind::Semi, condition, .. } => {
-            condition
-        }
-        Operator::Join { kind, condition, .. } if side == 1 && !matches!(kind, JoinKind::Right | JoinKind::Full) => {
-            condition
-        }
-        _ => return Vec::new(),
-    };
-    let own = plan.inputs()[side].ids();
-    let of_term = |term: &Expr| {
-        let columns = mentioned([term]).into_iter().filter(|column| own.contains(&column.id)).take(MOST_REQUIRED);
-        columns
-            .filter(|column| rejects_nulls(term, &|id| id == column.id))
-            .map(|column| column.expr())
-            .collect::<Vec<_>>()
-    };
-    condition.conjuncts().iter().flat_map(of_term).collect()
+/// `IS NOT NULL` of each column without which `predicate` cannot be true.
+fn null_tests(predicate: &Expr) -> Vec<Expr> {
+    let columns = predicate.conjuncts().iter().flat_map(|term| {
+        let columns = mentioned([term]).into_iter().take(MOST_TESTS);
+        columns.filter(move |column| column.nullable && rejects_nulls(term, &|id| id == column.id))
+    });
+    columns.map(|column| column.expr().is_not_null()).collect()
 }
