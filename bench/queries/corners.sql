@@ -23,6 +23,11 @@ SELECT node, count(*) FILTER (WHERE cached), sum(size) FILTER (WHERE severity = 
   avg(seconds) FILTER (WHERE size > 9) FROM logs GROUP BY node;
 -- name: group.distinct_rows
 SELECT count(*), max(message) FROM (SELECT DISTINCT login, node, size, message FROM logs);
+-- name: group.distinct_limit
+SELECT count(*) FROM (SELECT DISTINCT login, size FROM logs LIMIT 100);
+-- name: group.regrouped
+SELECT count(*), max(last) FROM (SELECT (SELECT max(began) FROM outages o
+  WHERE o.node = l.node AND began <= logged) AS last FROM logs l);
 
 -- name: aggregate.string_extremes
 SELECT count(*), max(a), min(b) FROM (SELECT min(message) AS a, max(trace) AS b FROM logs GROUP BY login);
@@ -124,6 +129,9 @@ SELECT count(*) FROM people a JOIN (SELECT * FROM people WHERE age = 30) b ON a.
 -- name: join.containing
 SELECT count(*) FROM (SELECT * FROM logs WHERE id % 20 = 0) l JOIN (SELECT DISTINCT node
   FROM outages) o ON contains(message, o.node);
+-- name: join.prefixes
+SELECT count(*) FROM (SELECT * FROM logs WHERE id % 20 = 0) l JOIN (SELECT DISTINCT node
+  FROM outages) o ON upper(l.node || message) LIKE upper(o.node) || '%';
 -- name: join.many_to_many
 SELECT count(*), sum(a.age * b.age) FROM people a JOIN people b ON a.city = b.city AND a.age < b.age;
 -- name: join.cross

@@ -37,13 +37,8 @@ pub(crate) fn as_column_equality(predicate: &Expr) -> Option<(&Expr, &Expr)> {
 
 /// From `a = b` among `equalities` and `a < 5` among `tests`, `b < 5`.
 pub(crate) fn across_equalities<'a>(equalities: &[Expr], tests: impl IntoIterator<Item = &'a Expr>) -> Vec<Expr> {
-    for_equal_columns(equalities, tests.into_iter().filter(|test| !test.is_costly()))
-}
-
-/// As [`across_equalities`], even for tests that are costly.
-pub(crate) fn for_equal_columns<'a>(equalities: &[Expr], tests: impl IntoIterator<Item = &'a Expr>) -> Vec<Expr> {
     let mut tests_of = HashMap::<ColumnId, Vec<&Expr>>::default();
-    for test in tests.into_iter().filter(|test| !test.can_fail() && test.is_deterministic()) {
+    for test in tests.into_iter().filter(|test| !test.can_fail() && !test.is_costly() && test.is_deterministic()) {
         if let Some(Some(id)) = sole_group(test, Some).filter(|_| !is_null_test(test)) {
             tests_of.entry(id).or_default().push(test);
         }

@@ -1,6 +1,7 @@
 //! Constant folding and the algebra of predicates.
 
 use sinter_core::{HashSet, Scalar};
+use sinter_functions::collection::field_source;
 use sinter_functions::{Comparison, Context, Expr, Kind, fold};
 
 use super::invert::as_bounds;
@@ -110,9 +111,7 @@ fn normalize_node(expr: &Expr) -> Option<Expr> {
         (Kind::Compare(op), [left, right]) if !left.has_columns() && !left.can_fail() && right.has_columns() => {
             Some(Expr::compare(op.swapped(), right.clone(), left.clone()))
         }
-        (Kind::Call(access), [base]) if access.name() == "get_field" && base.as_call()?.name() == "struct" => {
-            base.args().get(access.details().parse::<usize>().ok()?).cloned()
-        }
+        (Kind::Call(_), [_]) => field_source(expr, &|_| None).cloned(),
         (Kind::In, [value, only]) => Some(equal(value.clone(), only.clone())),
         (Kind::NullSafeEqual, [value, null]) if is_null(null) => Some(value.clone().is_null()),
         (Kind::Or, args) if expr.is_deterministic() => factor_common(args).or_else(|| equalities_as_list(args)),

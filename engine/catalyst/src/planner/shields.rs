@@ -3,12 +3,14 @@
 //! Spark infers `IS NOT NULL` from each condition, and copies what it knows of one join key to the other. It tests both
 //! as early as it can, so such a row raises no error there.
 
-use sinter_functions::{Attribute, Expr};
+use sinter_functions::coercion::tightest_type;
+use sinter_functions::{Attribute, Expr, Function};
 
 use crate::logical::{JoinKind, Operator, Plan, Query};
-use crate::optimizer::infer::{as_column_equality, for_equal_columns};
 use crate::optimizer::nulls::{is_never_null, rejects_nulls};
-use crate::optimizer::tree::{Columns, Replacements, deduplicated, definitions, equal, is_within, mentioned, replace};
+use crate::optimizer::tree::{
+    Columns, Replacements, deduplicated, definitions, equal, is_within, mentioned, replace, split_equality,
+};
 
 /// Bounds on what is handed down a plan, in tests and in the nodes of each.
 const MOST_TESTS: usize = 64;
@@ -60,12 +62,14 @@ impl Shielder<'_> {
             if !operator.is_deterministic() {
                 return self.shield(input, Vec::new());
             }
-            let mut inherited = inherited(plan, side, &tests);
+            let inherited = inherited(plan, side, &tests);
             let mut below = deduplicated([inherited.clone(), self.implied(plan, side)].concat());
             below.truncate(MOST_TESTS);
-            let input = self.shield(input, below);
-            inherited.retain(|test| operator.can_fail() && !self.holds(test, &input));
-            if inherited.is_empty() { input } else { as_one_filter(input.filter(Expr::and(inherited))) }
+            let input = self.shield(input, below.clone());
+            // A filter's own order says what comes first.
+            let mut first = if matches!(operator, Operator::Filter(_)) { inherited } else { below };
+            first.retain(|test| operator.can_fail() && !self.holds(test, &input));
+            if first.is_empty() { input } else { as_one_filter(input.filter(Expr::and(first))) }
         });
         if shielded.identity() == plan.identity() { shielded } else { as_one_filter(shielded) }
     }
@@ -80,10 +84,11 @@ impl Shielder<'_> {
             _ => return Vec::new(),
         };
         let (own, other) = (plan.inputs()[side].ids(), &plan.inputs()[1 - side]);
-        let keys = condition.conjuncts().iter().filter_map(as_column_equality).flat_map(<[_; 2]>::from);
-        let known: Vec<_> = keys.flat_map(|key| self.known(key, other)).collect();
-        let mut tests = [null_tests(condition), for_equal_columns(condition.conjuncts(), &known)].concat();
-        tests.retain(|test| is_within(test, &own));
+        let mut tests = null_tests(condition);
+        for (key, theirs) in condition.conjuncts().iter().filter_map(|term| split_equality(term, &own)) {
+            tests.extend(in_place_of(key, theirs).into_iter().flat_map(|key| self.known(theirs, other, &key)));
+        }
+        tests.retain(|test| is_within(test, &own) && test.is_deterministic() && !test.can_fail());
         tests
     }
 
@@ -91,22 +96,21 @@ impl Shielder<'_> {
         let [column] = &mentioned([test])[..] else { return false };
         match *test == column.expr().is_not_null() {
             true => is_never_null(&column.expr(), plan, self.shared),
-            false => self.known(&column.expr(), plan).contains(test),
+            false => self.known(&column.expr(), plan, &column.expr()).contains(test),
         }
     }
 
-    /// Tests of `column` alone that every row of `plan` passes.
-    fn known(&self, column: &Expr, plan: &Plan) -> Vec<Expr> {
-        let (mut value, mut plan, mut known) = (column.clone(), plan, Vec::new());
-        let only = Columns::from_iter(column.as_column());
-        // `value` is what the column holds, in terms of `plan`.
+    /// The tests of `value` alone that every row of `plan` passes, each as a test of `subject`.
+    fn known(&self, value: &Expr, plan: &Plan, subject: &Expr) -> Vec<Expr> {
+        let (mut value, mut plan, mut known) = (value.clone(), plan, Vec::new());
+        let only = mentioned([subject]).iter().map(|column| column.id).collect();
         for _ in 0..DEEPEST_SEARCH {
             if !value.is_deterministic() || value.size() > LARGEST_TEST || !is_within(&value, &plan.ids()) {
                 break;
             }
             if !value.has_columns() {
                 known.extend(
-                    value.as_literal().filter(|value| !value.is_null()).map(|_| equal(column.clone(), value.clone())),
+                    value.as_literal().filter(|value| !value.is_null()).map(|_| equal(subject.clone(), value.clone())),
                 );
                 break;
             }
@@ -120,7 +124,7 @@ impl Shielder<'_> {
                     plan.input()
                 }
                 Operator::Filter(predicate) => {
-                    let restate = |term: &Expr| term.substitute(&mut |part| (*part == value).then(|| column.clone()));
+                    let restate = |term: &Expr| term.substitute(&mut |part| (*part == value).then(|| subject.clone()));
                     let terms = predicate.conjuncts().iter().map(restate);
                     known.extend(terms.filter(|term| term.has_columns() && is_within(term, &only)));
                     plan.input()
@@ -142,6 +146,16 @@ impl Shielder<'_> {
     fn sources(&self, index: usize, columns: &[(usize, Attribute)]) -> Replacements {
         columns.iter().map(|(position, column)| (column.id, self.shared[index].output()[*position].expr())).collect()
     }
+}
+
+/// `key` in the type of the key that it equals, if no function could tell the two apart, as one can the two zeros.
+fn in_place_of(key: &Expr, theirs: &Expr) -> Option<Expr> {
+    let (from, to) = (key.data_type(), theirs.data_type());
+    if from == to {
+        return (!to.any(&|part| part.is_floating())).then(|| key.clone());
+    }
+    let widens = from.is_integral() && to.is_integral() && tightest_type(from, to, true).as_ref() == Some(to);
+    widens.then(|| Function::identity("cast").apply(vec![key.clone()], to.clone()))
 }
 
 /// Only the lowest filter goes to a scan.

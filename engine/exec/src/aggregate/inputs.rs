@@ -30,7 +30,16 @@ impl Inputs {
                 }
                 None => expr.clone(),
             };
-            let args: Vec<_> = args.iter().map(|arg| only_if(filter, arg)).collect();
+            // A row that does not count, for a NULL in one argument, raises no error in another.
+            let deciding = match accumulator {
+                Accumulator::Count | Accumulator::Fold(_) => args,
+                Accumulator::MinBy | Accumulator::MaxBy => &args[1..],
+                _ => &[],
+            };
+            let harmless = deciding.iter().filter(|arg| arg.nullable() && !arg.can_fail() && arg.is_deterministic());
+            let counts = harmless.cloned().map(Expr::is_not_null).reduce(|a, b| Expr::and([a, b]));
+            let guarded = |arg: &Expr| only_if(filter, &only_if(counts.as_ref().filter(|_| arg.can_fail()), arg));
+            let args: Vec<_> = args.iter().map(guarded).collect();
             let passes = || filter.map(|filter| only_if(Some(filter), &Expr::boolean(true)));
             let gate = match (accumulator, &args[..]) {
                 (Accumulator::Count, []) => passes(),

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use sinter_core::nested::{Array, Map, Struct};
-use sinter_core::{DataType as T, Datum, Field, Repr, Result, Scalar, bail, error};
+use sinter_core::{DataType as T, Datum, Field, Repr, Result, Scalar, bail, error, with_stack};
 use sinter_jit::Comparison;
 
 use super::distinct::find;
@@ -11,7 +11,7 @@ use super::{array_of, element_type, entry_types};
 use crate::call::sql_name;
 use crate::coercion::{tightest_type, wider_without_strings};
 use crate::registry::{Call, Definition, Expected};
-use crate::{Context, Expr, Function, Kind};
+use crate::{ColumnId, Context, Expr, Function, Kind};
 
 const GET_FIELD: &str = "get_field";
 
@@ -111,6 +111,18 @@ pub fn struct_field(base: Expr, index: usize) -> Expr {
 pub fn as_field(expr: &Expr) -> Option<(&Expr, usize)> {
     let function = expr.as_call().filter(|function| function.name() == GET_FIELD)?;
     Some((&expr.args()[0], function.details().parse().ok()?))
+}
+
+/// What a field was made of, if `expr` takes it from a struct that is built in sight. `definition` tells what a column
+/// stands for.
+pub fn field_source<'a>(expr: &'a Expr, definition: &impl Fn(ColumnId) -> Option<&'a Expr>) -> Option<&'a Expr> {
+    let (mut base, index) = as_field(expr)?;
+    while let Some(source) =
+        base.as_column().and_then(definition).or_else(|| with_stack(|| field_source(base, definition)))
+    {
+        base = source;
+    }
+    base.args().get(index).filter(|_| base.as_call().is_some_and(|function| function.name() == "struct"))
 }
 
 /// The name of a column or of a struct's field.

@@ -20,7 +20,7 @@ use sinter_core::nested::array_in;
 use sinter_core::{DataType, Datum, Field, Result, bail};
 use smallvec::SmallVec;
 
-pub use access::as_field;
+pub use access::{as_field, field_source};
 pub use access::{extract, struct_field};
 pub use construct::{make_array, make_struct};
 pub use lambda::{map_elements, map_entries};

@@ -27,6 +27,7 @@ pub use routine::{Routine, evaluate, fold};
 pub use tabulate::Tabulated;
 pub use value::{Bytes, Data, Merge, Value};
 
+use crate::collection::field_source;
 use crate::expr::function::Body;
 use crate::{ColumnId, Expr, Function, Kind, Position};
 
@@ -272,7 +273,10 @@ impl Emitter {
             Kind::In => self.membership(&args[0], &args[1..]),
             Kind::Case => self.case(args, expr.data_type()),
             Kind::Coalesce => self.coalesce(args, expr.data_type()),
-            Kind::Call(function) => self.apply(function, expr),
+            Kind::Call(function) => match field_source(expr, &|column| self.definition(column)).cloned() {
+                Some(source) => self.evaluate(&source),
+                None => self.apply(function, expr),
+            },
             Kind::Literal(_) | Kind::Column(..) | Kind::Parameter(_) => self.evaluate(expr),
         }
     }
