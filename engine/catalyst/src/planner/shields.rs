@@ -3,6 +3,7 @@
 //! Spark infers `IS NOT NULL` from each condition, and copies what it knows of one join key to the other. It tests both
 //! as early as it can, so such a row raises no error there.
 
+use sinter_core::{HashSet, with_stack};
 use sinter_functions::coercion::tightest_type;
 use sinter_functions::{Attribute, Expr, Function};
 
@@ -19,11 +20,12 @@ const LARGEST_TEST: usize = 64;
 const DEEPEST_SEARCH: usize = 32;
 
 pub(super) fn add_shields(mut query: Query) -> Query {
-    if !query.any_operator(Operator::can_fail) {
-        return query;
-    }
     let shared = query.shared.clone();
-    let mut shielder = Shielder { shared: &shared, readers: vec![Vec::new(); shared.len()] };
+    let mut shielder =
+        Shielder { shared: &shared, readers: vec![Vec::new(); shared.len()], exposed: HashSet::default() };
+    for plan in shared.iter().chain(&query.scalars).chain([&query.root]) {
+        shielder.find_exposed(plan);
+    }
     let mut reader_counts = vec![0; shared.len()];
     query.for_each_node(|plan| {
         if let Operator::Shared { index, .. } = plan.operator() {
@@ -46,11 +48,23 @@ struct Shielder<'a> {
     shared: &'a [Plan],
     /// For each shared plan, the tests of each of its readers so far.
     readers: Vec<Vec<Vec<Expr>>>,
+    /// The identities of the plans within which something can fail, or a shared plan is read.
+    exposed: HashSet<usize>,
 }
 
 impl Shielder<'_> {
+    fn find_exposed(&mut self, plan: &Plan) -> bool {
+        let mut is_exposed = plan.operator().can_fail() || matches!(plan.operator(), Operator::Shared { .. });
+        plan.inputs().iter().for_each(|input| is_exposed |= with_stack(|| self.find_exposed(input)));
+        self.exposed.extend(is_exposed.then(|| plan.identity()));
+        is_exposed
+    }
+
     /// Nothing above wants a row that does not pass `tests`, none of which can fail.
     fn shield(&mut self, plan: &Plan, tests: Vec<Expr>) -> Plan {
+        if !self.exposed.contains(&plan.identity()) {
+            return plan.clone();
+        }
         let operator = plan.operator();
         if let Operator::Shared { index, columns } = operator {
             let tests = renamed(&tests, &self.sources(*index, columns));
