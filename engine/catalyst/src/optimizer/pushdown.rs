@@ -14,7 +14,7 @@ use super::nulls::rejects_nulls;
 use super::scalars::as_expressions;
 use super::simplify::{Simplifier, is_never_true};
 use super::tree::{
-    Columns, LARGE_EXPR, Replacements, as_equality, deduplicated, definitions, is_within, mentions, replace,
+    Columns, LARGE_EXPR, as_equality, by_position, deduplicated, definitions, is_within, mentions, replace,
 };
 use crate::logical::{JoinKind, Named, Operator, Plan, Query};
 
@@ -180,8 +180,7 @@ impl Pusher {
 
     fn union(self, plan: &Plan, columns: &[Attribute], predicates: &[Expr]) -> Plan {
         let plan = plan.map_inputs(|input| {
-            let renames: Replacements =
-                columns.iter().zip(input.output()).map(|(to, from)| (to.id, from.expr())).collect();
+            let renames = by_position(columns, input.output());
             self.push(input, predicates.iter().map(|predicate| replace(predicate, &renames)).collect())
         });
         filtered(plan, Vec::new())

@@ -6,7 +6,7 @@ use sinter_functions::{Attribute, Expr};
 use super::infer::out_of_disjunction;
 use super::pushdown::push_into;
 use super::simplify::Simplifier;
-use super::tree::{Replacements, deduplicated, renewed, replace};
+use super::tree::{Replacements, by_position, deduplicated, renewed, replace};
 use crate::logical::{Named, Operator, Plan, Query};
 
 /// A new reader of the shared plan at `index`, with columns of its own.
@@ -37,7 +37,7 @@ impl Source {
     /// With what stands for each of the plan's columns.
     pub fn read_renamed(&self) -> (Plan, Replacements) {
         let rows = self.read();
-        let renames = self.plan.output().iter().zip(rows.output()).map(|(old, new)| (old.id, new.expr())).collect();
+        let renames = by_position(self.plan.output(), rows.output());
         (rows, renames)
     }
 

@@ -298,6 +298,11 @@ pub(crate) fn replace(expr: &Expr, replacements: &Replacements) -> Expr {
     if replacements.is_empty() { expr.clone() } else { replace_columns(expr, |id, _| replacements.get(&id).cloned()) }
 }
 
+/// Each of `old` is replaced by the column at its position in `new`.
+pub(crate) fn by_position(old: &[Attribute], new: &[Attribute]) -> Replacements {
+    old.iter().zip(new).map(|(old, new)| (old.id, new.expr())).collect()
+}
+
 /// What each of `columns` stands for, but for those that are passed on.
 pub(crate) fn definitions(columns: &[Named]) -> Replacements {
     columns

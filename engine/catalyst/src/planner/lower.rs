@@ -21,7 +21,9 @@ pub(super) fn lower(plan: &Plan, estimator: Estimator<'_>) -> Plan {
     let rows = estimator.rows(plan);
     let inputs: Vec<Plan> = plan.inputs().iter().map(|input| with_stack(|| lower(input, estimator))).collect();
     let lowered = match plan.operator() {
-        Operator::Join { kind, condition, .. } => hash_join(plan, kind, condition, inputs, estimator),
+        Operator::Join { kind, condition, .. } => {
+            hash_join(plan, kind, condition, inputs, estimator).with_rows(rows).select(plan.output())
+        }
         Operator::Limit { offset: 0, limit: Some(1..) } | Operator::Sort { .. } if has_one_row(plan.input()) => {
             inputs[0].clone()
         }
@@ -98,8 +100,7 @@ fn hash_join(plan: &Plan, kind: &JoinKind, condition: &Expr, mut inputs: Vec<Pla
             inputs[at] = inputs[at].clone().then(Operator::Sort { keys: vec![key], limit: None }).with_rows(rows);
         }
     }
-    let join = Operator::HashJoin { kind: kind.clone(), build, keys, residual: Expr::and(residual) };
-    Plan::new(join, inputs).with_rows(estimator.rows(plan)).select(plan.output())
+    Plan::new(Operator::HashJoin { kind: kind.clone(), build, keys, residual: Expr::and(residual) }, inputs)
 }
 
 /// Makes columns of the costly parts of `terms` that mention only `input`, to compute them for rows and not for pairs.

@@ -10,7 +10,7 @@ use sinter_functions::{Attribute, Expr, Function};
 use crate::logical::{JoinKind, Operator, Plan, Query};
 use crate::optimizer::nulls::{is_never_null, rejects_nulls};
 use crate::optimizer::tree::{
-    Columns, Replacements, deduplicated, definitions, equal, is_within, mentioned, replace, split_equality,
+    Columns, Replacements, by_position, deduplicated, definitions, equal, is_within, mentioned, replace, split_equality,
 };
 
 /// Bounds on what is handed down a plan, in tests and in the nodes of each.
@@ -70,10 +70,10 @@ impl Shielder<'_> {
             let tests = renamed(&tests, &self.sources(*index, columns));
             self.readers[*index].push(tests);
         }
-        let mut sides = 0..;
+        let (can_fail, mut sides) = (operator.can_fail(), 0..);
         let shielded = plan.map_inputs(|input| {
             let side = sides.next().unwrap_or_default();
-            if !operator.is_deterministic() {
+            if !operator.is_deterministic() || !can_fail && !self.exposed.contains(&input.identity()) {
                 return self.shield(input, Vec::new());
             }
             let inherited = inherited(plan, side, &tests);
@@ -82,7 +82,7 @@ impl Shielder<'_> {
             let input = self.shield(input, below.clone());
             // A filter's own order says what comes first.
             let mut first = if matches!(operator, Operator::Filter(_)) { inherited } else { below };
-            first.retain(|test| operator.can_fail() && !self.holds(test, &input));
+            first.retain(|test| can_fail && !self.holds(test, &input));
             if first.is_empty() { input } else { as_one_filter(input.filter(Expr::and(first))) }
         });
         if shielded.identity() == plan.identity() { shielded } else { as_one_filter(shielded) }
@@ -204,9 +204,7 @@ fn inherited(plan: &Plan, side: usize, tests: &[Expr]) -> Vec<Expr> {
         Operator::Window { partition, .. } => {
             within(partition.iter().filter_map(Expr::as_column).collect()).cloned().collect()
         }
-        Operator::Union { columns } => {
-            renamed(tests, &columns.iter().zip(input.output()).map(|(to, from)| (to.id, from.expr())).collect())
-        }
+        Operator::Union { columns } => renamed(tests, &by_position(columns, input.output())),
         Operator::Join { kind: JoinKind::Right | JoinKind::Full, .. } => Vec::new(),
         Operator::Join { kind, .. } if side == 1 && *kind != JoinKind::Inner => Vec::new(),
         Operator::Join { .. }

@@ -12,7 +12,7 @@ use sinter_functions::{Attribute, Expr};
 use self::fuser::Fuser;
 use self::groups::Groups;
 use super::sharing::reader;
-use super::tree::{Replacements, replace};
+use super::tree::{Replacements, by_position, replace};
 use crate::logical::{Named, Operator, Plan, Query};
 
 const MOST_FUSED: usize = 32;
@@ -89,7 +89,7 @@ impl Fusion {
     /// A reader of the plan that is about to be shared, and its column for each of the plan's.
     fn next_reader(&self, plan: &Plan) -> (Plan, Replacements) {
         let rows = reader(self.shared.len(), plan);
-        let columns = plan.output().iter().zip(rows.output()).map(|(old, new)| (old.id, new.expr())).collect();
+        let columns = by_position(plan.output(), rows.output());
         (rows, columns)
     }
 }
